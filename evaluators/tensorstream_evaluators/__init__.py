@@ -1,0 +1,1 @@
+"""The built-in evaluators. Internal: choose one with `Session(evaluator=...)`."""

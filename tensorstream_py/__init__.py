@@ -1,0 +1,1 @@
+"""TensorFlow-1-style graphs with derivatives of any order, on NumPy or OpenCL."""

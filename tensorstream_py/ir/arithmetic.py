@@ -1,0 +1,122 @@
+"""Elementwise primitives. The simplifications here never regroup a sum or a product."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .functions import FUNCTIONS
+from .layout import broadcast, concat, slice_axis
+from .leaves import absent, build, full, uniform
+from .meaning import compute
+from .value import Literal, Primitive, Shape, Value
+
+_BOOL = np.dtype(bool)
+
+
+def apply(function: str, *operands: Any) -> Value:
+    """Apply one of `FUNCTIONS` to values and Python numbers, which broadcast against each other."""
+    dtype = next(operand.dtype for operand in operands if isinstance(operand, Value))
+    return _map(function, _as_values(operands, dtype), _BOOL if FUNCTIONS[function].gives_bool else dtype)
+
+
+Value.apply = staticmethod(apply)
+
+
+def select(condition: Value, if_true: Any, if_false: Any) -> Value:
+    dtype = (if_true if isinstance(if_true, Value) else if_false).dtype
+    return _map("select", [condition, *_as_values((if_true, if_false), dtype)], dtype)
+
+
+def cast(x: Value, dtype: Any) -> Value:
+    return x if x.dtype == dtype else _map("cast", [x], np.dtype(dtype))
+
+
+def _as_values(operands: Sequence[Any], dtype: np.dtype[Any]) -> list[Value]:
+    return [operand if isinstance(operand, Value) else full((), operand, dtype) for operand in operands]
+
+
+def _joint_shape(shapes: Sequence[Shape]) -> Shape:
+    joint = shapes[0]
+    for shape in shapes[1:]:
+        if shape and shape != joint:
+            pairs = itertools.zip_longest(reversed(joint), reversed(shape), fillvalue=1)
+            joint = tuple(b if a == 1 else a for a, b in pairs)[::-1]
+    return joint
+
+
+def _map(function: str, operands: Sequence[Value], dtype: np.dtype[Any]) -> Value:
+    shape = _joint_shape([operand.shape for operand in operands])
+    args = tuple(broadcast(operand, shape) for operand in operands)
+    if 0 in shape:
+        return full(shape, 0, dtype)
+    if (simpler := _simplified(function, args, dtype)) is not None:
+        return simpler
+    if all(arg.is_uniform for arg in args):
+        scalar = compute(Value(Primitive.MAP, args, function, dtype, shape), [arg.attr.array for arg in args])
+        return uniform(Literal(scalar, any(arg.attr.varying for arg in args)), shape)
+    if all(arg.is_uniform or arg.primitive is Primitive.BROADCAST for arg in args):
+        sources = [uniform(arg.attr, ()) if arg.is_uniform else arg.args[0] for arg in args]
+        if _joint_shape([source.shape for source in sources]) != shape:
+            return broadcast(_map(function, sources, dtype), shape)
+    return build(Primitive.MAP, args, function, dtype, shape)
+
+
+def _holds(x: Value, number: float) -> bool:
+    return x.is_uniform and not x.attr.varying and bool(x.attr.array == number)
+
+
+def _simplified(function: str, args: tuple[Value, ...], dtype: np.dtype[Any]) -> Value | None:
+    x, y = args[0], args[-1]
+    match function:
+        case "neg" | "cast" | "mul" | "div" if x.is_absent:
+            return absent(x.shape, dtype)
+        case "neg" | "not" if x.is_map(function):
+            return x.args[0]
+        case "add" | "sub" if y.is_absent:
+            return x
+        case "add" | "sub" if x.is_absent:
+            return y if function == "add" else -y
+        case "add" if y.is_map("neg"):
+            return x - y.args[0]
+        case "add" if x.is_map("neg"):
+            return y - x.args[0]
+        case "add" if _has_gaps(x) and _has_gaps(y) and x.attr == y.attr:
+            return _add_pieces(x, y)
+        case "mul" if y.is_absent or _holds(x, 1):
+            return y
+        case "mul" | "div" | "pow" if _holds(y, 1):
+            return x
+        case "mul" if _holds(x, -1) or _holds(y, -1):
+            return -(y if _holds(x, -1) else x)
+        case "pow" if _holds(y, 0):
+            return full(x.shape, 1, dtype)
+        case "pow" if _holds(y, 2) or _holds(y, 3) or _holds(y, 4):
+            square = x * x
+            return square if _holds(y, 2) else square * (x if _holds(y, 3) else square)
+        case "and" | "or" if x is y or _holds(y, function == "and") or _holds(x, function == "or"):
+            return x
+        case "and" | "or" if _holds(x, function == "and") or _holds(y, function == "or"):
+            return y
+        case "select" if args[1] is y or _holds(x, False):
+            return y
+        case "select" if _holds(x, True):
+            return args[1]
+        case "select" if x.is_map("not"):
+            return select(x.args[0], y, args[1])
+        case "select" if args[1].is_map("select") and args[1].args[0] is x:
+            return select(x, args[1].args[1], y)
+    return None
+
+
+def _has_gaps(x: Value) -> bool:
+    return x.primitive is Primitive.CONCAT and any(piece.is_absent for piece in x.args)
+
+
+def _add_pieces(x: Value, y: Value) -> Value:
+    """Add the gradients of two slices so that what neither of them touched stays absent."""
+    axis = x.attr
+    cuts = sorted({0}.union(*(itertools.accumulate(piece.shape[axis] for piece in z.args) for z in (x, y))))
+    spans = [(start, end - start) for start, end in itertools.pairwise(cuts)]
+    return concat([slice_axis(x, axis, *span) + slice_axis(y, axis, *span) for span in spans], axis)

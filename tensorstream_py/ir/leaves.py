@@ -1,0 +1,58 @@
+"""Inputs and constants, and the folding of primitives whose arguments are all constant."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .meaning import compute
+from .value import Literal, Primitive, Value, Varying
+
+FOLDING_LIMIT = 1024  # elements; enough for the arithmetic on shapes, and no burden on a plan's memory
+
+
+def input_(dtype: Any, shape: Sequence[int], tag: Hashable) -> Value:
+    return Value(Primitive.INPUT, (), tag, np.dtype(dtype), tuple(shape))
+
+
+def constant(array: np.ndarray, varying: bool = False) -> Value:
+    """A constant that holds `array`, which must not change afterwards."""
+    if array.size == 0:
+        return full(array.shape, 0, array.dtype)
+    contents = array.reshape(()) if array.size == 1 else array
+    return Value(Primitive.CONSTANT, (), Literal(contents, varying), array.dtype, array.shape)
+
+
+def full(shape: Sequence[int], scalar: Any, dtype: Any) -> Value:
+    literal = Literal(np.asarray(scalar).astype(dtype), varying=isinstance(scalar, Varying))
+    return uniform(literal, shape)
+
+
+def absent(shape: Sequence[int], dtype: Any) -> Value:
+    """Zeros that stand for no contribution at all, so that nothing is ever computed from them."""
+    return uniform(Literal(np.zeros((), dtype), absent=True), shape)
+
+
+def uniform(literal: Literal, shape: Sequence[int]) -> Value:
+    return Value(Primitive.CONSTANT, (), literal, literal.array.dtype, tuple(shape))
+
+
+def iota(shape: Sequence[int], axis: int, dtype: Any) -> Value:
+    return build(Primitive.IOTA, (), axis, np.dtype(dtype), tuple(shape))
+
+
+def build(primitive: Primitive, args: tuple[Value, ...], attr: Any, dtype: Any, shape: tuple[int, ...]) -> Value:
+    """The value of a primitive, as a constant if it is empty, or small and known."""
+    size = math.prod(shape)
+    if size == 0:
+        return full(shape, 0, dtype)
+    value = Value(primitive, args, attr, dtype, shape)
+    if not all(map(_foldable, (value, *args))) or not all(arg.is_constant for arg in args):
+        return value
+    return constant(np.array(compute(value, [arg.constant for arg in args])), any(arg.attr.varying for arg in args))
+
+
+def _foldable(value: Value) -> bool:
+    """Folding work on a batch would make the program depend on the batch's size."""
+    return (size := value.size) <= FOLDING_LIMIT and not isinstance(size, Varying)

@@ -1,0 +1,80 @@
+"""A pure function made of values: what an evaluator compiles."""
+
+import functools
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .meaning import compute
+from .value import Primitive, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """From `inputs` to the outputs: the `fetched` ones go to the host, and the `kept` ones stay with the evaluator.
+
+    Any value may be an output, an input or a constant too, and more than once. `labels` names the user's op
+    behind some of the values, for reports and errors only.
+    """
+
+    inputs: tuple[Value, ...]
+    fetched: tuple[Value, ...]
+    kept: tuple[Value, ...] = ()
+    labels: Mapping[Value, str] = field(default_factory=dict)
+
+    @property
+    def outputs(self) -> tuple[Value, ...]:
+        return self.fetched + self.kept
+
+    @functools.cached_property
+    def values(self) -> list[Value]:
+        """All that the outputs need, each after its arguments, in an order that depends on the structure alone."""
+        return ancestors(self.outputs)
+
+    def __str__(self) -> str:
+        names = {value: f"%{number}" for number, value in enumerate(dict.fromkeys([*self.inputs, *self.values]))}
+        lines = []
+        for value, name in names.items():
+            attr = [] if value.attr is None or value.primitive is Primitive.INPUT else [str(value.attr)]
+            operands = ", ".join([*attr, *(names[arg] for arg in value.args)])
+            lines.append(f"{name}: {value.dtype}{list(value.shape)} = {value.primitive}({operands})")
+        ends = {"fetch": self.fetched, "keep": self.kept}
+        return "\n".join(
+            lines + [f"{verb} {' '.join(map(names.__getitem__, ends[verb]))}" for verb in ends if ends[verb]]
+        )
+
+
+def ancestors(roots: Iterable[Value], leaves: Container[Value] = ()) -> list[Value]:
+    """`roots` and what they are computed from, arguments first. The walk does not look behind `leaves`."""
+    order: dict[Value, None] = {}
+    stack = list(roots)[::-1]
+    while stack:
+        value = stack[-1]
+        waiting = () if value in order or value in leaves else [arg for arg in value.args if arg not in order]
+        if waiting:
+            stack += reversed(waiting)
+        else:
+            order[stack.pop()] = None
+    return list(order)
+
+
+def substitute(roots: Iterable[Value], replacements: Mapping[Value, Value]) -> dict[Value, Value]:
+    """What each ancestor of `roots` becomes when some values are replaced by others of the same type."""
+    rebuilt: dict[Value, Value] = {}
+    for value in ancestors(roots, leaves=replacements):
+        rebuilt[value] = replacements.get(value) or value.with_args(tuple(rebuilt[arg] for arg in value.args))
+    return rebuilt
+
+
+def interpret(program: Program, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The outputs of `program`, computed one primitive at a time."""
+    arrays = dict(zip(program.inputs, inputs, strict=True))
+    last_user = {arg: value for value in program.values for arg in value.args if arg not in program.outputs}
+    for value in program.values:
+        if value not in arrays:
+            arrays[value] = compute(value, [arrays[arg] for arg in value.args])
+        for arg in set(value.args):
+            if last_user.get(arg) is value:
+                del arrays[arg]
+    return [np.array(arrays[output], order="C") for output in program.outputs]
