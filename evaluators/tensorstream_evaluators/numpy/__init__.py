@@ -1,0 +1,38 @@
+"""The evaluator that needs nothing but NumPy. This module is its `Provider`."""
+
+import numpy as np
+
+from tensorstream_py import errors, ir
+from tensorstream_py.evaluator import Device
+
+from .executable import NumpyExecutable
+
+__all__ = ["create", "devices"]
+
+_DEVICE = Device("numpy", "CPU", f"NumPy {np.__version__}")
+
+
+class NumpyEvaluator:
+    """Its residents are plain arrays, which nothing writes to."""
+
+    name = "numpy"
+    device = _DEVICE
+
+    def compile(self, program: ir.Program) -> NumpyExecutable:
+        return NumpyExecutable(program)
+
+    def upload(self, array: np.ndarray) -> np.ndarray:
+        return np.array(array, order="C")
+
+    def download(self, resident: np.ndarray) -> np.ndarray:
+        return np.array(resident, order="C")
+
+
+def devices() -> list[Device]:
+    return [_DEVICE]
+
+
+def create(index: int | None = None) -> NumpyEvaluator:
+    if index not in (None, 0):
+        raise errors.UnavailableError(None, None, f"NumPy has one device, numpy:0, but numpy:{index} was asked for")
+    return NumpyEvaluator()
