@@ -1,0 +1,1 @@
+"""The OpenCL evaluator: generated, fused kernels, with variables kept on the device."""

@@ -1,0 +1,235 @@
+"""The OpenCL C for one element, or one vector of `width` elements: types, literals, memory access and functions.
+
+In registers, float16 is a float that is rounded after every function. A bool is an `int` that is 0 or 1, and a vector
+of bools is an `intN` whose lanes are 0 or -1. In memory every dtype is laid out as NumPy has it.
+
+Text that needs a definition adds it to `helpers`, which maps names to definitions, each after those that it uses.
+Operands may be repeated in the text, so pass names or literals, and all of the full width.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import approximations
+
+DType = np.dtype[Any]
+Helpers = dict[str, str]
+
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
+_FLOATS = {2: "half", 4: "float", 8: "double"}
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
+
+
+def stored_type(dtype: DType) -> str:
+    """What a pointer to elements of `dtype` points to."""
+    if dtype.kind == "f":
+        return _FLOATS[dtype.itemsize]
+    return ("" if dtype.kind == "i" else "u") + _INTEGERS[dtype.itemsize]
+
+
+def register_type(dtype: DType, width: int = 1) -> str:
+    name = "int" if dtype.kind == "b" else "float" if dtype == np.float16 else stored_type(dtype)
+    return name + _suffix(width)
+
+
+def literal(scalar: Any, dtype: DType, width: int = 1) -> str:
+    """Exactly `scalar`, in every lane."""
+    if dtype.kind == "b":
+        text = str(int(bool(scalar)) * (1 if width == 1 else -1))
+    elif dtype.kind == "f":
+        text = _float_literal(float(dtype.type(scalar)), dtype)
+    elif int(scalar) == -(2**63):
+        text = "LONG_MIN"
+    else:
+        text = f"({stored_type(dtype)}){int(scalar)}{'UL' if dtype.kind == 'u' else 'L'}"
+    return f"(({register_type(dtype, width)})({text}))" if width > 1 else f"({text})"
+
+
+def _float_literal(number: float, dtype: DType) -> str:
+    if math.isfinite(number):
+        return repr(number) if dtype == np.float64 else f"{np.float32(number)!s}f"
+    text = "NAN" if math.isnan(number) else "INFINITY" if number > 0 else "-INFINITY"
+    return f"(double){text}" if dtype == np.float64 else text
+
+
+def splat(scalar: str, dtype: DType, width: int) -> str:
+    """The register `scalar` in every lane."""
+    if width == 1:
+        return scalar
+    return f"(({register_type(dtype, width)})({'-' if dtype.kind == 'b' else ''}({scalar})))"
+
+
+def lane(vector: str, index: int, dtype: DType) -> str:
+    return f"({'-' if dtype.kind == 'b' else ''}{vector}.s{index:x})"
+
+
+def pack(scalars: Sequence[str], dtype: DType) -> str:
+    """The vector with these lanes."""
+    return f"({'-' if dtype.kind == 'b' else ''}({register_type(dtype, len(scalars))})({', '.join(scalars)}))"
+
+
+def load(pointer: str, index: str, dtype: DType, width: int, helpers: Helpers, space: str = "global") -> str:
+    """The `width` elements from `pointer[index]` on. They need no alignment."""
+    if dtype == np.float16:
+        return f"vload_half{_suffix(width)}(0, {pointer} + ({index}))"
+    if width == 1:
+        return f"({pointer}[{index}] != 0)" if dtype.kind == "b" else f"{pointer}[{index}]"
+    vector = f"(*({space} const {_unaligned(dtype, width, helpers)} *)({pointer} + ({index})))"
+    return f"(convert_int{width}({vector}) != 0)" if dtype.kind == "b" else vector
+
+
+def store(
+    pointer: str, index: str, register: str, dtype: DType, width: int, helpers: Helpers, space: str = "global"
+) -> str:
+    """The statement that `load` undoes."""
+    if dtype == np.float16:
+        return f"vstore_half{_suffix(width)}_rte({register}, 0, {pointer} + ({index}));"
+    if width == 1:
+        return f"{pointer}[{index}] = {register};"
+    if dtype.kind == "b":
+        register = f"convert_uchar{width}(-({register}))"
+    return f"*({space} {_unaligned(dtype, width, helpers)} *)({pointer} + ({index})) = {register};"
+
+
+def _unaligned(dtype: DType, width: int, helpers: Helpers) -> str:
+    """A vector type that any element may start. PoCL's `vloadn` can fall apart into scalar loads."""
+    vector = f"{stored_type(dtype)}{width}"
+    helpers[f"loose_{vector}"] = f"typedef {vector} __attribute__((aligned({dtype.itemsize}))) loose_{vector};"
+    return f"loose_{vector}"
+
+
+def apply(function: str, operands: Sequence[str], dtype: DType, width: int, helpers: Helpers) -> str:
+    """One of `ir.FUNCTIONS` other than `cast`. `dtype` is that of the last operand."""
+    x, y = operands[0], operands[-1]
+    if function == "select":
+        return f"({_mask_for(x, dtype, width)} ? {operands[1]} : {y})"
+    if function in _COMPARISONS:
+        return _as_bool(f"({x} {_COMPARISONS[function]} {y})", dtype, width)
+    if dtype.kind == "b":
+        return {"and": f"({x} & {y})", "or": f"({x} | {y})", "not": f"(!{x})"}[function]
+    if dtype.kind != "f":
+        return _integer_function(function, operands, dtype, width, helpers)
+    text = _float_function(function, operands, register_type(dtype, width), helpers)
+    return _rounded_to_half(text, "float", width, helpers) if dtype == np.float16 else text
+
+
+def cast(x: str, source: DType, target: DType, width: int, helpers: Helpers) -> str:
+    if target.kind == "b":
+        return apply("ne", [x, literal(0, source, width)], source, width, helpers)
+    if source.kind == "b" and width > 1:
+        x = f"(-{x})"
+    if target == np.float16 and source == np.float64:  # going through float would round twice
+        return _rounded_to_half(x, "double", width, helpers)
+    kind = register_type(target, width)
+    text = f"(({kind}){x})" if width == 1 else f"convert_{kind}({x})"
+    return _rounded_to_half(text, "float", width, helpers) if target == np.float16 else text
+
+
+def _suffix(width: int) -> str:
+    return str(width) if width > 1 else ""
+
+
+def _mask_size(dtype: DType) -> int:
+    """The bytes in a lane of a comparison of two vectors of `dtype`."""
+    return 4 if dtype.kind == "b" or dtype == np.float16 else dtype.itemsize
+
+
+def _as_bool(mask: str, dtype: DType, width: int) -> str:
+    return mask if width == 1 or _mask_size(dtype) == 4 else f"convert_int{width}({mask})"
+
+
+def _mask_for(condition: str, dtype: DType, width: int) -> str:
+    size = _mask_size(dtype)
+    return condition if width == 1 or size == 4 else f"convert_{_INTEGERS[size]}{width}({condition})"
+
+
+def _call(name: str, kind: str, operands: Sequence[str], body: str, helpers: Helpers) -> str:
+    """Call a helper whose parameters are `x` and `y`, and in whose body `T` is their type."""
+    name = f"{name}_{kind}"
+    parameters = ", ".join(f"{kind} {parameter}" for parameter in "xy"[: len(operands)])
+    helpers[name] = f"{kind} {name}({parameters}) {{\n  typedef {kind} T;\n  {body}\n}}"
+    return f"{name}({', '.join(operands)})"
+
+
+def _rounded_to_half(x: str, source: str, width: int, helpers: Helpers) -> str:
+    n = _suffix(width)
+    name = f"half_of_{source}{n}"
+    helpers[name] = (
+        f"float{n} {name}({source}{n} x) {{\n  ushort{n} bits;\n"
+        f"  vstore_half{n}_rte(x, 0, (half *)&bits);\n  return vload_half{n}(0, (half *)&bits);\n}}"
+    )
+    return f"{name}({x})"
+
+
+def _float_function(function: str, operands: Sequence[str], kind: str, helpers: Helpers) -> str:
+    x, y = operands[0], operands[-1]
+    match function:
+        case "add" | "sub" | "mul" | "div":
+            return f"({x} {_ARITHMETIC[function]} {y})"
+        case "neg":
+            return f"(-{x})"
+        case "abs":
+            return f"fabs({x})"
+        case "sign":
+            return f"({x} > 0 ? ({kind})1 : {x} < 0 ? ({kind})(-1) : {x} == 0 ? ({kind})0 : {x})"
+        case "max" | "min":  # fmax and fmin drop NaN
+            return f"(({x} {'>' if function == 'max' else '<'} {y}) | ({x} != {x}) ? {x} : {y})"
+        case "mod":
+            body = "T r = fmod(x, y);\n  return r == 0 ? copysign((T)0, y) : (r < 0) != (y < 0) ? r + y : r;"
+            return _call("mod", kind, operands, body, helpers)
+    return f"{approximations.define(function, kind, helpers)}({', '.join(operands)})"
+
+
+def _integer_function(function: str, operands: Sequence[str], dtype: DType, width: int, helpers: Helpers) -> str:
+    x, y = operands[0], operands[-1]
+    kind, signed = register_type(dtype, width), dtype.kind == "i"
+
+    def wrapping(left: str, operator: str, right: str) -> str:
+        """Signed overflow is undefined in C, and narrow scalars are promoted to a signed int."""
+        if width == 1:
+            wide = "ulong" if dtype.itemsize == 8 else "uint"
+            return f"(({kind})(({wide}){left} {operator} ({wide}){right}))"
+        unsigned = f"u{kind}" if signed else kind
+        return f"as_{kind}(as_{unsigned}({left}) {operator} as_{unsigned}({right}))"
+
+    negated = wrapping("(T)0", "-", "x")
+    # The two divisors that can trap are replaced by one, and their results are chosen apart.
+    divisor = "T d = (y == (T)0) | (y == (T)(-1)) ? (T)1 : y;" if signed else "T d = y == (T)0 ? (T)1 : y;"
+    rounds_up = "(r != (T)0) & ((r ^ d) < (T)0)"
+    match function:
+        case "add" | "sub" | "mul":
+            return wrapping(x, _ARITHMETIC[function], y)
+        case "max" | "min":
+            return f"({x} {'>' if function == 'max' else '<'} {y} ? {x} : {y})"
+        case "shift_right":
+            return f"({x} >> {y})"
+        case "neg":
+            body = f"return {negated};"
+        case "abs":
+            body = f"return x < (T)0 ? {negated} : x;"
+        case "sign":
+            body = "return x > (T)0 ? (T)1 : x < (T)0 ? (T)(-1) : (T)0;"
+        case "floor_div" if signed:
+            floored = f"{rounds_up} ? q - (T)1 : q"
+            body = f"{divisor} T q = x / d, r = x % d;\n  "
+            body += f"return y == (T)0 ? (T)0 : y == (T)(-1) ? {negated} : {floored};"
+        case "floor_div":
+            body = f"{divisor}\n  return y == (T)0 ? (T)0 : x / d;"
+        case "mod":
+            body = f"{divisor} T r = x % d;\n  return {f'{rounds_up} ? r + d : r' if signed else 'r'};"
+        case "pow":
+            body = (
+                f"T power = (T)1;\n  y = y < (T)0 ? (T)0 : y;\n  while ({'any' if width > 1 else ''}(y != (T)0)) {{\n"
+                f"    power = (y & (T)1) != (T)0 ? {wrapping('power', '*', 'x')} : power;\n"
+                f"    x = {wrapping('x', '*', 'x')};\n    y = y >> (T)1;\n  }}\n  return power;"
+            )
+        case "hash":
+            body = (
+                "T z = x + (y + 1UL) * 0x9E3779B97F4A7C15UL;\n  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9UL;\n"
+                "  z = (z ^ (z >> 27)) * 0x94D049BB133111EBUL;\n  return z ^ (z >> 31);"
+            )
+    return _call(function, kind, operands, body, helpers)
