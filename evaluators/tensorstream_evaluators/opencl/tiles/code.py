@@ -13,6 +13,9 @@ from ..kernel import Kernel
 
 DType = np.dtype[Any]
 
+# Without the second, clang splits each AVX-512 vector in two, and the accumulators no longer fit in the registers.
+_ATTRIBUTES = "__attribute__((noinline, min_vector_width(512)))"
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -79,7 +82,7 @@ class Function:
     def call(self) -> str:
         """Define the function, and return the statement that calls it."""
         text = "\n".join([f"({', '.join(self._parameters)}) {{", *self._lines, "}"])
-        name = self._machine.define(self._prefix, "__attribute__((noinline)) void", text)
+        name = self._machine.define(self._prefix, f"{_ATTRIBUTES} void", text)
         return f"{name}({', '.join(self._arguments)});"
 
 

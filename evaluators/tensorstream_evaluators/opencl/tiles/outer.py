@@ -144,11 +144,11 @@ def _accumulate(machine: Machine, total: Total, layout: Layout, table: str, pack
                 function.line(f"global const {rows} *a = (global const {rows} *)(tile + starts[s]) + k * {columns};")
                 with function.loop("g", columns):
                     for k in range(k_run.size):
-                        function.line(f"{rows} rows{k} = a[g + {k * columns}];")
+                        function.line(f"{rows} rows{k} = a[{k * columns}];")
                         function.line(f"{vector} a{k} = ({vector})({', '.join([f'rows{k}'] * columns)});")
                         for j in range(j_run.size):
                             function.line(f"sum{k}_{j} += a{k} * b[{j}];")
-                    function.line(f"b += {vectors};")
+                    function.line(f"a += 1, b += {vectors};")
             for k, j in block:
                 function.line(f"corner[{k * vectors + j}] = sum{k}_{j};")
     return function.call()

@@ -23,17 +23,22 @@ def load(machine: Machine, value: ir.Value, axis: int, address: str) -> str:
         function.line("long start = (i * rows + row + (lane < count ? lane : count - 1)) * inner;")
         with function.loop("j", "inner"):
             element = scalars.load("stored", "start + j", dtype, 1, helpers)
-            function.line(f"lanes[(i * inner + j) * {machine.lanes} + lane] = {'-' * (dtype == bool)}{element};")
+            function.line(f"lanes[(i * inner + j) * {machine.lanes} + lane] = {_sign(value)}{element};")
     return function.call()
 
 
 def store(machine: Machine, value: ir.Value, axis: int, address: str) -> str:
     function = _transfer(machine, "store", value, axis, machine.kernel.write(value), address)
     with function.loop("i", "outer"), function.loop("lane", "count"), function.loop("j", "inner"):
-        element = f"{'-' * (value.dtype == bool)}lanes[(i * inner + j) * {machine.lanes} + lane]"
+        element = f"{_sign(value)}lanes[(i * inner + j) * {machine.lanes} + lane]"
         index = "(i * rows + row + lane) * inner + j"
         function.line(scalars.store("stored", index, element, value.dtype, 1, machine.kernel.helpers))
     return function.call()
+
+
+def _sign(value: ir.Value) -> str:
+    """Truth is -1 in a lane, and 1 in memory."""
+    return "-" if value.dtype.kind == "b" else ""
 
 
 def _transfer(machine: Machine, prefix: str, value: ir.Value, axis: int, stored: str, address: str) -> Function:
