@@ -6,6 +6,7 @@ from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
 from .executable import NumpyExecutable
+from .memory import Workspace
 
 __all__ = ["create", "devices"]
 
@@ -18,8 +19,11 @@ class NumpyEvaluator:
     name = "numpy"
     device = _DEVICE
 
+    def __init__(self) -> None:
+        self._idle: list[Workspace] = []
+
     def compile(self, program: ir.Program) -> NumpyExecutable:
-        return NumpyExecutable(program)
+        return NumpyExecutable(program, self._idle)
 
     def upload(self, array: np.ndarray) -> np.ndarray:
         return np.array(array, order="C")

@@ -1,0 +1,142 @@
+"""Runs a region as a loop over blocks of rows, so that its values stay in cache and need no memory in full."""
+
+import math
+from collections.abc import Container
+
+import numpy as np
+
+from tensorstream_py import ir
+from tensorstream_py.ir import Primitive, Value
+from tensorstream_py.ir.rows import Region
+
+from . import elementwise, reductions
+from .lowering import Block, Lowering
+from .views import View
+
+ARRAY_BYTES = 48 << 10  # of a block of one value: enough to hide the cost of a call
+CACHE_BYTES = 1 << 20  # a block may grow until all its values take this much
+MOST_BYTES = 128 << 20  # and is cut below its least number of rows if they take more than this
+LEAST_ROWS, LEAST_PRODUCT_ROWS = 16, 256
+_MOST_NARROW_BLOCKS = 8  # more blocks than this are added up in float64
+_LANES = 16
+
+_FREE = (Primitive.CONSTANT, Primitive.IOTA, Primitive.BROADCAST, Primitive.RESHAPE, Primitive.TRANSPOSE)
+
+
+def lower_region(whole: Lowering, region: Region, returned: Container[Value]) -> None:
+    """Compute what `region` defines, of which the program gives its caller those in `returned`."""
+    rows, size = int(region.rows), _block_size(region)
+    innermost = region.axes if _stores_rows_innermost(region, size) else {}
+    layout = "innermost" if innermost else "as they come"
+    whole.listing.notes.append(f"{len(region.values)} values on {rows} rows: blocks of {size}, rows stored {layout}")
+    if size == rows:
+        whole.innermost = innermost
+        whole.lower(ir.ancestors([*_schedule(region), *region.defines], leaves=whole.known))
+        whole.innermost = {}
+        return
+
+    listing, totals = whole.listing, {}
+    for value in region.outputs:
+        listing.value = value
+        result = whole.result(value)._replace(innermost=None if value in returned else innermost.get(value))
+        totals[value] = listing.empty(result.shape, result.dtype, result.order())
+    for value, function, terms in region.partials:
+        listing.value = value
+        is_short = rows * len(terms) <= _MOST_NARROW_BLOCKS * size and value.dtype != np.float16
+        dtype = value.dtype if is_short and function != "mul" else reductions.accumulator(value.dtype)
+        totals[value] = listing.empty(whole.result(value).shape, dtype)
+        listing.assign(totals[value], ir.identity_of(function, dtype))
+
+    end = rows - rows % size
+    for starts in filter(None, [range(0, end, size), range(end, rows, rows % size or 1)]):
+        block = Lowering(listing, Block(region.axes, starts.step))
+        block.innermost = innermost
+        _loop(whole, block, region, starts, totals)
+    for value, total in totals.items():
+        listing.value = value
+        whole.known[value] = listing.cast(total, value.dtype)
+
+
+def _loop(whole: Lowering, block: Lowering, region: Region, starts: range, totals: dict[Value, View]) -> None:
+    def cut(value: Value, view: View) -> View:
+        axis = region.axes[value]
+        return view.along(axis, slice(starts.step))._replace(row_stride=view.strides[axis])
+
+    listing = whole.listing
+    block.known |= {value: whole.view(value) for value in region.shared}
+    block.known |= {value: cut(value, whole.view(value)) for value in region.inputs}
+    block.lower(_alike_in_all_blocks(region))
+    partials = {term: partial for partial in region.partials for term in partial.terms}
+    with listing.loop(starts):
+        for value in _schedule(region):
+            if partial := partials.get(value):
+                term, total = block.unrounded(value), totals[partial.value]
+                assert isinstance(term, View)
+                for _ in range(partial.terms.count(value)):
+                    elementwise.apply(listing, partial.function, [total, term], total)
+            else:
+                block.lower([value])
+                if value in totals:
+                    listing.assign(cut(value, totals[value]), block.view(value))
+
+
+def _terms(region: Region) -> list[Value]:
+    return [term for partial in region.partials for term in partial.terms]
+
+
+def _alike_in_all_blocks(region: Region) -> list[Value]:
+    differing = set(region.inputs)
+    for value in region.values:
+        counts_rows = value.primitive is Primitive.IOTA and value.attr == region.axes[value]
+        if counts_rows or not differing.isdisjoint(value.args):
+            differing.add(value)
+    return [value for value in region.values if value not in differing]
+
+
+def _schedule(region: Region) -> list[Value]:
+    """The region's values and terms, a layer of products at a time, with other work just before its first use.
+
+    So what one layer leaves in cache is used there by all that need it, such as the gradient of its weights.
+    """
+    terms, depth = _terms(region), dict.fromkeys(region.reads, 0)
+    for value in [*region.values, *terms]:
+        depth[value] = max((depth[arg] for arg in value.args), default=0) + (value.primitive is Primitive.DOT)
+    dots = [value for value in region.values if value.primitive is Primitive.DOT]
+    reads = set(region.reads)
+    ordered = ir.ancestors(sorted([*dots, *terms, *region.outputs], key=depth.__getitem__), leaves=reads)
+    return [value for value in ordered if value not in reads]
+
+
+def _row_bytes(region: Region) -> list[int]:
+    """How much of each stored value belongs to one row."""
+    stored = [value for value in region.axes if value.primitive not in _FREE] or list(region.axes)
+    return [int(value.size) // int(region.rows) * value.dtype.itemsize for value in stored]
+
+
+def _has_products(region: Region) -> bool:
+    return any(value.primitive is Primitive.DOT for value in [*region.values, *_terms(region)])
+
+
+def _block_size(region: Region) -> int:
+    rows, row_bytes = int(region.rows), _row_bytes(region)
+    total = sum(row_bytes)
+    typical = sum(size * size for size in row_bytes) // total  # the size of the value that an average byte is in
+    is_strided = any(region.axes[value] for value in region.inputs + region.outputs)
+    least = LEAST_PRODUCT_ROWS if is_strided or _has_products(region) else LEAST_ROWS
+    size = max(ARRAY_BYTES // typical, CACHE_BYTES // total, min(least, MOST_BYTES // max(row_bytes) // 4), 1)
+    count = max(1, round(rows / size))
+    size = math.ceil(rows / count)
+    return min(rows, size + -size % _LANES if size > _LANES else size)
+
+
+def _stores_rows_innermost(region: Region, size: int) -> bool:
+    """Whether long runs along the rows repay transposing the region's inputs and outputs."""
+    if size < _LANES:
+        return False
+    if any(value.primitive in (Primitive.WINDOWS, Primitive.OVERLAP_ADD) for value in region.values):
+        return True
+    wide = [value for value in region.values if value.size > region.rows]
+    if all(value.primitive is Primitive.MAP or value.is_uniform for value in wide):
+        return False
+    run = max(value.shape[-1] for value in wide)
+    return run < _LANES or (run < size and any(value.primitive is Primitive.DOT for value in wide))

@@ -1,0 +1,53 @@
+"""What generated code calls where no one NumPy function does the job. Each writes to its last argument."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+def store(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> None:
+    arrays[-1][...] = function(*arrays[:-1])
+
+
+def count_from(start: int, out: np.ndarray) -> None:
+    out[...] = np.arange(start, start + len(out))
+
+
+def argsort(x: np.ndarray, out: np.ndarray) -> None:
+    out[...] = x.argsort(kind="stable")
+
+
+def first_extreme(function: np.ufunc, x: np.ndarray, out: np.ndarray) -> None:
+    """Like `argmax` or `argmin` along a short first axis, but in passes over whole slices."""
+    extreme = function.reduce(x)
+    missed, count = np.ones_like(extreme, bool), np.zeros_like(extreme, np.uint8)
+    has_nan = x.dtype.kind == "f" and np.isnan(extreme).any()
+    for candidate in x[:-1]:
+        missed &= candidate != extreme
+        if has_nan:
+            missed &= candidate == candidate
+        count += missed.view(np.uint8)
+    out[...] = count
+
+
+def gather(x: np.ndarray, indices: np.ndarray, axis: int, out: np.ndarray) -> None:
+    if x.flags.c_contiguous:
+        x.take(indices.astype(np.intp, copy=False), axis, out, "clip")
+    else:  # `take` would first copy all of x
+        out[...] = x[(slice(None),) * axis + (indices.astype(np.intp).clip(0, x.shape[axis] - 1),)]
+    outside = (indices < 0) | (indices >= x.shape[axis])
+    if outside.any():
+        out[(slice(None),) * axis + (outside,)] = 0
+
+
+def scatter(adds: bool, indices: np.ndarray, updates: np.ndarray, out: np.ndarray) -> None:
+    """`out` is C-contiguous, and holds the base."""
+    inside = (indices >= 0) & (indices < len(out))
+    if not inside.all():
+        indices, updates = indices[inside], updates[inside]
+    if adds:  # `add.at` is fast only in one dimension
+        width = out.size // len(out)
+        positions = indices.astype(np.intp)[:, None] * width + np.arange(width)
+        np.add.at(out.reshape(-1), positions.reshape(-1), updates.reshape(-1))
+    else:  # with reversed strides, NumPy might assign in reverse
+        out[np.ascontiguousarray(indices)] = np.ascontiguousarray(updates)

@@ -1,0 +1,152 @@
+"""Arrays as they are known while compiling: strides into buffers that have no address yet.
+
+Transposes, slices, broadcasts and most reshapes are arithmetic on these, and cost nothing when the program runs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorstream_py.ir import Shape, Value
+
+
+class Buffer:
+    """Memory for one array. It is scratch, unless it is an input, has constant `contents`, or is `returned`."""
+
+    __slots__ = ("contents", "is_input", "nbytes", "returned", "value", "whole")
+
+    def __init__(self, shape: Shape, dtype: np.dtype[Any], value: Value | None) -> None:
+        self.value = value  # what it is needed for
+        self.nbytes = math.prod(shape) * dtype.itemsize
+        self.whole = View(self, dtype, shape, c_strides(shape, dtype.itemsize))
+        self.contents: np.ndarray | None = None
+        self.is_input = self.returned = False
+
+
+class View(NamedTuple):
+    """Strides and offsets are in bytes. An axis of size one has stride zero, so that equal layouts compare equal."""
+
+    buffer: Buffer
+    dtype: np.dtype[Any]
+    shape: Shape
+    strides: tuple[int, ...]
+    offset: int = 0
+    row_stride: int = 0  # in a loop over blocks, the offset grows by this for each row before the block
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def axes(self) -> range:
+        return range(len(self.shape))
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is broadcast along some axis."""
+        return self.strides.count(0) > self.shape.count(1)
+
+    @property
+    def is_c_contiguous(self) -> bool:
+        return self.strides == c_strides(self.shape, self.dtype.itemsize)
+
+    @property
+    def fills_buffer(self) -> bool:
+        """Whether it is all of its buffer, in order."""
+        return self.size * self.dtype.itemsize == self.buffer.nbytes and self.is_c_contiguous
+
+    def in_memory_order(self, axes: Iterable[int] | None = None) -> list[int]:
+        """`axes`, from the longest stride to the shortest. Those with no stride come first."""
+        return sorted(self.axes if axes is None else axes, key=lambda axis: -abs(self.strides[axis] or math.inf))
+
+    def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> View:
+        strides = tuple([stride if size > 1 else 0 for size, stride in zip(shape, strides)])
+        return View(self.buffer, self.dtype, tuple(shape), strides, self.offset + shift, self.row_stride)
+
+    def transposed(self, axes: Sequence[int]) -> View:
+        """With only `axes`, in that order. Any other axis stays at its first element."""
+        return self.restrided([self.shape[axis] for axis in axes], [self.strides[axis] for axis in axes])
+
+    def untransposed(self, axes: Sequence[int]) -> View:
+        return self.transposed(sorted(self.axes, key=axes.__getitem__))
+
+    def broadcast(self, shape: Shape) -> View:
+        return self.restrided(shape, self.strides or (0,) * len(shape))
+
+    def unbroadcast(self) -> View:
+        return self.restrided([size if stride else 1 for size, stride in zip(self.shape, self.strides)], self.strides)
+
+    def sliced(self, starts: Sequence[int], steps: Sequence[int], shape: Sequence[int]) -> View:
+        shift = sum(int(start) * stride for start, stride in zip(starts, self.strides))
+        return self.restrided(shape, [int(step) * stride for step, stride in zip(steps, self.strides)], shift)
+
+    def indexed(self, index: Sequence[slice | int]) -> View:
+        """Like NumPy's basic indexing of the leading axes."""
+        shape, strides, shift = [], [], 0
+        for item, size, stride in zip(index, self.shape, self.strides):
+            picked = range(size)[item]
+            if isinstance(picked, range):
+                shape.append(len(picked))
+                strides.append(picked.step * stride)
+                picked = picked.start
+            shift += picked * stride
+        return self.restrided([*shape, *self.shape[len(index) :]], [*strides, *self.strides[len(index) :]], shift)
+
+    def along(self, axis: int, item: slice | int) -> View:
+        return self.indexed([*[slice(None)] * axis, item])
+
+    def reshaped(self, shape: Sequence[int]) -> View | None:
+        """The same elements in another shape, or None if no strides describe that."""
+        old = [(size, stride) for size, stride in zip(self.shape, self.strides) if size > 1]
+        strides, run, step = [], 1, 0  # `run` elements, `step` apart, are still to be shared out
+        for size in reversed(shape):
+            while run % size:
+                old_size, old_stride = old.pop()
+                if run == 1:
+                    step = old_stride
+                elif old_stride != run * step:
+                    return None
+                run *= old_size
+            strides.append(step)
+            run, step = run // size, step * size
+        return self.restrided(shape, strides[::-1])
+
+    def grouped(self, *groups: Sequence[int]) -> View | None:
+        """With each group of axes merged into one, or None if no strides describe that."""
+        shape = [math.prod(self.shape[axis] for axis in group) for group in groups]
+        return self.transposed([axis for group in groups for axis in group]).reshaped(shape)
+
+    def as_integers(self) -> View:
+        return self._replace(dtype=np.dtype(f"u{self.dtype.itemsize}"))
+
+
+class Scalar(NamedTuple):
+    """A local variable that holds a NumPy scalar. Operators on those are several times faster than on arrays."""
+
+    name: str
+    dtype: np.dtype[Any]
+
+
+class Result(NamedTuple):
+    """The array that a primitive is to give."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    innermost: int | None = None  # the axis that should have the shortest stride
+
+    def order(self, preferred: Iterable[int] | None = None) -> list[int]:
+        """Its axes from the outermost in memory to the innermost."""
+        axes = range(len(self.shape)) if preferred is None else preferred
+        return sorted(axes, key=lambda axis: axis == self.innermost)
+
+
+def c_strides(shape: Shape, itemsize: int) -> tuple[int, ...]:
+    strides = []
+    for size in reversed(shape):
+        strides.append(itemsize if size > 1 else 0)
+        itemsize *= size
+    return tuple(strides[::-1])
