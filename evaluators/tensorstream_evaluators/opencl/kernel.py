@@ -10,7 +10,9 @@ arrays a kernel touches, a new batch size gives the same text, and kernels with 
         kernel.line(f"{y}[i] = 2 * {x}[i];")
     kernel.groups = target.compute_units
 
-Kernels run one after another. The names that a kernel hands out are a letter, an underscore and a number.
+Kernels share launches, so a body may ask for `get_group_id(0)`, `get_num_groups(0)` and `get_local_id(0)`, but not
+for a global id. It may use `LESSER(a, b)`, and put `ROLLED` before a loop that is not to be unrolled. The names that a
+kernel hands out are a letter, an underscore and a number.
 """
 
 import contextlib
@@ -38,6 +40,13 @@ class Target:
     vector_bytes: int  # of a CPU's registers: 16, 32 or 64
     max_group_size: int
     local_bytes: int
+    has_double: bool = True
+    index_type: str = "long"  # wide enough for any offset in the program
+
+    @property
+    def group_size(self) -> int:
+        """The work-items in a GPU's group: a power of two, few enough for any kernel's registers."""
+        return min(256, 1 << (self.max_group_size.bit_length() - 1), 1 << ((self.local_bytes // 16).bit_length() - 1))
 
     def width(self, dtype: np.dtype[Any]) -> int:
         """The lanes of `dtype` that fill a register."""
@@ -56,13 +65,14 @@ Stored = ir.Value | Scratch
 
 
 class Kernel:
-    """One launch: `groups` work-groups of `group_size` work-items, in one dimension.
+    """A task for the device: `groups` work-groups of `group_size` work-items, in one dimension.
 
     `groups` may depend on varying sizes. `group_size` may not, since PoCL compiles for each one.
     """
 
     def __init__(self, name: str, groups: int = 1, group_size: int = 1) -> None:
         self.name, self.groups, self.group_size = name, groups, group_size
+        self.cycles = 0  # roughly how long one CPU thread would take, if that is known
         self.helpers: scalars.Helpers = {}  # shared by the whole program, so equal names must mean equal text
         self.computes: list[ir.Value] = []  # for `profile` and `explain`
         self.reads: dict[Stored, None] = {}
@@ -93,10 +103,10 @@ class Kernel:
             return str(number) if number >= 0 else f"({number})"
         return self._declare("const long", "n", "{}", int(number))
 
-    def uniform(self, constant: ir.Value, width: int = 1) -> str:
-        """A register with the scalar of a uniform constant: a literal, unless it is `varying`."""
+    def uniform(self, constant: ir.Value, width: int = 1, as_argument: bool = False) -> str:
+        """A register with the scalar of a uniform constant: a literal, unless it is `varying` or `as_argument`."""
         scalar, dtype = constant.attr.array, constant.dtype
-        if not constant.attr.varying:
+        if not (constant.attr.varying or as_argument):
             return scalars.literal(scalar, dtype, width)
         kind = scalars.register_type(dtype)
         if dtype == np.float64:
@@ -126,20 +136,10 @@ class Kernel:
         self._depth -= 1
         self.line("}")
 
-    def source(self, name: str) -> str:
-        """The whole function. Its entries of the table start at `table[first]`."""
-        buffers = [f"b_{number}" for number in range(BUFFER_COUNT)]
-        parameters = ", ".join(f"BYTES {buffer}" for buffer in buffers)
-        return "\n".join(
-            [
-                f"kernel void {name}(global const long *table, long first, {parameters}) {{",
-                f"  BYTES buffers[] = {{{', '.join(buffers)}}};",
-                "  table += first;",
-                *self._declarations,
-                *self._lines,
-                "}",
-            ]
-        )
+    @property
+    def body(self) -> str:
+        """The statements, which find their entries in `table` and the arrays in `buffers`."""
+        return "\n".join([*self._declarations, *self._lines])
 
     def _pointer(self, stored: Stored) -> str:
         if stored not in self._names:
@@ -152,14 +152,6 @@ class Kernel:
         self.table.append(entry)
         self._declarations.append(f"  {kind} {letter}_{position} = {initializer.format(f'table[{position}]')};")
         return f"{letter}_{position}"
-
-
-PRELUDE = f"""\
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-#define BYTES global char *
-#define ADDRESS(entry) (buffers[(entry) >> {OFFSET_BITS}] + ((entry) & {(1 << OFFSET_BITS) - 1:#x}L))"""
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,6 +95,34 @@ def store(
     return f"*({space} {_unaligned(dtype, width, helpers)} *)({pointer} + ({index})) = {register};"
 
 
+def store_lanes(pointer: str, stride: str, count: str, vector: str, dtype: DType, width: int, helpers: Helpers) -> str:
+    """A statement that writes at most `count` lanes, `stride` elements apart."""
+    kind, name = register_type(dtype), f"store_lanes_{dtype.name}_{width}"
+    whole = store("pointer", "0", "vector", dtype, width, helpers)
+    single = store("pointer", "lane * stride", f"{'-' * (dtype.kind == 'b')}split.lanes[lane]", dtype, 1, helpers)
+    helpers[name] = (
+        f"__attribute__((noinline)) static void {name}(global {stored_type(dtype)} *pointer, long stride, long count, "
+        f"{kind}{width} vector) {{\n"
+        f"  if (stride == 1 && count >= {width}) {{ {whole} return; }}\n"
+        f"  union {{ {kind}{width} whole; {kind} lanes[{width}]; }} split = {{vector}};\n"
+        f"  ROLLED for (int lane = 0; lane < LESSER(count, {width}); lane++) {single}\n}}"
+    )
+    return f"{name}({pointer}, {stride}, {count}, {vector});"
+
+
+def fold(function: str, vector: str, dtype: DType, width: int, helpers: Helpers) -> str:
+    """The lanes of `vector` combined, half against half, into a scalar."""
+    if width == 1:
+        return vector
+    name, half = f"fold_{function}_{dtype.name}_{width}", register_type(dtype, width // 2)
+    low, high = (lane("x", index, dtype) for index in (0, 1)) if width == 2 else ("x.lo", "x.hi")
+    halved = apply(function, [low, high], dtype, width // 2, helpers)
+    result = fold(function, "y", dtype, width // 2, helpers)
+    signature = f"static {register_type(dtype)} {name}({register_type(dtype, width)} x)"
+    helpers[name] = f"{signature} {{ {half} y = {halved}; return {result}; }}"
+    return f"{name}({vector})"
+
+
 def _unaligned(dtype: DType, width: int, helpers: Helpers) -> str:
     """A vector type that any element may start. PoCL's `vloadn` can fall apart into scalar loads."""
     vector = f"{stored_type(dtype)}{width}"
@@ -151,7 +179,7 @@ def _call(name: str, kind: str, operands: Sequence[str], body: str, helpers: Hel
     """Call a helper whose parameters are `x` and `y`, and in whose body `T` is their type."""
     name = f"{name}_{kind}"
     parameters = ", ".join(f"{kind} {parameter}" for parameter in "xy"[: len(operands)])
-    helpers[name] = f"{kind} {name}({parameters}) {{\n  typedef {kind} T;\n  {body}\n}}"
+    helpers[name] = f"static {kind} {name}({parameters}) {{\n  typedef {kind} T;\n  {body}\n}}"
     return f"{name}({', '.join(operands)})"
 
 
@@ -159,7 +187,7 @@ def _rounded_to_half(x: str, source: str, width: int, helpers: Helpers) -> str:
     n = _suffix(width)
     name = f"half_of_{source}{n}"
     helpers[name] = (
-        f"float{n} {name}({source}{n} x) {{\n  ushort{n} bits;\n"
+        f"static float{n} {name}({source}{n} x) {{\n  ushort{n} bits;\n"
         f"  vstore_half{n}_rte(x, 0, (half *)&bits);\n  return vload_half{n}(0, (half *)&bits);\n}}"
     )
     return f"{name}({x})"

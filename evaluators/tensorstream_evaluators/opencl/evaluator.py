@@ -1,0 +1,43 @@
+"""One session's use of a device."""
+
+import dataclasses
+
+import numpy as np
+
+from tensorstream_py import ir
+from tensorstream_py.evaluator import Device
+
+from . import limits, tiles
+from .driver import Driver
+from .executable import OpenClExecutable
+from .memory import Memory, Resident
+from .schedule import Schedule
+
+
+class OpenClEvaluator:
+    name = "opencl"
+
+    def __init__(self, driver: Driver, device: Device, schedule: str) -> None:
+        self.device, self.programs = device, driver.programs
+        self.target = dataclasses.replace(driver.target, is_cpu=False) if schedule == "gpu" else driver.target
+        self.schedule = schedule
+        self.memory = Memory(driver, is_shared=driver.shares_memory and self.target.is_cpu)
+
+    def compile(self, program: ir.Program) -> OpenClExecutable:
+        limits.check_values(program, self.device, self.target, self.memory)
+        tiling = tiles.Tiling(program, [], [])
+        if self.schedule != "general":
+            tiling = tiles.schedule(program, self.target, always=self.schedule == "tiles")
+        notes = [f"tiled: {region.description}" for region in tiling.regions]
+        notes += [f"not tiled: {reason}" for reason in tiling.declined]
+        schedule = Schedule(tiling.program, self.target, tiling.regions, notes)
+        return OpenClExecutable(tiling.program, schedule, self.memory, self.programs)
+
+    def upload(self, array: np.ndarray) -> Resident:
+        limits.check_size("an array", array.dtype, array.shape, self.memory.capacity)
+        with self.memory.lock, limits.translated_errors():
+            return self.memory.upload(array)
+
+    def download(self, resident: Resident) -> np.ndarray:
+        with self.memory.lock, limits.translated_errors():
+            return resident.read()

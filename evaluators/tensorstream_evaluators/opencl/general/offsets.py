@@ -1,0 +1,162 @@
+"""Arithmetic on positions in arrays, kept symbolic so that most divisions are done before any code is written."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tensorstream_py import ir
+from tensorstream_py.ir import Primitive
+
+
+def varies(number: int) -> bool:
+    return isinstance(number, ir.Varying)
+
+
+def is_one(size: int) -> bool:
+    """Whether `size` is one for every batch."""
+    return size == 1 and not varies(size)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return (a + b - 1) // b
+
+
+def strides_of(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+class Counter(NamedTuple):
+    """A C variable in `range(count)`. With several `lanes` it holds the first of so many consecutive numbers."""
+
+    name: str
+    count: int
+    lanes: int = 1
+
+
+@dataclass(frozen=True)
+class Offset:
+    """A constant plus multiples of counters, of which at most one has lanes."""
+
+    terms: tuple[tuple[Counter, int], ...] = ()
+    constant: int = 0
+
+    @staticmethod
+    def of(counter: Counter) -> Offset:
+        return Offset(((counter, 1),))
+
+    def __add__(self, other: Offset | int) -> Offset:
+        if isinstance(other, int):
+            return Offset(self.terms, self.constant + other)
+        factors = dict(self.terms)
+        for counter, factor in other.terms:
+            factors[counter] = factors.get(counter, 0) + factor
+        return Offset(tuple(sorted(term for term in factors.items() if term[1])), self.constant + other.constant)
+
+    def __mul__(self, scale: int) -> Offset:
+        if scale == 0:
+            return Offset()
+        terms = tuple((counter, factor * scale) for counter, factor in self.terms)
+        return Offset(terms, self.constant and self.constant * scale)
+
+    @property
+    def lane_term(self) -> tuple[Counter, int] | None:
+        return next((term for term in self.terms if term[0].lanes > 1), None)
+
+    @property
+    def width(self) -> int:
+        return max((counter.lanes for counter, _ in self.terms), default=1)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest value."""
+        spans = [(counter.count - 1) * factor for counter, factor in self.terms]
+        low, high = sum(span for span in spans if span < 0), sum(span for span in spans if span >= 0)
+        return self.constant + low, self.constant + high
+
+    def with_counter(self, old: Counter, new: Counter) -> Offset:
+        return Offset(tuple((new if each == old else each, factor) for each, factor in self.terms), self.constant)
+
+    def multiples(self, divisor: int) -> tuple[Offset, Offset]:
+        """`whole` and `rest` such that this is `whole * divisor + rest`, and `rest` is small but never negative."""
+        divisible = [term for term in self.terms if term[1] % divisor == 0 and varies(term[1]) >= varies(divisor)]
+        rest = Offset(tuple(term for term in self.terms if term not in divisible), self.constant)
+        shift = rest.bounds[0] and rest.bounds[0] // divisor
+        whole = Offset(tuple((counter, ratio(factor, divisor)) for counter, factor in divisible), shift)
+        return whole, rest + (shift and -shift * divisor)
+
+    def split(self, divisor: int) -> tuple[Offset, Offset] | None:
+        """The quotient and remainder, if they need no division at run time, whatever the size of the batch."""
+        whole, rest = self.multiples(divisor)
+        fits_by_luck = not varies(divisor) and any(varies(counter.count) for counter, _ in rest.terms)
+        return (whole, rest) if rest.bounds[1] < divisor and not fits_by_luck else None
+
+
+def ratio(size: int, divisor: int) -> int:
+    """An exact quotient. The batch cancels out of two varying sizes."""
+    return int(size // divisor) if varies(divisor) else size // divisor
+
+
+def weighted(coordinates: Iterable[Offset], strides: Iterable[int]) -> Offset:
+    return sum((coordinate * stride for coordinate, stride in zip(coordinates, strides)), Offset())
+
+
+def coalesce(axes: Iterable[Sequence[int]]) -> list[tuple[int, ...]]:
+    """The fewest axes that visit the same elements. An axis is its size, then its stride in each of some arrays."""
+    merged: list[tuple[int, ...]] = []
+    for size, *strides in axes:
+        if is_one(size):
+            continue
+        if merged and all(outer == inner * size for outer, inner in zip(merged[-1][1:], strides)):
+            size *= merged.pop()[0]
+        merged.append((size, *strides))
+    return merged
+
+
+class View(NamedTuple):
+    """Where the elements of one array, in C order, lie in another."""
+
+    start: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @staticmethod
+    def of(start: int, sizes: Iterable[int], strides: Iterable[int]) -> View:
+        axes = coalesce(zip(sizes, strides))
+        return View(start, tuple(size for size, _ in axes), tuple(stride for _, stride in axes))
+
+
+def view_of(value: ir.Value) -> View | None:
+    """How `value` reads its argument, if it does so by strides alone. An `IOTA` is the offset itself."""
+    if value.primitive is Primitive.IOTA:
+        return View.of(0, value.shape, [int(axis == value.attr) for axis in range(value.rank)])
+    if value.primitive not in (Primitive.TRANSPOSE, Primitive.BROADCAST, Primitive.SLICE, Primitive.WINDOWS):
+        return None
+    source = value.args[0].shape
+    strides = strides_of(source)
+    match value.primitive:
+        case Primitive.TRANSPOSE:
+            return View.of(0, value.shape, [strides[axis] for axis in value.attr])
+        case Primitive.BROADCAST:
+            return View.of(0, value.shape, [0 if size == 1 else stride for size, stride in zip(source, strides)])
+        case Primitive.SLICE:
+            starts, steps = value.attr
+            start = sum(start * stride for start, stride in zip(starts, strides) if start or varies(start))
+            return View.of(start, value.shape, [step * stride for step, stride in zip(steps, strides)])
+    if any(margin > 0 for pair in margins(value) for margin in pair):
+        return None
+    window, (image, *pixel, channel) = value.attr[0], strides
+    steps = [step * stride for step, stride in zip(window.strides + window.dilations, pixel * 2)]
+    start = -sum(before * stride for before, stride in zip(window.before, pixel))
+    return View.of(start, value.shape, [image, *steps, channel])
+
+
+def margins(windows: ir.Value) -> list[tuple[int, int]]:
+    """How far the windows reach before and after the image, along its height and its width."""
+    shape, image = windows.shape, windows.args[0].shape
+    return [
+        (before, (count - 1) * stride + (taps - 1) * dilation + 1 - before - size)
+        for stride, dilation, before, count, taps, size in zip(*windows.attr[0], shape[1:3], shape[3:5], image[1:3])
+    ]

@@ -1,0 +1,158 @@
+"""The source of a whole program, and the launches that run its stages.
+
+A GPU gets one launch for all the kernels of a stage that have the same text. A CPU gets one launch for many stages:
+waking a thread costs more than most kernels do, so its threads stay awake, and claim work-groups from a shared count.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored, Target
+
+COUNTER_ENTRIES = 32  # the table starts with the counts that a CPU's threads share, which are zero between launches
+LAUNCH_CYCLES = 4_000_000  # a thread that gave up waiting comes back with the next launch, after about this much work
+PARALLEL_CYCLES = 100_000  # less is not worth a second thread
+
+_BUFFERS = [f"b_{number}" for number in range(BUFFER_COUNT)]
+_PARAMETERS = f"global long *entries, long first, {', '.join(f'BYTES {buffer}' for buffer in _BUFFERS)}"
+FIRST_BUFFER_ARGUMENT = 2
+
+_PRELUDE = f"""\
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef __clang__
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define ROLLED
+#endif
+#define BYTES global char *
+#define ADDRESS(entry) (buffers[(entry) >> {OFFSET_BITS}] + ((entry) & {(1 << OFFSET_BITS) - 1:#x}L))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+// Kernels share launches, and each has its groups numbered from zero.
+#undef get_group_id
+#undef get_num_groups
+long launch_group(void) {{ return get_group_id(0); }}
+long launch_groups(void) {{ return get_num_groups(0); }}
+#define get_group_id(axis) own_group
+#define get_num_groups(axis) own_groups
+typedef struct {{ long function, table, first_group, end_group, after; }} Task;"""
+
+_CPU_FUNCTION = """\
+__attribute__((noinline)) static void {name}(global const long *table, BYTES *buffers, long own_group, long own_groups) {{
+{body}
+}}"""
+
+# Groups are claimed in order, and only when all that they wait for are done. So a thread that waits has nothing in
+# hand, and waits for one that is running: it may leave, and the launch ends however few threads ever start.
+_CPU_KERNEL = """\
+kernel void run({parameters}) {{
+  BYTES buffers[] = {{{buffers}}};
+  volatile global int *claimed = (global int *)entries, *done = claimed + 1, *gone = claimed + 2;
+  global const Task *task = (global const Task *)(entries + first + 1);
+  const int total = entries[first];
+  for (int group, patience = PATIENCE; (group = *claimed) < total && patience > 0; patience--) {{
+    while (group >= task->end_group) task++;
+    if (*done < task->after || atomic_cmpxchg(claimed, group, group + 1) != group) continue;
+    global const long *table = entries + task->table;
+    const long own_group = group - task->first_group, own_groups = task->end_group - task->first_group;
+    switch (task->function) {{
+{cases}
+    }}
+    atomic_inc(done);
+    patience = PATIENCE;
+  }}
+  if (atomic_inc(gone) == launch_groups() - 1) *claimed = *done = *gone = 0;
+}}""".replace("PATIENCE", "400000")
+
+_GPU_KERNEL = """\
+kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {name}({parameters}) {{
+  BYTES buffers[] = {{{buffers}}};
+  global const Task *task = (global const Task *)(entries + first + 1);
+  while (launch_group() >= task->end_group) task++;
+  global const long *table = entries + task->table;
+  const long own_group = launch_group() - task->first_group, own_groups = task->end_group - task->first_group;
+{body}
+}}"""
+
+
+class Launch(NamedTuple):
+    function: str
+    first: int  # where its tasks are listed in the table
+    groups: int
+    group_size: int
+    kernels: list[Kernel]
+
+
+class Launches:
+    """`table` has all that the source leaves out, with arrays in place of their addresses."""
+
+    def __init__(self, stages: Sequence[Sequence[Kernel]], idle: Iterable[Kernel], target: Target) -> None:
+        self._target = target
+        kernels = list(itertools.chain(*stages))
+        keys = {kernel: (kernel.name, kernel.group_size, kernel.body) for kernel in [*kernels, *idle]}
+        # Sorted, because the stage of a kernel may depend on the size of the batch.
+        numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
+        self._numbers = {kernel: numbers[key] for kernel, key in keys.items()}
+        self.source = self._source(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
+
+        self.table: list[Stored | int] = [0] * COUNTER_ENTRIES
+        self._starts = {}
+        for kernel in kernels:
+            self._starts[kernel] = len(self.table)
+            self.table += kernel.table
+        batches = self._cpu_batches(stages) if target.is_cpu else self._gpu_batches(stages)
+        self.together = [self._launch(batch) for batch in batches]
+        self.apart = [self._launch([[kernel]]) for kernel in kernels]
+
+    def name(self, kernel: Kernel) -> str:
+        return f"{kernel.name}_{self._numbers[kernel]}"
+
+    def _source(self, distinct: list[tuple[int, Kernel]]) -> str:
+        helpers = {name: text for _, kernel in distinct for name, text in kernel.helpers.items()}
+        template = _CPU_FUNCTION if self._target.is_cpu else _GPU_KERNEL
+        common = {"parameters": _PARAMETERS, "buffers": ", ".join(_BUFFERS)}
+        texts = [
+            template.format(name=self.name(kernel), body=kernel.body, size=kernel.group_size, **common)
+            for _, kernel in distinct
+        ]
+        if self._target.is_cpu:
+            call = "      case {}: {}(table, buffers, own_group, own_groups); break;"
+            cases = "\n".join(call.format(number, self.name(kernel)) for number, kernel in distinct)
+            texts.append(_CPU_KERNEL.format(cases=cases, **common))
+        return "\n\n".join([_PRELUDE, *helpers.values(), *texts]) + "\n"
+
+    def _cpu_batches(self, stages: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
+        batches: list[list[Sequence[Kernel]]] = []
+        cycles = LAUNCH_CYCLES
+        for stage in stages:
+            if cycles >= LAUNCH_CYCLES:
+                batches.append([])
+                cycles = 0
+            batches[-1].append(stage)
+            cycles += _cycles(stage)
+        return batches
+
+    def _gpu_batches(self, stages: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
+        number = self._numbers.__getitem__
+        return [[list(same)] for stage in stages for _, same in itertools.groupby(sorted(stage, key=number), number)]
+
+    def _launch(self, stages: Sequence[Sequence[Kernel]]) -> Launch:
+        kernels, first = list(itertools.chain(*stages)), len(self.table)
+        self.table.append(sum(kernel.groups for kernel in kernels))
+        groups = 0
+        for stage in stages:
+            after = groups
+            for kernel in stage:
+                self.table += [self._numbers[kernel], self._starts[kernel], groups, groups + kernel.groups, after]
+                groups += kernel.groups
+        if not self._target.is_cpu:
+            return Launch(self.name(kernels[0]), first, int(groups), kernels[0].group_size, kernels)
+        threads = min(groups, self._target.compute_units, 1 + _cycles(kernels) // PARALLEL_CYCLES)
+        return Launch("run", first, int(threads), 1, kernels)
+
+
+def _cycles(kernels: Iterable[Kernel]) -> int:
+    """A kernel that gives no estimate, but has several groups, is taken to be long."""
+    return sum(kernel.cycles or (LAUNCH_CYCLES if kernel.groups > 1 else 0) for kernel in kernels)

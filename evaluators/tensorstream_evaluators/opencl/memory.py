@@ -1,0 +1,136 @@
+"""The memory of one session on its device. Every use of it is over before the lock is released."""
+
+import itertools
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from .allocation import Arenas
+from .driver import Driver, aligned_bytes
+from .kernel import OFFSET_BITS
+
+SLACK = 256  # bytes after every buffer, for a vector that starts at the last element
+SPARE_BLOCKS = 8
+
+_serials = itertools.count(1)
+
+
+class Block:
+    """A buffer. If the device shares the host's memory, NumPy reads and writes it in place."""
+
+    __slots__ = ("buffer", "host", "queue", "serial", "size")
+
+    def __init__(self, queue: cl.CommandQueue, size: int, is_shared: bool) -> None:
+        self.queue, self.size, self.serial = queue, size, next(_serials)
+        self.host = aligned_bytes(size + SLACK) if is_shared else None
+        flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.USE_HOST_PTR if is_shared else 0)
+        self.buffer = cl.Buffer(queue.context, flags, size + SLACK, self.host)
+
+    def write(self, offset: int, array: np.ndarray) -> None:
+        if self.host is not None:
+            np.ndarray(array.shape, array.dtype, self.host, offset)[...] = array
+        elif array.size:
+            cl.enqueue_copy(self.queue, self.buffer, np.ascontiguousarray(array), dst_offset=offset)
+
+    def read(self, offset: int, shape: Sequence[int], dtype: np.dtype[Any]) -> np.ndarray:
+        if self.host is not None:
+            return np.ndarray(shape, dtype, self.host, offset).copy()
+        array = np.empty(shape, dtype)
+        if array.size:
+            cl.enqueue_copy(self.queue, array.reshape(-1), self.buffer, src_offset=offset)
+        return array
+
+
+class Lease:
+    """Holds a block for the residents in it, and hands it on when the last of them is gone."""
+
+    __slots__ = ("_spare", "block")
+
+    def __init__(self, block: Block, spare: list[Block]) -> None:
+        self.block, self._spare = block, spare
+
+    def __del__(self) -> None:
+        self._spare.append(self.block)
+
+
+class Resident:
+    """An array on the device. Its elements never change, though `Memory.confine` may move them."""
+
+    __slots__ = ("address", "dtype", "lease", "shape")
+
+    def __init__(self, lease: Lease, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.lease, self.shape, self.dtype = lease, shape, dtype
+        self.address = address  # the block's serial number, above the offset
+
+    @property
+    def offset(self) -> int:
+        return self.address & ((1 << OFFSET_BITS) - 1)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def read(self) -> np.ndarray:
+        return self.lease.block.read(self.offset, self.shape, self.dtype)
+
+
+class Memory:
+    def __init__(self, driver: Driver, is_shared: bool) -> None:
+        self.queue, self.lock = cl.CommandQueue(driver.context), threading.RLock()
+        self.capacity = driver.device.max_mem_alloc_size - 2 * SLACK  # of one block
+        self.total = driver.device.global_mem_size
+        self._is_shared = is_shared
+        self._workspace: list[Block] = []
+        self._spare: list[Block] = []
+
+    def block(self, size: int) -> Block:
+        return Block(self.queue, size, self._is_shared)
+
+    def lease(self, size: int) -> Lease:
+        spare = self._spare
+        for position in range(len(spare) - 1, -1, -1):
+            if spare[position].size == size:
+                return Lease(spare.pop(position), spare)
+        del spare[:-SPARE_BLOCKS]
+        return Lease(self.block(size), spare)
+
+    def workspace(self, sizes: Sequence[int]) -> list[Block]:
+        """Blocks for one run. All programs share them, so many plans cost no more than the largest."""
+        blocks = self._workspace
+        for number, size in enumerate(sizes):
+            if number == len(blocks) or blocks[number].size < size:
+                self._spare.clear()
+                blocks[number : number + 1] = [self.block(size)]
+        return blocks[: len(sizes)]
+
+    def upload(self, array: np.ndarray) -> Resident:
+        lease = self.lease(array.nbytes)
+        lease.block.write(0, array)
+        return Resident(lease, lease.block.serial << OFFSET_BITS, array.shape, array.dtype)
+
+    def confine(self, residents: Sequence[Resident], limit: int) -> bool:
+        """See to it that `residents` lie in at most `limit` blocks, if need be by moving those in the smallest."""
+        leases = sorted({resident.lease: None for resident in residents}, key=lambda lease: -lease.block.size)
+        if len(leases) > limit > 0:
+            staying = leases[: limit // 2]
+            self._pack([resident for resident in residents if resident.lease not in staying])
+        return len({resident.lease for resident in residents}) <= limit
+
+    def _pack(self, residents: Sequence[Resident]) -> None:
+        arenas = Arenas(self.capacity)
+        places = [arenas.take(resident.nbytes) for resident in residents]
+        leases = [self.lease(size) for size in arenas.sizes]
+        try:
+            for resident, (arena, offset) in zip(residents, places):
+                ends = leases[arena].block.buffer, resident.lease.block.buffer
+                cl.enqueue_copy(
+                    self.queue, *ends, byte_count=resident.nbytes, src_offset=resident.offset, dst_offset=offset
+                )
+        finally:
+            self.queue.finish()
+        for resident, (arena, offset) in zip(residents, places):
+            resident.lease, resident.address = leases[arena], leases[arena].block.serial << OFFSET_BITS | offset

@@ -1,0 +1,59 @@
+"""From a program to stages of kernels. Row tiles take the regions that suit them, and the general schedule the rest."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from tensorstream_py import ir
+
+from . import general
+from .kernel import Kernel, Region, Stored, Target
+
+
+class Schedule:
+    """The kernels of one stage do not depend on each other. `idle` ones are compiled, but only other sizes run them."""
+
+    def __init__(
+        self, program: ir.Program, target: Target, regions: Sequence[Region] = (), notes: Sequence[str] = ()
+    ) -> None:
+        if not target.is_cpu and all(value.size < 1 << 30 for value in program.values):
+            target = dataclasses.replace(target, index_type="int")
+        self._fusion = general.Fusion(program.outputs, regions, target)
+        self.target, self.notes = target, list(notes)
+        self.labels = {self._fusion.home(value): label for value, label in program.labels.items()}
+        self.stages: list[list[Kernel]] = []
+        self.idle: list[Kernel] = []
+        self._ready: dict[Stored, int] = {}  # the first stage that may read it
+        for step in self._fusion.steps:
+            if isinstance(step, Region):
+                stage = -1
+                for kernel in step.kernels:
+                    stage = self._add(kernel, earliest=stage + 1)
+            else:
+                for kernel in general.kernels_of(step, target, self._fusion):
+                    self._add(kernel)
+        self._gather_updates(program)
+
+    def home(self, stored: Stored) -> Stored:
+        """What holds the elements of `stored`."""
+        return self._fusion.home(stored) if isinstance(stored, ir.Value) else stored
+
+    def _add(self, kernel: Kernel, earliest: int = 0) -> int:
+        if not kernel.groups:
+            self.idle.append(kernel)
+            return earliest - 1
+        stage = max([earliest, *(self._ready.get(self.home(stored), 0) for stored in kernel.reads)])
+        if stage == len(self.stages):
+            self.stages.append([])
+        self.stages[stage].append(kernel)
+        for stored in kernel.writes:
+            self._ready[stored] = max(stage + 1, self._ready.get(stored, 0))
+        return stage
+
+    def _gather_updates(self, program: ir.Program) -> None:
+        """Move the maps that only write new state to the last stage, where a GPU starts all of them at once."""
+        read = {self.home(stored) for stage in self.stages for kernel in stage for stored in kernel.reads}
+        final = set(map(self.home, program.kept)) - read
+        for stage in self.stages[:-1]:
+            updates = dict.fromkeys(each for each in stage if each.name == "map" and final.issuperset(each.writes))
+            stage[:] = [kernel for kernel in stage if kernel not in updates]
+            self.stages[-1] += updates
