@@ -13,9 +13,9 @@ from . import elementwise, reductions
 from .lowering import Block, Lowering
 from .views import View
 
-ARRAY_BYTES = 48 << 10  # of a block of one value: enough to hide the cost of a call
+ARRAY_BYTES = 64 << 10  # of a block of one value: enough to hide the cost of a call
 CACHE_BYTES = 1 << 20  # a block may grow until all its values take this much
-MOST_BYTES = 128 << 20  # and is cut below its least number of rows if they take more than this
+LARGEST_BYTES = 32 << 20  # of a block of one value, even if that leaves fewer than the least rows
 LEAST_ROWS, LEAST_PRODUCT_ROWS = 16, 256
 _MOST_NARROW_BLOCKS = 8  # more blocks than this are added up in float64
 _LANES = 16
@@ -123,7 +123,11 @@ def _block_size(region: Region) -> int:
     typical = sum(size * size for size in row_bytes) // total  # the size of the value that an average byte is in
     is_strided = any(region.axes[value] for value in region.inputs + region.outputs)
     least = LEAST_PRODUCT_ROWS if is_strided or _has_products(region) else LEAST_ROWS
-    size = max(ARRAY_BYTES // typical, CACHE_BYTES // total, min(least, MOST_BYTES // max(row_bytes) // 4), 1)
+    # Every block reads all the shared values and adds to all the partials, which must not outweigh its own work.
+    whole = [*region.shared, *_terms(region)]
+    fixed = sum(int(value.size) * value.dtype.itemsize for value in whole)
+    least = min(max(least, 2 * fixed // total), LARGEST_BYTES // max(row_bytes))
+    size = max(ARRAY_BYTES // typical, CACHE_BYTES // total, least, 1)
     count = max(1, round(rows / size))
     size = math.ceil(rows / count)
     return min(rows, size + -size % _LANES if size > _LANES else size)

@@ -43,7 +43,7 @@ def on_scalars(listing: Listing, function: str, args: Sequence[Any], dtype: np.d
 
 
 def on_arrays(listing: Listing, function: str, args: Sequence[View], result: Result) -> View:
-    if any(arg.strides != args[0].strides for arg in args) or args[0].repeats:
+    if all(arg.repeats for arg in args):
         # Along an axis where every operand repeats, so does the result.
         shape = tuple(map(max, zip(*(arg.unbroadcast().shape for arg in args))))
         if shape != result.shape:

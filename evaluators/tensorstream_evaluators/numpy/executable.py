@@ -1,7 +1,7 @@
 """A compiled program: one generated Python function."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -48,8 +48,9 @@ class NumpyExecutable:
         statements, workspace = compiled.listing.statements, Workspace()
         seconds = [0.0] * len(statements)
         workspace.context.run(source.bind(workspace.arena, clock=time.perf_counter, seconds=seconds), *inputs)
-        totals: dict[ir.Value | None, float] = Counter()  # type: ignore[assignment]
+        totals: defaultdict[ir.Value, float] = defaultdict(float)
         for statement, spent in zip(statements, seconds):
+            assert statement.value
             totals[statement.value] += spent
         labels = compiled.program.labels
         return [

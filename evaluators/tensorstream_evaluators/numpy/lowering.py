@@ -34,8 +34,7 @@ class Lowering:
         for value in values:
             if value not in self.known:
                 computed = self.unrounded(value)
-                is_view = isinstance(computed, View)
-                self.known[value] = self.listing.cast(computed, value.dtype) if is_view else computed  # type: ignore[arg-type]
+                self.known[value] = self.listing.cast(computed, value.dtype) if isinstance(computed, View) else computed
 
     def view(self, value: Value) -> View:
         known = self.known[value]
@@ -52,7 +51,7 @@ class Lowering:
         if isinstance(known, Scalar):
             return known
         if value.is_uniform:
-            return value.attr.array[()]  # type: ignore[no-any-return]
+            return value.attr.array[()]
         if known not in self._loaded:
             self._loaded[known] = self.listing.let(value.dtype, f"{{}}[{(0,) * value.rank}]", known)
         return self._loaded[known]

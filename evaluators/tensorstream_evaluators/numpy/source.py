@@ -53,7 +53,7 @@ class Source:
         for (shape, dtype, offset, strides), name in self._places.items():
             scope[name] = np.ndarray(shape, dtype, arena, offset, strides)
         exec(self._code, scope)
-        return scope.pop("run")  # type: ignore[no-any-return]
+        return scope.pop("run")
 
     def legend(self) -> list[str]:
         """What the function's global names stand for."""

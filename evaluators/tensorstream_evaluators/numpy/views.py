@@ -5,6 +5,7 @@ Transposes, slices, broadcasts and most reshapes are arithmetic on these, and co
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -141,9 +142,10 @@ class Result(NamedTuple):
     def order(self, preferred: Iterable[int] | None = None) -> list[int]:
         """Its axes from the outermost in memory to the innermost."""
         axes = range(len(self.shape)) if preferred is None else preferred
-        return sorted(axes, key=lambda axis: axis == self.innermost)
+        return list(axes) if self.innermost is None else sorted(axes, key=lambda axis: axis == self.innermost)
 
 
+@functools.lru_cache(1024)
 def c_strides(shape: Shape, itemsize: int) -> tuple[int, ...]:
     strides = []
     for size in reversed(shape):
