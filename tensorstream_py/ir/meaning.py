@@ -94,7 +94,7 @@ def _dot(a: np.ndarray, b: np.ndarray, axes: Contraction) -> np.ndarray:
 
 def _gather(x: np.ndarray, indices: np.ndarray, axis: int) -> np.ndarray:
     inside = (indices >= 0) & (indices < x.shape[axis])
-    picked = np.take(x, np.where(inside, indices, 0), axis)
+    picked = np.take(x, np.where(inside, indices, 0).astype(np.intp), axis)
     return np.where(inside.reshape(inside.shape + (1,) * (x.ndim - axis - 1)), picked, np.zeros((), x.dtype))
 
 
