@@ -24,6 +24,9 @@ _MANY_RESULTS = 512  # enough to be worth a call for each slice of a short axis
 
 def reduce(listing: Listing, function: str, x: View, axes: Sequence[int], result: Result) -> View:
     """The reduction, in a wider type than `x` has where accuracy needs one."""
+    for axis in axes:
+        if x.strides[axis] < 0:  # NumPy 2.0 skips an element when it reduces backwards into an `out`
+            x = x.along(axis, slice(None, None, -1))
     kept = [axis for axis in x.axes if axis not in axes]
     outer, combined = x.in_memory_order(kept), x.in_memory_order(axes)
     order = [kept.index(axis) for axis in outer]
