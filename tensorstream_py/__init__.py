@@ -1,1 +1,46 @@
-"""TensorFlow-1-style graphs with derivatives of any order, on NumPy or OpenCL."""
+"""TensorFlow-1-style graphs with derivatives of any order, on NumPy or OpenCL: `import tensorstream_py as tf`.
+
+The public names are those in `__all__`, here and in each module listed there. All else is internal.
+"""
+
+# ruff: noqa: F403
+from types import ModuleType as _ModuleType
+
+from . import dtypes, errors, evaluator, math_gradients, nest, train
+from .autodiff.gradients import *
+from .config import *
+from .dtypes import *
+from .graph import (
+    Dimension,
+    Graph,
+    GraphKeys,
+    Operation,
+    Tensor,
+    TensorShape,
+    constant,
+    convert_to_tensor,
+    get_default_graph,
+    name_scope,
+    reset_default_graph,
+)
+from .math_gradients import RegisterGradient, register_gradient
+from .ops.core import *
+from .ops.creation import *
+from .ops.elementwise import *
+from .ops.gathering import *
+from .ops.joining import *
+from .ops.logic import *
+from .ops.products import *
+from .ops.random import *
+from .ops.reductions import *
+from .ops.shaping import *
+from .ops.slicing import *
+from .ops.variables import *
+from .session import *
+
+__version__ = "0.1.0"
+
+_PUBLIC_MODULES = ["dtypes", "errors", "evaluator", "math_gradients", "nest", "train"]
+__all__ = _PUBLIC_MODULES + [
+    name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
+]

@@ -1,0 +1,317 @@
+"""The derivative of every op: one table, which serves reverse mode and forward mode alike.
+
+A rule is written in graph ops, so it can be differentiated again. It gives one entry for each input, None where
+nothing flows; entries for trailing inputs that take no gradient may be left out. It never divides by `grad`.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .graph import OP_TYPES, Operation, Role, Tensor, convert_to_tensor, static_value
+from .graph.sizes import same_shape
+from .ops.core import identity
+from .ops.creation import absent_like, ones_like
+from .ops.elementwise import cast, cos, cosh, exp, floordiv, log, rsqrt, sigmoid_grad, sign, sin, sinh, square
+from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather
+from .ops.joining import concat, split, stack, unstack
+from .ops.logic import equal, mask, select
+from .ops.products import matmul
+from .ops.reductions import reduce_sum, with_reduced_axes
+from .ops.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
+from .ops.slicing import STRIDED_SLICE, unslice
+
+__all__ = ["RegisterGradient", "_compute_derivative", "register_gradient"]
+
+Gradient = Tensor | IndexedSlices | None
+Rule = Callable[[Tensor, Any], Any]
+Masks = dict[Tensor, Tensor]  # for gradients that one walk has masked, where they are not masked out
+
+USER_RULES: dict[str, Rule] = {}
+
+
+def register_gradient(operation: str, rule: Rule | None = None) -> Any:
+    """Differentiate `operation`, such as "sin", by `rule(node, grad)` from now on. Also works as a decorator."""
+    if rule is None:
+        return lambda rule: register_gradient(operation, rule)
+    USER_RULES[operation] = rule
+    return rule
+
+
+class RegisterGradient:
+    """TensorFlow's decorator for a rule `(op, *grads)`, under an op's type or a name for `gradient_override_map`."""
+
+    def __init__(self, op_type: str) -> None:
+        if not isinstance(op_type, str):
+            raise TypeError(f"RegisterGradient needs a name, but got {op_type!r}")
+        self._op_type = op_type
+
+    def __call__(self, rule: Callable[..., Any]) -> Callable[..., Any]:
+        register_gradient(self._op_type, lambda node, grad: rule(node.op, *grad if isinstance(grad, list) else [grad]))
+        return rule
+
+
+def has_user_rule(op: Operation) -> bool:
+    named = USER_RULES and (op.type in USER_RULES or op.definition.operation in USER_RULES)
+    return bool(named or op.gradient_override or "rule" in op.attrs)
+
+
+def differentiable_inputs(op: Operation) -> list[int]:
+    """The positions of the inputs that are connected to the op's outputs, as far as derivatives go."""
+    if not op.definition.differentiable and not has_user_rule(op):
+        return []
+    roles = op.definition.roles(len(op.inputs))
+    return [
+        index
+        for index, (x, role) in enumerate(zip(op.inputs, roles))
+        if role in (Role.VALUE, Role.LAZY) and (x.type.dtype.is_floating or x.operation == "kink")
+    ]
+
+
+def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> list[Gradient]:
+    """The gradient for each input of `node`, in that input's shape, given `grad` for `node` itself.
+
+    For an op with several outputs `grad` is a list, with None for those that nothing flows into.
+    """
+    op, masks = node.op, {} if masks is None else masks
+    with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), op.graph._scoped(origin=op.origin):
+        grad = _dense(grad, node)
+        if has_user_rule(op):
+            return _by_user_rule(node, grad)
+        gradients = _padded(_built_in_rule(node, grad) if op.definition.differentiable else [], op)
+        if op.definition.elementwise:
+            pairs = zip(gradients, op.inputs)
+            gradients = [_unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
+        return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
+
+
+def slopes(node: Tensor, one: Tensor) -> list[Any]:
+    """The partial derivatives of an elementwise `node`, which broadcast against it. `one` is the scalar 1."""
+    return _padded(_built_in_rule(node, one), node.op)
+
+
+def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
+    inputs, attrs = node.inputs, node.op.attrs
+    x, y = inputs[0], inputs[:2][-1]  # the first input, and the second if there is one
+    match node.operation:
+        # Arithmetic
+        case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like":
+            return [grad]
+        case "add" | "add_n":
+            return [grad] * len(inputs)
+        case "sub":
+            return [grad, -grad]
+        case "negative":
+            return [-grad]
+        case "mul":
+            return [grad * y, grad * x]
+        case "div":
+            # Not -x / y**2, which overflows long before the gradient does.
+            return [grad / y, -(grad * (node / y))]
+        case "floor_mod":
+            return [grad, -(grad * floordiv(x, y))]
+        case "reciprocal":
+            return [-(grad * square(node))]
+        case "square":
+            return [2 * (grad * x)]
+        case "squared_difference":
+            by_x = 2 * (grad * (x - y))
+            return [by_x, -by_x]
+        case "sqrt":
+            return [0.5 * (grad / node)]
+        case "rsqrt":
+            return [-0.5 * (grad * (node * square(node)))]
+        case "pow":
+            # Where the exponent or the base is 0, the other factor would be infinite although the slope is 0.
+            lowered = select(equal(y, 0) & equal(x, 0), ones_like(y), y - 1)
+            return [grad * (y * x**lowered), grad * (node * log(select(x > 0, x, ones_like(x))))]
+        case "cast":
+            return [cast(grad, x.dtype)]
+
+        # Smooth functions
+        case "exp":
+            return [grad * node]
+        case "expm1":
+            return [grad * exp(x)]
+        case "log":
+            return [grad / x]
+        case "log1p":
+            return [grad / (1 + x)]
+        case "log2":
+            return [1 / math.log(2) * (grad / x)]
+        case "log10":
+            return [1 / math.log(10) * (grad / x)]
+        case "sin":
+            return [grad * cos(x)]
+        case "cos":
+            return [-(grad * sin(x))]
+        case "tan":
+            return [grad * (1 + square(node))]
+        case "asin":
+            return [grad * rsqrt((1 - x) * (1 + x))]
+        case "acos":
+            return [-(grad * rsqrt((1 - x) * (1 + x)))]
+        case "atan":
+            return [grad / (1 + square(x))]
+        case "atan2":
+            rise, run = inputs
+            scaled = grad / (square(rise) + square(run))
+            return [scaled * run, -(scaled * rise)]
+        case "sinh":
+            return [grad * cosh(x)]
+        case "cosh":
+            return [grad * sinh(x)]
+        case "tanh":
+            return [grad * (1 - square(node))]
+        case "asinh":
+            return [grad / cosh(node)]
+        case "acosh":
+            return [grad / sinh(node)]
+        case "atanh":
+            return [grad / ((1 - x) * (1 + x))]
+        case "erf":
+            return [2 / math.sqrt(math.pi) * (grad * exp(-square(x)))]
+        case "sigmoid":
+            return [grad * (node * (1 - node))]
+        case "sigmoid_grad":
+            # out = dy * y * (1 - y). y is the sigmoid's output, and dy is an input like any other.
+            y, dy = inputs
+            return [grad * (dy * (1 - 2 * y)), sigmoid_grad(y, grad)]
+
+        # Kinks and selections
+        case "abs":
+            return [grad * sign(x)]
+        case "sign" | "kink":
+            return []
+        case "maximum" | "minimum":
+            takes_x = x >= y if node.operation == "maximum" else x <= y
+            return [mask(takes_x, grad), mask(~takes_x, grad)]
+        case "where":
+            return [None, mask(x, grad), mask(~x, grad)]
+        case "mask":
+            return [None, mask(x, grad)]
+
+        # Reductions
+        case "sum":
+            return [broadcast_like(with_reduced_axes(grad, node.op), x)]
+        case "mean":
+            count = cast(size(x, out_type="int64") // _at_least_one(size(node, out_type="int64")), x.dtype)
+            return [broadcast_like(with_reduced_axes(grad / count, node.op), x)]
+        case "reduce_max" | "reduce_min":
+            extreme = equal(x, with_reduced_axes(node, node.op))
+            ties = reduce_sum(cast(extreme, x.dtype), y, keepdims=True)
+            return [mask(extreme, with_reduced_axes(grad, node.op) / ties)]
+
+        # Products
+        case "matmul":
+            flips_x, flips_y = attrs["transpose_a"], attrs["transpose_b"]
+            by_x = matmul(y, grad, flips_y, True) if flips_x else matmul(grad, y, False, not flips_y)
+            by_y = matmul(grad, x, True, flips_x) if flips_y else matmul(x, grad, not flips_x, False)
+            return [by_x, by_y] if node.type.rank == 2 else [sum_to(by_x, x), sum_to(by_y, y)]
+
+        # Moving elements
+        case "reshape" | "expand_dims" | "squeeze":
+            return [reshape(grad, shape(x))]
+        case "transpose":
+            return [transpose(grad, _inverse_permutation(y))]
+        case "broadcast_to":
+            return [sum_to(grad, x)]
+        case "sum_to":
+            return [broadcast_like(grad, x)]
+        case "fill":
+            return [None, reduce_sum(grad)]
+        case "concat":
+            *pieces, axis = inputs
+            return split(grad, stack([shape(piece)[axis] for piece in pieces]), axis)
+        case "split":
+            return [concat(_filled_in(grad, node), inputs[2])]
+        case "stack":
+            return unstack(grad, len(inputs), attrs["axis"])
+        case "unstack":
+            return [stack(_filled_in(grad, node), attrs["axis"])]
+        case "index":
+            return [unslice(grad, x, *inputs[1:], **attrs)]
+        case "unslice":
+            return [None] * 4 + [STRIDED_SLICE(grad, *inputs[1:4], **attrs)]
+        case "gather":
+            params, indices, axis = inputs
+            if static_value(axis) != 0 or attrs["outside"] != "error":
+                return [ungather(grad, params, indices, axis, **attrs)]
+            rows = reshape(grad, concat([expand_dims(size(indices), 0), shape(params)[1:]], 0))
+            return [IndexedSlices(rows, reshape(indices, [-1]), shape(params))]
+        case "ungather":
+            return [GATHER(grad, *inputs[2:], **attrs)]
+        case "unsorted_segment_sum":
+            return [gather_or_zero(grad, y)]
+    raise LookupError(f"No gradient is defined for {node.operation} {node.op.name!r}; see tf.custom_gradient")
+
+
+def _at_least_one(count: Tensor) -> Tensor:
+    return count + cast(equal(count, 0), count.dtype)
+
+
+def _inverse_permutation(perm: Tensor) -> Any:
+    axes = static_value(perm)
+    return OP_TYPES["InvertPermutation"](perm % size(perm)) if axes is None else (axes % max(axes.size, 1)).argsort()
+
+
+def _filled_in(grad: Any, node: Tensor) -> list[Tensor]:
+    grads = grad if isinstance(grad, list) else [grad]
+    return [absent_like(output) if g is None else g for g, output in zip(grads, node.op.outputs)]
+
+
+def _dense(grad: Any, node: Tensor) -> Any:
+    if len(node.op.outputs) == 1:
+        return convert_to_tensor(
+            grad[0] if isinstance(grad, list) and isinstance(grad[0], Tensor) else grad, node.dtype
+        )
+    return [None if g is None else convert_to_tensor(g) for g in grad]
+
+
+def _padded(gradients: Sequence[Gradient], op: Operation) -> list[Gradient]:
+    return [*gradients, *[None] * (len(op.inputs) - len(gradients))]
+
+
+def _unbroadcast(gradient: Tensor, x: Tensor, grad: Tensor, masks: Masks) -> Tensor:
+    """What an elementwise rule gave for `x`, under the mask of `grad` and summed to the shape of `x`."""
+    where = masks.get(grad)
+    if gradient is not grad:
+        own = gradient.inputs[0] if gradient.operation == "mask" else None
+        if where is not None and (own is None or gradient.inputs[1] is not grad):
+            gradient = mask(where, gradient)
+        where = own if where is None else where if own is None else where & own
+    summed = sum_to(gradient, x)
+    if where is not None and x.inputs:
+        masks[summed] = where if summed is gradient else sum_to(broadcast_like(where, gradient), x)
+    return summed
+
+
+def _stamped(gradient: Gradient, x: Tensor) -> Gradient:
+    """Record that a gradient has the shape of its `x`, which spares later rules their sums."""
+    if isinstance(gradient, Tensor) and not same_shape(gradient.type.shape, x.type.shape):
+        gradient._refine(x.type.shape)
+    return gradient
+
+
+def _by_user_rule(node: Tensor, grad: Any) -> list[Gradient]:
+    op = node.op
+    name = op.gradient_override or (op.type if op.type in USER_RULES else node.operation)
+    rule = op.attrs.get("rule") if op.gradient_override is None else None
+    rule = rule or USER_RULES.get(name)
+    if rule is None:
+        if name not in OP_TYPES:
+            raise LookupError(f"No gradient is registered as {name!r}, which {op.name!r} was told to use")
+        with op.graph._scoped(gradient_overrides={}):
+            return _compute_derivative(OP_TYPES[name](*op.inputs), grad)
+    given = rule(node, _filled_in(grad, node) if isinstance(grad, list) else grad)
+    gradients = list(given) if isinstance(given, (list, tuple)) else [given]
+    if len(gradients) != len(op.inputs):
+        raise ValueError(f"The rule for {op.name!r} gave {len(gradients)} gradients for {len(op.inputs)} inputs")
+    return [
+        g if g is None or isinstance(g, IndexedSlices) else _fitted(convert_to_tensor(g, x.dtype), x, op)
+        for g, x in zip(gradients, op.inputs)
+    ]
+
+
+def _fitted(gradient: Tensor, x: Tensor, op: Operation) -> Gradient:
+    return _stamped(identity(sum_to(gradient, x) if op.definition.elementwise and len(op.inputs) > 1 else gradient), x)

@@ -1,0 +1,153 @@
+"""Placeholders, identities, and the graph's scopes and collections as functions."""
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from .. import dtypes, nest
+from ..graph import (
+    Linearity,
+    Operation,
+    OpType,
+    ShapeError,
+    Site,
+    StaticShape,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    TensorType,
+    get_default_graph,
+)
+from ..graph.conversion import graph_of
+from ..graph.sizes import merge_shapes
+from ._shared import pass_through, same_axis, same_type
+
+__all__ = [
+    "add_to_collection",
+    "add_to_collections",
+    "colocate_with",
+    "control_dependencies",
+    "device",
+    "ensure_shape",
+    "get_collection",
+    "get_collection_ref",
+    "group",
+    "identity",
+    "no_op",
+    "placeholder",
+    "placeholder_with_default",
+    "stop_gradient",
+]
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """A tensor that must be fed. None in `shape` stands for any size, and no `shape` for any rank."""
+    return PLACEHOLDER(dtype=dtypes.as_dtype(dtype), shape=TensorShape(shape), name=name)
+
+
+def _declared_type(*, dtype: dtypes.DType, shape: TensorShape) -> TensorType:
+    return TensorType(dtype, shape._static())
+
+
+def _lower_unfed(site: Site, *, dtype: dtypes.DType, shape: TensorShape) -> NoReturn:
+    raise ShapeError(f"needs a value in feed_dict, of {_declared_type(dtype=dtype, shape=shape)}")
+
+
+PLACEHOLDER = OpType("Placeholder", _declared_type, _lower_unfed, differentiable=False)
+
+
+def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+    """A tensor of `shape` that is `input` unless it is fed."""
+    default = PLACEHOLDER_WITH_DEFAULT(input, shape=TensorShape(shape), name=name)
+    default.type = TensorType(default.dtype, TensorShape(shape)._static())  # a feed need not be like the default
+    return default
+
+
+def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+    """`x`, after a check that it has `shape`."""
+    return ENSURE_SHAPE(x, shape=TensorShape(shape), name=name)
+
+
+def _ensured_type(input: TensorType, *, shape: TensorShape) -> TensorType:
+    return TensorType(input.dtype, _merged(input.shape, shape._static()))
+
+
+def ensure_like(x: TensorLike, like: Tensor) -> Tensor:
+    """`x`, after a check that it has the shape of `like`."""
+    return ENSURE_LIKE(x, like)
+
+
+def _ensured_like_type(x: TensorType, like: TensorType) -> TensorType:
+    return TensorType(x.dtype, _merged(x.shape, like.shape))
+
+
+def _merged(given: StaticShape, wanted: StaticShape) -> StaticShape:
+    return merge_shapes(given, wanted, "the shape that was declared")
+
+
+def identity(input: TensorLike, name: str | None = None) -> Tensor:
+    return IDENTITY(input, name=name)
+
+
+def _identity_type(input: TensorType) -> TensorType:
+    return input
+
+
+def _transparent(name: str, infer: Any, **options: Any) -> OpType:
+    return OpType(name, infer, pass_through, linear=Linearity.JOINT, elementwise=True, keeps_axis=same_axis, **options)
+
+
+IDENTITY = _transparent("Identity", _identity_type)
+PLACEHOLDER_WITH_DEFAULT = _transparent("PlaceholderWithDefault", _ensured_type)
+ENSURE_SHAPE = _transparent("EnsureShape", _ensured_type)
+ENSURE_LIKE = _transparent("EnsureLike", _ensured_like_type, shape_only=[1])
+
+
+def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
+    """`input`, as a constant for every derivative."""
+    return STOP_GRADIENT(input, name=name)
+
+
+STOP_GRADIENT = OpType("StopGradient", same_type, pass_through, differentiable=False)
+
+
+def no_op(name: str | None = None) -> Operation:
+    return NO_OP.build(name=name)
+
+
+NO_OP = OpType("NoOp", lambda: [], lambda site: [], differentiable=False)
+
+
+def group(*inputs: Any, name: str | None = None) -> Operation:
+    """An op that runs all of `inputs`, which may be nested."""
+    members = nest.flatten(inputs)
+    with graph_of(members).as_default(), control_dependencies(members):
+        return no_op(name or "group_deps")
+
+
+def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[Any]:
+    return get_default_graph().control_dependencies(control_inputs)
+
+
+def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
+    return get_default_graph().device(device_name_or_function)
+
+
+def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[Any]:
+    return get_default_graph().colocate_with(op, ignore_existing)
+
+
+def add_to_collection(name: Any, value: Any) -> None:
+    get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: Any, value: Any) -> None:
+    get_default_graph().add_to_collections(names, value)
+
+
+def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(key, scope)
+
+
+def get_collection_ref(key: Any) -> list[Any]:
+    return get_default_graph().get_collection_ref(key)

@@ -1,0 +1,130 @@
+"""Tensors made from a shape and a few numbers."""
+
+import builtins
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes, ir
+from ..graph import (
+    Linearity,
+    OpType,
+    ShapeError,
+    Site,
+    Tensor,
+    TensorLike,
+    TensorType,
+    Unknown,
+    constant,
+    convert_to_tensor,
+    name_scope,
+)
+from ..graph.sizes import known
+from ..graph.tensor_type import ELEMENTS_LIMIT
+from ._shared import ALL, NUMBERS
+from .elementwise import cast
+
+__all__ = ["fill", "ones", "ones_like", "range", "zeros", "zeros_like"]
+
+
+def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
+    return FILL(dims, value, name=name)
+
+
+def _fill_type(dims: TensorType, value: TensorType) -> TensorType:
+    value.with_rank(0, "a value")
+    shape = dims.as_shape()
+    small = shape is not None and known(*shape) and math.prod(shape) <= ELEMENTS_LIMIT
+    repeats = small and value.elements and value.dtype.is_integer
+    return TensorType(value.dtype, shape, (value.elements or ()) * math.prod(shape or ()) if repeats else None)
+
+
+FILL = OpType(
+    "Fill", _fill_type, lambda site, dims, value: ir.broadcast(value, site.shape), static=[0], linear=Linearity.JOINT
+)
+
+
+def zeros(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    return fill(shape, _number(0, dtypes.as_dtype(dtype)), name or "zeros")
+
+
+def ones(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    return fill(shape, _number(1, dtypes.as_dtype(dtype)), name or "ones")
+
+
+def _number(number: int, dtype: dtypes.DType) -> np.ndarray:
+    return np.array(b"" if dtype is dtypes.string else number, dtype.numpy)
+
+
+def zeros_like(tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    return ZEROS_LIKE(tensor, dtype=dtype and dtypes.as_dtype(dtype), name=name or "zeros_like")
+
+
+def ones_like(tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    return ONES_LIKE(tensor, dtype=dtype and dtypes.as_dtype(dtype), name=name or "ones_like")
+
+
+def absent_like(tensor: Tensor) -> Tensor:
+    """The zeros that stand for a missing gradient or tangent. Nothing is computed from them, not even NaN."""
+    return ABSENT_LIKE(tensor, dtype=None)
+
+
+def _like_type(tensor: TensorType, *, dtype: dtypes.DType | None) -> TensorType:
+    return TensorType(dtype or tensor.dtype, tensor.shape)
+
+
+def _filled_like(name: str, scalar: Any) -> OpType:
+    def lower(site: Site, tensor: ir.Value, dtype: Any) -> ir.Value:
+        return ir.broadcast(scalar(site.op.outputs[0].dtype), site.shape)
+
+    return OpType(name, _like_type, lower, shape_only=[0], differentiable=False)
+
+
+ZEROS_LIKE = _filled_like("ZerosLike", lambda dtype: ir.constant(_number(0, dtype)))
+ONES_LIKE = _filled_like("OnesLike", lambda dtype: ir.constant(_number(1, dtype)))
+ABSENT_LIKE = _filled_like("AbsentLike", lambda dtype: ir.absent((), dtype.numpy))
+
+_WIDENING = [dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64]
+
+
+def range(
+    start: TensorLike, limit: TensorLike = None, delta: TensorLike = 1, dtype: Any = None, name: str | None = "range"
+) -> Tensor:
+    """The numbers from `start` up to `limit`, `delta` apart; or from zero up to `start`.
+
+    >>> range(7, 1, -2).shape.as_list()
+    [3]
+    """
+    with name_scope(name, "range", [start, limit, delta]) as scope:
+        bounds = [0, start, delta] if limit is None else [start, limit, delta]
+        if dtype is None:
+            given = [x.dtype if isinstance(x, Tensor) else dtypes.as_dtype(dtypes.to_array(x).dtype) for x in bounds]
+            dtype = max(given, key=lambda each: _WIDENING.index(each) if each in _WIDENING else 0)
+        tensors = [cast(x, dtype) if isinstance(x, Tensor) else constant(x, dtype) for x in bounds]
+        return RANGE(*map(convert_to_tensor, tensors), name=scope)
+
+
+def _range_type(start: TensorType, limit: TensorType, delta: TensorType) -> TensorType:
+    first, last, step = (
+        (x.elements or [Unknown()])[0] for x in (start, limit, delta) if x.with_rank(0, "bounds") == ()
+    )
+    if not known(first, last, step):
+        counts_up_from_zero = start.dtype.is_integer and (first, step) == (0, 1)
+        return TensorType(start.dtype, [last if counts_up_from_zero else Unknown()])
+    if step == 0 or (last - first) * step < 0:
+        raise ShapeError(f"needs a delta that leads from {first} to {last}, but got {step}")
+    if start.dtype.is_floating:
+        as_given = start.dtype.as_numpy_dtype
+        return TensorType(start.dtype, [math.ceil((as_given(last) - as_given(first)) / as_given(step))])
+    count = -((first - last) // step)
+    describes_axes = type(count) is int and count <= ELEMENTS_LIMIT
+    return TensorType(start.dtype, [count], builtins.range(first, last, step) if describes_axes else None)
+
+
+def _lower_range(site: Site, start: tuple[Any], limit: tuple[Any], delta: tuple[Any]) -> ir.Value:
+    steps = ir.iota(site.shape, 0, site.dtype) * delta[0]
+    return steps + start[0] if start[0] else steps
+
+
+RANGE = OpType("Range", _range_type, _lower_range, alike=ALL, kinds=NUMBERS, static=[0, 1, 2], differentiable=False)

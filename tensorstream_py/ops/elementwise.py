@@ -1,0 +1,250 @@
+"""Arithmetic and the functions of one number, element by element."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from .. import dtypes, ir
+from ..graph import Linearity, OpType, Site, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ..graph.conversion import first_tensor
+from ..graph.sizes import broadcast_shapes, merge_shapes
+from ._shared import ALL, FLOATS, NUMBERS, from_the_right
+
+__all__ = [
+    *["abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp", "expm1"],
+    *["floor", "log", "log10", "log1p", "log2", "negative", "reciprocal", "rint", "round", "rsqrt", "sigmoid"],
+    *["sign", "sin", "sinh", "sqrt", "square", "tan", "tanh"],
+    *["add", "add_n", "atan2", "cast", "div", "divide", "floor_div", "floordiv", "floormod", "maximum", "minimum"],
+    *["mod", "multiply", "pow", "realdiv", "sigmoid_grad", "squared_difference", "subtract", "truediv"],
+]
+
+
+class Unary(Protocol):
+    def __call__(self, x: TensorLike, name: str | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor: ...
+
+
+def elementwise(
+    name: str,
+    formula: str | Callable[..., ir.Value],
+    kinds: str = FLOATS,
+    *,
+    result: dtypes.DType | None = None,
+    on_sizes: Callable[..., Any] | None = None,
+    check: Callable[..., None] | None = None,
+    **options: Any,
+) -> OpType:
+    """The type of an op that broadcasts its inputs and applies `formula`, or the scalar function of that name.
+
+    `on_sizes` does the same to sizes while the graph is built. `check(site, *values)` guards the op on integers.
+    """
+    compute = functools.partial(ir.apply, formula) if isinstance(formula, str) else formula
+
+    def infer(x: TensorType, y: TensorType | None = None, **attrs: Any) -> TensorType:
+        if y is None:
+            return TensorType(result or x.dtype, x.shape)
+        return TensorType(result or x.dtype, broadcast_shapes([x.shape, y.shape]), _on_sizes(on_sizes, x, y))
+
+    def lower(site: Site, *values: ir.Value, **attrs: Any) -> ir.Value:
+        if check and values[0].dtype.kind != "f":
+            check(site, *values)
+        return compute(*values, **attrs)
+
+    return OpType(name, infer, lower, alike=ALL, kinds=kinds, elementwise=True, keeps_axis=from_the_right, **options)
+
+
+def _on_sizes(function: Callable[..., Any] | None, x: TensorType, y: TensorType) -> list[Any] | None:
+    if not function or not x.elements or not y.elements or not x.dtype.is_integer or max(x.rank or 0, y.rank or 0) > 1:
+        return None
+    count = max(len(x.elements), len(y.elements))
+    pairs = list(zip(*(z.elements * (count // len(z.elements)) for z in (x, y) if z.elements)))
+    if any(b == 0 for _, b in pairs) and function in (operator.floordiv, operator.mod):
+        return None
+    sizes = [function(a, b) for a, b in pairs]
+    return None if any(isinstance(n, int) and not x.dtype.min <= n <= x.dtype.max for n in sizes) else sizes
+
+
+def unary(definition: OpType) -> Unary:
+    def function(x: TensorLike, name: str | None = None) -> Tensor:
+        return definition(x, name=name)
+
+    return _named_after(definition, function)
+
+
+def binary(definition: OpType) -> Binary:
+    def function(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+        return definition(x, y, name=name)
+
+    return _named_after(definition, function)
+
+
+def _named_after(definition: OpType, function: Any) -> Any:
+    function.__name__ = function.__qualname__ = definition.operation
+    function.__doc__ = f"TensorFlow's `{definition.name}`, element by element."
+    return function
+
+
+def _rounding(name: str, function: str) -> OpType:
+    return elementwise(
+        name, lambda x: ir.apply(function, x) if x.dtype.kind == "f" else x, NUMBERS, differentiable=False
+    )
+
+
+def _sigmoid(x: ir.Value) -> ir.Value:
+    return 1 / (1 + ir.apply("exp", -x))
+
+
+abs = unary(elementwise("Abs", "abs", NUMBERS))
+acos = unary(elementwise("Acos", "acos"))
+acosh = unary(elementwise("Acosh", "acosh"))
+asin = unary(elementwise("Asin", "asin"))
+asinh = unary(elementwise("Asinh", "asinh"))
+atan = unary(elementwise("Atan", "atan"))
+atanh = unary(elementwise("Atanh", "atanh"))
+ceil = unary(_rounding("Ceil", "ceil"))
+cos = unary(elementwise("Cos", "cos"))
+cosh = unary(elementwise("Cosh", "cosh"))
+erf = unary(elementwise("Erf", "erf"))
+exp = unary(elementwise("Exp", "exp"))
+expm1 = unary(elementwise("Expm1", "expm1"))
+floor = unary(_rounding("Floor", "floor"))
+log = unary(elementwise("Log", "log"))
+log10 = unary(elementwise("Log10", "log10"))
+log1p = unary(elementwise("Log1p", "log1p"))
+log2 = unary(elementwise("Log2", "log2"))
+negative = unary(elementwise("Neg", "neg", NUMBERS, operation="negative"))
+reciprocal = unary(elementwise("Reciprocal", lambda x: 1 / x))
+round = rint = unary(_rounding("Round", "rint"))
+rsqrt = unary(elementwise("Rsqrt", lambda x: 1 / ir.apply("sqrt", x)))
+sigmoid = unary(elementwise("Sigmoid", _sigmoid))
+sign = unary(elementwise("Sign", "sign", NUMBERS))
+sin = unary(elementwise("Sin", "sin"))
+sinh = unary(elementwise("Sinh", "sinh"))
+sqrt = unary(elementwise("Sqrt", "sqrt"))
+square = unary(elementwise("Square", lambda x: x * x, NUMBERS))
+tan = unary(elementwise("Tan", "tan"))
+tanh = unary(elementwise("Tanh", "tanh"))
+
+
+def _check_divisor(site: Site, x: ir.Value, y: ir.Value) -> None:
+    site.require(ir.apply("ne", y, 0), "needs a nonzero divisor for integers")
+
+
+def _check_exponent(site: Site, x: ir.Value, y: ir.Value) -> None:
+    site.require(y >= 0, "needs a non-negative exponent for integers, but got {}", y)
+
+
+def _floor_div(x: ir.Value, y: ir.Value) -> ir.Value:
+    return ir.apply("floor", x / y) if x.dtype.kind == "f" else ir.apply("floor_div", x, y)
+
+
+add = binary(elementwise("Add", "add", NUMBERS, on_sizes=operator.add))
+subtract = binary(elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
+multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul))
+realdiv = binary(elementwise("RealDiv", "div", operation="div"))
+floordiv = floor_div = binary(
+    elementwise("FloorDiv", _floor_div, NUMBERS, on_sizes=operator.floordiv, check=_check_divisor, differentiable=False)
+)
+mod = floormod = binary(elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor))
+pow = binary(elementwise("Pow", "pow", NUMBERS, check=_check_exponent))
+maximum = binary(elementwise("Maximum", "max", NUMBERS))
+minimum = binary(elementwise("Minimum", "min", NUMBERS))
+squared_difference = binary(elementwise("SquaredDifference", lambda x, y: (x - y) * (x - y), NUMBERS))
+
+
+def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The angle of the point (x, y)."""
+    return ATAN2(y, x, name=name)
+
+
+ATAN2 = elementwise("Atan2", "atan2")
+
+
+def sigmoid_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """`dy * y * (1 - y)`: the gradient through a sigmoid whose output is `y`."""
+    return SIGMOID_GRAD(y, dy, name=name)
+
+
+SIGMOID_GRAD = elementwise("SigmoidGrad", lambda y, dy: dy * (y * (1 - y)))
+
+
+def as_one_dtype(*values: TensorLike) -> list[Tensor]:
+    """Tensors for `values`, where plain numbers take the dtype of the first tensor among them."""
+    leader = first_tensor(values)
+    dtype = (convert_to_tensor(values[0]) if leader is None else leader).dtype
+    return [value if isinstance(value, Tensor) else convert_to_tensor(value, dtype) for value in values]
+
+
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python 3's `/`: integers are divided as floats."""
+    with name_scope(name, "truediv", [x, y]) as scope:
+        x, y = as_one_dtype(x, y)
+        if x.dtype.is_integer and x.dtype is y.dtype:
+            wide_enough = dtypes.float64 if x.dtype.size > 2 else dtypes.float32
+            x, y = cast(x, wide_enough), cast(y, wide_enough)
+        return realdiv(x, y, scope)
+
+
+divide = truediv
+
+
+def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python 2's `/`: the quotient of integers is floored."""
+    with name_scope(name, "div", [x, y]) as scope:
+        x, y = as_one_dtype(x, y)
+        return (floordiv if x.dtype.is_integer else realdiv)(x, y, scope)
+
+
+def add_n(inputs: Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """The sum of tensors of one shape, from left to right."""
+    if not isinstance(inputs, (list, tuple)) or not inputs:
+        raise ValueError(f"add_n needs a list of at least one tensor, but got {inputs!r}")
+    return ADD_N(*inputs, name=name)
+
+
+def _add_n_type(*terms: TensorType) -> TensorType:
+    return TensorType(terms[0].dtype, functools.reduce(merge_shapes, [term.shape for term in terms]))
+
+
+ADD_N = OpType(
+    "AddN",
+    _add_n_type,
+    lambda site, *terms: functools.reduce(operator.add, terms),
+    alike=ALL,
+    kinds=NUMBERS,
+    elementwise=True,
+    keeps_axis=from_the_right,
+)
+
+
+def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
+    """`x` in another dtype. Floats become integers by dropping their fraction."""
+    dtype = dtypes.as_dtype(dtype)
+    with name_scope(name, "Cast", [x]) as scope:
+        if isinstance(x, float) and dtype is dtypes.float64:
+            x = np.float64(x)  # not by way of float32
+        x = convert_to_tensor(x)
+        return x if x.dtype is dtype and name is None else CAST(x, dtype=dtype, name=scope)
+
+
+def _cast_type(x: TensorType, *, dtype: dtypes.DType) -> TensorType:
+    if x.dtype is not dtype and dtypes.string in (x.dtype, dtype):
+        raise TypeError(f"needs numbers or bools, but was asked to turn {x.dtype.name} into {dtype.name}")
+    fits = x.dtype.is_integer and dtype in (dtypes.int32, dtypes.int64)
+    fits = fits and all(not isinstance(n, int) or dtype.min <= n <= dtype.max for n in x.elements or ())
+    return TensorType(dtype, x.shape, x.elements if fits else None)
+
+
+CAST = OpType(
+    "Cast",
+    _cast_type,
+    lambda site, x, dtype: ir.cast(x, dtype.numpy),
+    linear=Linearity.JOINT,
+    keeps_axis=from_the_right,
+)

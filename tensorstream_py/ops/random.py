@@ -1,0 +1,124 @@
+"""Random numbers. They are a pure function of a key and a position, so every evaluator draws the same."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes, ir
+from ..graph import OpType, Site, Tensor, TensorLike, TensorType, convert_to_tensor, get_default_graph, name_scope
+from .elementwise import add, cast, multiply
+
+__all__ = ["random_normal", "random_uniform", "set_random_seed", "truncated_normal"]
+
+Bits = Callable[[int], ir.Value]  # from the number of a draw, 64 random bits for each element
+
+
+def set_random_seed(seed: int | None) -> None:
+    """Make the random ops that the default graph gets from now on repeatable."""
+    get_default_graph().seed = seed
+
+
+def _draw(definition: OpType, shape: TensorLike, dtype: dtypes.DType, seed: int | None) -> Tensor:
+    graph = get_default_graph()
+    if seed is None and graph.seed is None:
+        seeds = None
+    else:
+        seeds = (int(graph.seed or 0), len(graph._operations) if seed is None else int(seed))
+    # In a loop a draw depends on the iteration, so that the loop's derivative can draw the same again.
+    return definition(shape, *graph._scopes.loop_counters, dtype=dtype, seed=seeds)
+
+
+def _distribution(name: str, sample: Callable[[Bits, Any], ir.Value], kinds: str = "f") -> OpType:
+    def infer(shape: TensorType, *iterations: TensorType, dtype: dtypes.DType, seed: Any) -> TensorType:
+        if dtype.numpy.kind not in kinds:
+            raise TypeError(f"needs a floating dtype, but got {dtype.name}")
+        return TensorType(dtype, shape.as_shape())
+
+    def lower(site: Site, shape: Any, *iterations: ir.Value, dtype: dtypes.DType, seed: Any) -> ir.Value:
+        key = site.random_key()
+        for iteration in iterations:
+            key = ir.apply("hash", key, ir.cast(iteration, np.uint64))
+        positions = ir.iota([math.prod(site.shape)], 0, np.uint64)
+
+        def bits(draw: int) -> ir.Value:
+            return ir.apply("hash", ir.apply("hash", key, draw), positions)
+
+        return ir.reshape(ir.cast(sample(bits, site.dtype), site.dtype), site.shape)
+
+    return OpType(name, infer, lower, static=[0], differentiable=False)
+
+
+def _unit(bits: ir.Value, dtype: Any) -> ir.Value:
+    """Evenly spaced numbers in [0, 1), as many as `dtype` holds exactly."""
+    precision = int(np.finfo(dtype).nmant) + 1
+    return ir.cast(ir.apply("shift_right", bits, 64 - precision), dtype) * 2.0**-precision
+
+
+def _normal_pair(bits: Bits, dtype: Any, draw: int = 0) -> list[ir.Value]:
+    """Two independent standard normals, by the Box-Muller transform."""
+    dtype = np.promote_types(dtype, np.float32)
+    radius = ir.apply("sqrt", -2 * ir.apply("log", 1 - _unit(bits(draw), dtype)))
+    angle = 2 * math.pi * _unit(bits(draw + 1), dtype)
+    return [radius * ir.apply(function, angle) for function in ("cos", "sin")]
+
+
+def _truncated(bits: Bits, dtype: Any) -> ir.Value:
+    """The first of four normals that lies within two deviations. Four times in a million none does: take a uniform."""
+    candidates = _normal_pair(bits, dtype) + _normal_pair(bits, dtype, draw=2)
+    result = 4 * _unit(bits(4), candidates[0].dtype) - 2
+    for candidate in reversed(candidates):
+        result = ir.select(ir.apply("abs", candidate) < 2, candidate, result)
+    return result
+
+
+UNIFORM = _distribution("RandomUniform", lambda bits, dtype: _unit(bits(0), dtype))
+NORMAL = _distribution("RandomStandardNormal", lambda bits, dtype: _normal_pair(bits, dtype)[0])
+TRUNCATED_NORMAL = _distribution("TruncatedNormal", _truncated)
+NATURAL = _distribution("RandomNatural", lambda bits, dtype: ir.apply("shift_right", bits(0), 1), kinds="i")
+
+
+def random_uniform(
+    shape: TensorLike,
+    minval: TensorLike = 0,
+    maxval: TensorLike = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Numbers from `minval` up to but not including `maxval`, which for floats is 1 by default."""
+    dtype = dtypes.as_dtype(dtype)
+    if maxval is None and dtype.is_integer:
+        raise ValueError(f"random_uniform needs maxval for {dtype.name}")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        low, high = convert_to_tensor(minval, dtype), convert_to_tensor(1 if maxval is None else maxval, dtype)
+        if dtype.is_integer:
+            span = cast(high, dtypes.int64) - cast(low, dtypes.int64)
+            return add(cast(_draw(NATURAL, shape, dtypes.int64, seed) % span, dtype), low, scope)
+        return add(multiply(_draw(UNIFORM, shape, dtype, seed), high - low), low, scope)
+
+
+def random_normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
+        return add(multiply(_draw(NORMAL, shape, dtypes.as_dtype(dtype), seed), stddev), mean, scope)
+
+
+def truncated_normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normal numbers, drawn again where they lie more than two deviations from the mean."""
+    with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
+        return add(multiply(_draw(TRUNCATED_NORMAL, shape, dtypes.as_dtype(dtype), seed), stddev), mean, scope)

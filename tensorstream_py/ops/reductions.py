@@ -1,0 +1,152 @@
+"""Sums, extremes and the like along axes."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from .. import dtypes, ir
+from ..graph import (
+    Linearity,
+    Operation,
+    OpType,
+    ShapeError,
+    Site,
+    Tensor,
+    TensorLike,
+    TensorType,
+    convert_to_tensor,
+    name_scope,
+)
+from ..graph.sizes import normalize_axes, normalize_axis, replaced, unknown_shape
+from . import creation
+from ._shared import FIRST, NUMBERS, either
+from .shaping import expand_dims, rank
+
+__all__ = [
+    *["arg_max", "arg_min", "argmax", "argmin"],
+    *["reduce_all", "reduce_any", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum"],
+]
+
+
+class Reduction(Protocol):
+    def __call__(
+        self,
+        input_tensor: TensorLike,
+        axis: TensorLike = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: TensorLike = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor: ...
+
+
+def _reduction(
+    op_name: str, public_name: str, combine: str | Callable[..., ir.Value], kinds: str = NUMBERS, **options: Any
+) -> Reduction:
+    def lower(site: Site, x: ir.Value, axis: tuple[int, ...], keep_dims: bool) -> ir.Value:
+        axes = normalize_axes(axis, x.rank)
+        return ir.reshape(ir.reduce(combine, x, axes) if isinstance(combine, str) else combine(x, axes), site.shape)
+
+    options = {"alike": FIRST, "kinds": kinds, "static": [1], "keeps_axis": _axis_after_reduction, **options}
+    definition = OpType(op_name, _reduction_type, lower, **options)
+
+    def function(
+        input_tensor: TensorLike,
+        axis: TensorLike = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: TensorLike = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor:
+        axis = either("axis", axis, "reduction_indices", reduction_indices)
+        keep = bool(either("keepdims", keepdims, "keep_dims", keep_dims))
+        with name_scope(name, op_name, [input_tensor]) as scope:
+            x = convert_to_tensor(input_tensor)
+            result = definition(x, all_axes(x) if axis is None else axis, keep_dims=keep, name=scope)
+        if axis is None and not keep:
+            result.set_shape([])
+        return result
+
+    function.__name__ = function.__qualname__ = public_name
+    function.__doc__ = f"TensorFlow's `{op_name}` along `axis`, by default along every axis."
+    return function
+
+
+def all_axes(x: Tensor) -> TensorLike:
+    return creation.range(rank(x)) if x.type.rank is None else list(range(x.type.rank))
+
+
+def _reduction_type(input_tensor: TensorType, axis: TensorType, *, keep_dims: bool) -> TensorType:
+    if not axis.dtype.is_integer:
+        raise TypeError(f"needs axes that are integers, but got {axis.dtype.name}")
+    if input_tensor.shape is None or axis.known_elements is None:
+        return TensorType(input_tensor.dtype, unknown_shape(input_tensor.rank) if keep_dims else None)
+    axes = normalize_axes(axis.known_elements, len(input_tensor.shape))
+    sizes = enumerate(input_tensor.shape)
+    return TensorType(input_tensor.dtype, [1 if i in axes else size for i, size in sizes if keep_dims or i not in axes])
+
+
+def _axis_after_reduction(op: Operation, index: int, axis: int) -> int | None:
+    x, given = (x.type for x in op.inputs)
+    if given.known_elements is None or axis in (axes := normalize_axes(given.known_elements, x.rank or 0)):
+        return None
+    return axis if op.attrs["keep_dims"] else axis - sum(reduced < axis for reduced in axes)
+
+
+def _mean(x: ir.Value, axes: list[int]) -> ir.Value:
+    count = math.prod(x.shape[axis] for axis in axes)
+    if x.dtype.kind == "f":
+        wide = np.promote_types(x.dtype, np.float32)  # float16 cannot even count to 70,000
+        return ir.cast(ir.reduce("add", ir.cast(x, wide), axes) / count, x.dtype)
+    total = ir.reduce("add", ir.cast(x, np.int64), axes)
+    return ir.cast(ir.apply("sign", total) * ir.apply("floor_div", ir.apply("abs", total), count), x.dtype)
+
+
+reduce_sum = _reduction("Sum", "reduce_sum", "add", linear=Linearity.JOINT)
+reduce_mean = _reduction("Mean", "reduce_mean", _mean, linear=Linearity.JOINT)
+reduce_prod = _reduction("Prod", "reduce_prod", "mul")
+reduce_max = _reduction("Max", "reduce_max", "max", operation="reduce_max")
+reduce_min = _reduction("Min", "reduce_min", "min", operation="reduce_min")
+reduce_all = _reduction("All", "reduce_all", "and", "b", differentiable=False)
+reduce_any = _reduction("Any", "reduce_any", "or", "b", differentiable=False)
+
+
+def with_reduced_axes(x: Tensor, reduction: Operation) -> Tensor:
+    """`x`, which is shaped like the result of `reduction`, in a shape that broadcasts against its input."""
+    return x if reduction.attrs["keep_dims"] or x.type.rank == 0 else expand_dims(x, reduction.inputs[1])
+
+
+def _arg_extreme(op_name: str, function: str) -> Callable[..., Tensor]:
+    def lower(site: Site, x: ir.Value, axis: tuple[int], output_type: dtypes.DType) -> ir.Value:
+        return ir.cast(ir.arg_reduce(function, x, normalize_axis(axis[0], x.rank)), site.dtype)
+
+    definition = OpType(op_name, _arg_type, lower, alike=FIRST, kinds=NUMBERS, static=[1], differentiable=False)
+
+    def public(
+        input: TensorLike,
+        axis: TensorLike = None,
+        name: str | None = None,
+        dimension: TensorLike = None,
+        output_type: Any = dtypes.int64,
+    ) -> Tensor:
+        axis = either("axis", axis, "dimension", dimension)
+        return definition(input, 0 if axis is None else axis, output_type=dtypes.as_dtype(output_type), name=name)
+
+    public.__name__ = public.__qualname__ = f"arg{function}"
+    public.__doc__ = f"The position of the first {function}imum along `axis`, by default along axis 0."
+    return public
+
+
+def _arg_type(input: TensorType, axis: TensorType, *, output_type: dtypes.DType) -> TensorType:
+    if input.shape is None or not axis.known_elements:
+        return TensorType(output_type, unknown_shape(None if input.rank is None else input.rank - 1))
+    along = normalize_axis(axis.known_elements[0], len(input.shape))
+    if input.shape[along] == 0:
+        raise ShapeError(f"needs axis {along} not to be empty")
+    return TensorType(output_type, replaced(input.shape, along))
+
+
+argmax = arg_max = _arg_extreme("ArgMax", "max")
+argmin = arg_min = _arg_extreme("ArgMin", "min")
