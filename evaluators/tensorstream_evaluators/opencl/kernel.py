@@ -11,8 +11,8 @@ arrays a kernel touches, a new batch size gives the same text, and kernels with 
     kernel.groups = target.compute_units
 
 Kernels share launches, so a body may ask for `get_group_id(0)`, `get_num_groups(0)` and `get_local_id(0)`, but not
-for a global id. It may use `LESSER(a, b)`, and put `ROLLED` before a loop that is not to be unrolled. The names that a
-kernel hands out are a letter, an underscore and a number.
+for a global id. It may use `LESSER(a, b)`, put `ROLLED` before a loop that is not to be unrolled, and `APART`
+before a helper that is not to be inlined. The names that it is given are a letter, an underscore and a number.
 """
 
 import contextlib

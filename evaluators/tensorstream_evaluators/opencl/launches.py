@@ -24,8 +24,10 @@ _PRELUDE = f"""\
 #endif
 #ifdef __clang__
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#define APART static __attribute__((noinline, min_vector_width(512)))  // or it splits AVX-512 vectors in two
 #else
 #define ROLLED
+#define APART static
 #endif
 #define BYTES global char *
 #define ADDRESS(entry) (buffers[(entry) >> {OFFSET_BITS}] + ((entry) & {(1 << OFFSET_BITS) - 1:#x}L))
@@ -40,7 +42,7 @@ long launch_groups(void) {{ return get_num_groups(0); }}
 typedef struct {{ long function, table, first_group, end_group, after; }} Task;"""
 
 _CPU_FUNCTION = """\
-__attribute__((noinline)) static void {name}(global const long *table, BYTES *buffers, long own_group, long own_groups) {{
+APART void {name}(global const long *table, BYTES *buffers, long own_group, long own_groups) {{
 {body}
 }}"""
 

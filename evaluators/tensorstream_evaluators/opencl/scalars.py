@@ -101,7 +101,7 @@ def store_lanes(pointer: str, stride: str, count: str, vector: str, dtype: DType
     whole = store("pointer", "0", "vector", dtype, width, helpers)
     single = store("pointer", "lane * stride", f"{'-' * (dtype.kind == 'b')}split.lanes[lane]", dtype, 1, helpers)
     helpers[name] = (
-        f"__attribute__((noinline)) static void {name}(global {stored_type(dtype)} *pointer, long stride, long count, "
+        f"APART void {name}(global {stored_type(dtype)} *pointer, long stride, long count, "
         f"{kind}{width} vector) {{\n"
         f"  if (stride == 1 && count >= {width}) {{ {whole} return; }}\n"
         f"  union {{ {kind}{width} whole; {kind} lanes[{width}]; }} split = {{vector}};\n"
