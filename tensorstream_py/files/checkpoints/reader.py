@@ -1,0 +1,63 @@
+"""What every format of checkpoint offers to its readers."""
+
+import abc
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import dtypes, errors
+
+
+class Entry(NamedTuple):
+    dtype: dtypes.DType | None  # None for one of TensorFlow's that we lack
+    shape: tuple[int, ...]
+
+
+def checked_shape(sizes: list[int]) -> tuple[int, ...]:
+    """`sizes`, or a ValueError if no array can have them. Nothing is allocated."""
+    try:
+        return np.broadcast_to(np.uint64(0), tuple(sizes)).shape
+    except ValueError:
+        raise ValueError(f"it claims the impossible shape {sizes}") from None
+
+
+class CheckpointReader(abc.ABC):
+    """An open checkpoint. A value is read, and its checksum verified, when it is asked for."""
+
+    path: str
+    entries: Mapping[str, Entry]
+    random_draws: Mapping[str, int] | None = None  # how often each seeded random op has run, if that was recorded
+
+    @abc.abstractmethod
+    def _read(self, name: str) -> np.ndarray: ...
+
+    def entry(self, name: str) -> Entry:
+        if name not in self.entries:
+            import difflib
+
+            similar = difflib.get_close_matches(name, self.entries)
+            hint = f" Did you mean {' or '.join(map(repr, similar))}?" if similar else ""
+            raise errors.NotFoundError(None, None, f"Key {name} not found in checkpoint {self.path}.{hint}")
+        return self.entries[name]
+
+    def get_tensor(self, name: str) -> np.ndarray:
+        if self.entry(name).dtype is None:
+            raise errors.UnimplementedError(None, None, f"{name!r} in {self.path} has a dtype that is unsupported")
+        value = self._read(name)
+        return value if value.ndim else value[()]
+
+    def has_tensor(self, name: str) -> bool:
+        return name in self.entries
+
+    def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        return {name: list(entry.shape) for name, entry in self.entries.items()}
+
+    def get_variable_to_dtype_map(self) -> dict[str, dtypes.DType | None]:
+        return {name: entry.dtype for name, entry in self.entries.items()}
+
+    def debug_string(self) -> bytes:
+        return "".join(
+            f"{name} ({dtype.name if dtype else 'unsupported'}) {list(shape)}\n"
+            for name, (dtype, shape) in sorted(self.entries.items())
+        ).encode()

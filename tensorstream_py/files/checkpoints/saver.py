@@ -1,0 +1,199 @@
+"""`tf.train.Saver`. It adds no ops to the graph: it reads and sets a session's variables directly."""
+
+import math
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ... import dtypes, errors
+from ...graph import GraphKeys, Tensor, get_default_graph
+from ...graph.sizes import may_equal
+from ...session import Session
+from .. import disk
+from . import native, prefixes, state
+from .reader import CheckpointReader
+
+
+class Saver:
+    """Saves variables, and restores them from our checkpoints or TensorFlow's.
+
+    `var_list` is a list of variables, a dict of them by their names in the checkpoint, or None for all global ones.
+    The arguments that only arrange TensorFlow's ops and files, such as `sharded`, have no effect.
+    """
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        saver_def: Any = None,
+        builder: Any = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: Any = 2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: str | None = None,
+    ) -> None:
+        if builder is not None:
+            raise NotImplementedError("A Saver's builder is unsupported")
+        if saver_def is not None:
+            max_to_keep, keep_checkpoint_every_n_hours = saver_def.max_to_keep, saver_def.keep_checkpoint_every_n_hours
+        if (max_to_keep or 0) < 0:
+            raise ValueError(f"max_to_keep must not be negative, but is {max_to_keep}")
+        self._var_list, self._allow_empty, self._reshape = var_list, allow_empty, reshape
+        self._max_to_keep, self._hours_between_kept = max_to_keep or 0, keep_checkpoint_every_n_hours
+        self._step_format = "{}-{:08d}" if pad_step_number else "{}-{:d}"
+        self._saved_at: dict[str, float] = {}  # by prefix, oldest first
+        self._next_to_keep_for_good = time.time() + 3600 * (keep_checkpoint_every_n_hours or math.inf)
+        self._variables: dict[str, Tensor] | None = None
+        if not defer_build:
+            self.build()
+
+    def build(self) -> None:
+        given = self._var_list
+        self._variables = _by_name(get_default_graph().get_collection(GraphKeys.VARIABLES) if given is None else given)
+        if not self._variables and not self._allow_empty:
+            raise ValueError("No variables to save")
+
+    def _variables_in(self, sess: Session) -> dict[str, Tensor]:
+        if self._variables is None:
+            raise RuntimeError("A Saver with defer_build=True needs build() before it is used")
+        if not isinstance(sess, Session):
+            raise TypeError(f"sess must be a Session, but got {sess!r}")
+        return self._variables
+
+    # Saving
+
+    def save(
+        self,
+        sess: Session,
+        save_path: disk.PathLike,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str | None:
+        """Write a checkpoint, and return its prefix. If this fails or is killed, the earlier ones are whole."""
+        variables, prefix = self._variables_in(sess), os.fsdecode(save_path)
+        if latest_filename and os.path.dirname(latest_filename):
+            raise ValueError(f"latest_filename must be a name without a folder, but is {latest_filename!r}")
+        with sess._lock:  # no other thread's step comes between these
+            if global_step is not None:
+                step = sess.run(global_step) if isinstance(global_step, Tensor) else global_step
+                prefix = self._step_format.format(prefix, int(step))
+            values, draws = sess.run(variables), _seeded_draws(sess)
+        if not variables:
+            return None
+
+        arrays = {name: np.asarray(value, variables[name].dtype.numpy) for name, value in values.items()}
+        files = {prefix + native.SUFFIX: native.encode(arrays, draws)}
+        if write_state:
+            kept, expired = self._rotation(prefix)
+            folder = os.path.dirname(prefix)
+            files[state.state_path(folder, latest_filename)] = state.encode_state(folder, prefix, kept)
+        disk.replace(files)
+        prefixes.remove_tensorflow_files(prefix)  # which this save has overwritten
+        if write_state:
+            self._saved_at = kept
+            self._discard(expired, meta_graph_suffix)
+        return prefix
+
+    def _rotation(self, prefix: str) -> tuple[dict[str, float], dict[str, float]]:
+        """The checkpoints that stay once `prefix` is saved, and those that expire."""
+        others = [item for item in self._saved_at.items() if _canonical(item[0]) != _canonical(prefix)]
+        history = [*others, (prefix, time.time())]
+        return dict(history[-self._max_to_keep :]), dict(history[: -self._max_to_keep])
+
+    def _discard(self, expired: Mapping[str, float], meta_graph_suffix: str) -> None:
+        for prefix, saved_at in expired.items():
+            if saved_at > self._next_to_keep_for_good:
+                self._next_to_keep_for_good += 3600 * self._hours_between_kept
+            else:
+                prefixes.remove_checkpoint(prefix, meta_graph_suffix)
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """The prefixes that `max_to_keep` counts, oldest first."""
+        return list(self._saved_at)
+
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
+        self._saved_at = dict(last_checkpoints_with_time)
+
+    def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
+        self._saved_at = dict.fromkeys(last_checkpoints, 0.0)
+
+    def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
+        """Let `max_to_keep` count the checkpoints of an earlier run."""
+        self.set_last_checkpoints(filter(prefixes.checkpoint_exists, checkpoint_paths))
+
+    # Restoring
+
+    def restore(self, sess: Session, save_path: disk.PathLike | None) -> None:
+        """Set the variables from a checkpoint: all of them or, if anything is wrong, none."""
+        variables = self._variables_in(sess)
+        if not variables:
+            return
+        if save_path is None:
+            raise ValueError("Cannot restore from None; did latest_checkpoint find nothing?")
+        if not prefixes.checkpoint_exists(save_path):
+            raise ValueError(prefixes.why_missing(os.fsdecode(save_path)))
+        reader = prefixes.NewCheckpointReader(save_path)
+        values = {variable: read_for(variable, reader, name, self._reshape) for name, variable in variables.items()}
+        # Loading a part of a model, such as a teacher, must not rewind the noise that the rest trains on.
+        resumes = all(variable in values for variable in sess.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES))
+        with sess._lock:
+            sess._load(values)
+            if resumes and reader.random_draws is not None:
+                sess._streams.draws.update(dict.fromkeys(_seeded_draws(sess), 0))
+                sess._streams.draws.update(reader.random_draws)
+
+
+def read_for(variable: Tensor, reader: CheckpointReader, name: str, reshape: bool = False) -> np.ndarray:
+    """The value `name` of a checkpoint, after a check that it fits `variable`."""
+    dtype, shape = reader.entry(name)
+    wanted: Any = variable.type.shape
+    reshapes = reshape and variable.type.is_static and math.prod(wanted) == math.prod(shape)
+    if dtype is not variable.dtype or not (reshapes or may_equal(wanted, shape)):
+        stored = f"{dtype.name} {list(shape)}" if isinstance(dtype, dtypes.DType) else "of an unsupported dtype"
+        message = (
+            f"Cannot restore {variable.op.name!r} from {reader.path}: the variable is {variable.type}, "
+            f"but {name!r} in the checkpoint is {stored}.\n  built at {variable.op.origin}"
+        )
+        raise errors.InvalidArgumentError(None, variable.op, message)
+    return np.asarray(reader.get_tensor(name), variable.dtype.numpy).reshape(wanted if reshapes else shape)
+
+
+def _by_name(var_list: Any) -> dict[str, Tensor]:
+    if not isinstance(var_list, (Mapping, list, tuple, set)):
+        raise TypeError(f"var_list must be a list or a dict of variables, but got {var_list!r}")
+    for variable in var_list.values() if isinstance(var_list, Mapping) else var_list:
+        if not isinstance(variable, Tensor) or variable.operation != "variable":
+            raise TypeError(f"A Saver takes only variables, but got {variable!r}")
+    if not isinstance(var_list, Mapping):
+        return {variable.op.name: variable for variable in var_list}
+    if not all(isinstance(name, str) for name in var_list):
+        raise TypeError(f"The keys of var_list must be strings, but got {list(var_list)}")
+    if len(set(var_list.values())) < len(var_list):
+        raise ValueError("var_list has the same variable under two names")
+    return dict(var_list)
+
+
+def _seeded_draws(sess: Session) -> dict[str, int]:
+    """An op without a seed is left out, so that it stays unpredictable after a restore."""
+    ops = sess.graph._by_name
+    return {name: count for name, count in sess._streams.draws.items() if name in ops and ops[name].attrs.get("seed")}
+
+
+def _canonical(prefix: str) -> str:
+    return os.path.realpath(prefix + native.SUFFIX)

@@ -1,0 +1,104 @@
+"""The file named `checkpoint`, which says which checkpoints of a folder are the latest."""
+
+import ntpath
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import disk, protos
+from .prefixes import NewCheckpointReader, checkpoint_exists
+from .reader import CheckpointReader
+
+_UNESCAPED_WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|\.\.?)\\[^\\"\n][^"\n]*"')  # as typed into the file by hand
+
+
+def state_path(folder: disk.PathLike, latest_filename: str | None) -> str:
+    return os.path.join(os.fsdecode(folder), latest_filename or "checkpoint")
+
+
+def encode_state(folder: str, latest: str, prefixes: Iterable[str]) -> bytes:
+    """The paths are written relative to the folder, so that it can move."""
+    paths = [_relative(prefix, folder) for prefix in [*(prefix for prefix in prefixes if prefix != latest), latest]]
+    state = protos.CheckpointState(model_checkpoint_path=paths[-1], all_model_checkpoint_paths=paths)
+    return protos.serialize(state, as_text=True)
+
+
+def _relative(prefix: str, folder: str) -> str:
+    parent, name = os.path.split(prefix)  # the name may be empty, as in "models/"
+    return os.path.join(os.path.relpath(parent or ".", folder or "."), name).removeprefix("./" if name else "")
+
+
+def update_checkpoint_state(
+    save_dir: disk.PathLike,
+    model_checkpoint_path: disk.PathLike,
+    all_model_checkpoint_paths: Iterable[disk.PathLike] | None = None,
+    latest_filename: str | None = None,
+) -> None:
+    prefixes = map(os.fsdecode, all_model_checkpoint_paths or ())
+    content = encode_state(os.fsdecode(save_dir), os.fsdecode(model_checkpoint_path), prefixes)
+    disk.replace({state_path(save_dir, latest_filename): content})
+
+
+def get_checkpoint_state(checkpoint_dir: disk.PathLike, latest_filename: str | None = None) -> Any:
+    """The folder's `model_checkpoint_path` and `all_model_checkpoint_paths`, or None if it has no state file.
+
+    A state file that cannot be read raises: a script that took it for a fresh start would overwrite its checkpoints.
+    """
+    folder, path = os.fsdecode(checkpoint_dir), state_path(checkpoint_dir, latest_filename)
+    if not os.path.isfile(path):
+        return None
+    try:
+        text = disk.decode_text(disk.read(path))
+    except UnicodeDecodeError:
+        raise disk.damaged(path, "it is not text in UTF-8 or UTF-16") from None
+    text = _UNESCAPED_WINDOWS_PATH.sub(lambda match: match[0].replace("\\", "/"), text)
+    state = protos.parse_text(protos.CheckpointState, text, path)
+    if not state.model_checkpoint_path:
+        raise disk.damaged(path, "it has no model_checkpoint_path")
+    state.model_checkpoint_path = _located(state.model_checkpoint_path, folder)
+    state.all_model_checkpoint_paths[:] = [_located(prefix, folder) for prefix in state.all_model_checkpoint_paths]
+    return state
+
+
+def _located(recorded: str, folder: str) -> str:
+    """Where a recorded prefix is now. A folder that was moved or copied means its own files, not the originals."""
+    as_written = os.path.join(folder, recorded)
+    beside = os.path.join(folder, ntpath.basename(recorded))
+    candidates = [beside, as_written] if os.path.isabs(recorded) else [as_written, beside]
+    return next(filter(checkpoint_exists, candidates), as_written)
+
+
+def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None = None) -> str | None:
+    """The prefix of the checkpoint that was saved last in a folder, or None."""
+    state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    if state is None:
+        return None
+    if not checkpoint_exists(state.model_checkpoint_path):
+        import logging
+
+        where = state_path(checkpoint_dir, latest_filename)
+        logging.getLogger("tensorflow").error("%s names %s, which is missing", where, state.model_checkpoint_path)
+        return None
+    return state.model_checkpoint_path
+
+
+def load_checkpoint(ckpt_dir_or_file: disk.PathLike) -> CheckpointReader:
+    """Open the checkpoint with this prefix, or the latest in this folder."""
+    path = os.fsdecode(ckpt_dir_or_file)
+    if checkpoint_exists(path) or not os.path.isdir(path):
+        return NewCheckpointReader(path)
+    if (latest := latest_checkpoint(path)) is None:
+        raise ValueError(f"The folder {path} has no checkpoint, or no file named 'checkpoint' that lists it")
+    return NewCheckpointReader(latest)
+
+
+def list_variables(ckpt_dir_or_file: disk.PathLike) -> list[tuple[str, list[int]]]:
+    """The name and shape of each value in a checkpoint."""
+    return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
+
+
+def load_variable(ckpt_dir_or_file: disk.PathLike, name: str) -> np.ndarray:
+    return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
