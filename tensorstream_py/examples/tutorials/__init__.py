@@ -1,0 +1,5 @@
+"""The data loaders of TensorFlow's tutorials."""
+
+from . import mnist
+
+__all__ = ["mnist"]
