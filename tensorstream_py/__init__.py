@@ -6,7 +6,7 @@ The public names are those in `__all__`, here and in each module listed there. A
 # ruff: noqa: F403
 from types import ModuleType as _ModuleType
 
-from . import dtypes, errors, evaluator, math_gradients, nest, train
+from . import dtypes, errors, evaluator, initializers, math_gradients, nest, nn, train
 from .autodiff.gradients import *
 from .config import *
 from .dtypes import *
@@ -24,10 +24,12 @@ from .graph import (
     reset_default_graph,
 )
 from .math_gradients import RegisterGradient, register_gradient
+from .ops.branching import *
 from .ops.core import *
 from .ops.creation import *
 from .ops.elementwise import *
 from .ops.gathering import *
+from .ops.iteration import *
 from .ops.joining import *
 from .ops.logic import *
 from .ops.products import *
@@ -37,10 +39,11 @@ from .ops.shaping import *
 from .ops.slicing import *
 from .ops.variables import *
 from .session import *
+from .sharing import *
 
 __version__ = "0.1.0"
 
-_PUBLIC_MODULES = ["dtypes", "errors", "evaluator", "math_gradients", "nest", "train"]
+_PUBLIC_MODULES = ["initializers", "nn", "dtypes", "errors", "evaluator", "math_gradients", "nest", "train"]
 __all__ = _PUBLIC_MODULES + [
     name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
 ]

@@ -10,16 +10,35 @@ from typing import Any
 
 from .graph import OP_TYPES, Operation, Role, Tensor, convert_to_tensor, static_value
 from .graph.sizes import same_shape
+from .ops.activations import SELU_ALPHA, SELU_SCALE
+from .ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from .ops.core import identity
 from .ops.creation import absent_like, ones_like
-from .ops.elementwise import cast, cos, cosh, exp, floordiv, log, rsqrt, sigmoid_grad, sign, sin, sinh, square
+from .ops.elementwise import (
+    abs,
+    cast,
+    cos,
+    cosh,
+    exp,
+    floordiv,
+    log,
+    rsqrt,
+    sigmoid,
+    sigmoid_grad,
+    sign,
+    sin,
+    sinh,
+    square,
+)
 from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather
 from .ops.joining import concat, split, stack, unstack
-from .ops.logic import equal, mask, select
+from .ops.logic import equal, kink, mask, select
+from .ops.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from .ops.products import matmul
 from .ops.reductions import reduce_sum, with_reduced_axes
 from .ops.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
 from .ops.slicing import STRIDED_SLICE, unslice
+from .ops.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
 
 __all__ = ["RegisterGradient", "_compute_derivative", "register_gradient"]
 
@@ -191,6 +210,61 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "mask":
             return [None, mask(x, grad)]
 
+        # Activations
+        case "bias_add":
+            return [grad, grad]
+        case "relu":
+            return [mask(kink(x > 0, x), grad)]
+        case "relu6":
+            return [mask(kink((x > 0) & (x < 6), x), grad)]
+        case "leaky_relu":
+            return [grad * _either_slope(x > 0, x, 1.0, attrs["alpha"])]
+        case "elu":
+            return [grad * exp(mask(x < 0, x))]
+        case "selu":
+            return [grad * (_either_slope(x < 0, x, SELU_SCALE * SELU_ALPHA, SELU_SCALE) * exp(mask(x < 0, x)))]
+        case "softplus":
+            return [grad * sigmoid(x)]
+        case "softsign":
+            return [grad / square(1 + abs(x))]
+        case "softmax":
+            return [node * (grad - reduce_sum(grad * node, attrs["axis"], keepdims=True))]
+        case "log_softmax":
+            return [grad - exp(node) * reduce_sum(grad, attrs["axis"], keepdims=True)]
+
+        # Cross entropies, of logits x and labels y
+        case "sigmoid_cross_entropy_with_logits":
+            # Not sigmoid(x) - y, which cancels to zero where a prediction is nearly right.
+            return [grad * ((1 - y) * sigmoid(x) - y * sigmoid(-x)), -(grad * x)]
+        case "softmax_cross_entropy_with_logits":
+            head, total = expand_dims(grad, attrs["axis"]), reduce_sum(y, attrs["axis"], keepdims=True)
+            by_x, by_y = head * (total * SOFTMAX(x, **attrs) - y), -(head * LOG_SOFTMAX(x, **attrs))
+            return [sum_to(by_x, x), sum_to(by_y, y)]
+        case "sparse_softmax_cross_entropy_with_logits":
+            return [expand_dims(grad, -1) * (SOFTMAX(x, axis=-1) - cast(IS_LABEL(x, y), x.dtype))]
+
+        # Images
+        case "conv2d":
+            by_x = CONV2D_BACKPROP_INPUT(shape(x), y, grad, **attrs)
+            return [by_x, CONV2D_BACKPROP_FILTER(x, shape(y), grad, **attrs)]
+        case "conv2d_backprop_input":
+            _, filter, head = inputs
+            return [None, CONV2D_BACKPROP_FILTER(grad, shape(filter), head, **attrs), CONV2D(grad, filter, **attrs)]
+        case "conv2d_backprop_filter":
+            images, _, head = inputs
+            return [CONV2D_BACKPROP_INPUT(shape(images), grad, head, **attrs), None, CONV2D(images, grad, **attrs)]
+        case "max_pool":
+            return [MAX_POOL_GRAD(x, grad, **attrs)]
+        case "max_pool_grad":
+            # This and the next are adjoint, and linear in y. x only decides which pixels win.
+            return [None, MAX_POOL_GRAD_GRAD(x, grad, **attrs)]
+        case "max_pool_grad_grad":
+            return [None, MAX_POOL_GRAD(x, grad, **attrs)]
+        case "avg_pool":
+            return [AVG_POOL_GRAD(x, grad, **attrs)]
+        case "avg_pool_grad":
+            return [None, AVG_POOL(grad, **attrs)]
+
         # Reductions
         case "sum":
             return [broadcast_like(with_reduced_axes(grad, node.op), x)]
@@ -243,7 +317,18 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return [GATHER(grad, *inputs[2:], **attrs)]
         case "unsorted_segment_sum":
             return [gather_or_zero(grad, y)]
+
+        # Control flow
+        case "cond" | "while_loop":
+            from .autodiff import subgraphs  # it walks back through the subgraphs, by this very table
+
+            rule = subgraphs.cond_gradients if node.operation == "cond" else subgraphs.loop_gradients
+            return rule(node.op, grad if isinstance(grad, list) else [grad])
     raise LookupError(f"No gradient is defined for {node.operation} {node.op.name!r}; see tf.custom_gradient")
+
+
+def _either_slope(condition: Tensor, x: Tensor, if_true: float, if_false: float) -> Tensor:
+    return select(kink(condition, x), convert_to_tensor(if_true, x.dtype), if_false)
 
 
 def _at_least_one(count: Tensor) -> Tensor:
