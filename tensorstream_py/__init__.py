@@ -24,19 +24,27 @@ from .graph import (
     reset_default_graph,
 )
 from .math_gradients import RegisterGradient, register_gradient
+from .ops.blocks import *
 from .ops.branching import *
 from .ops.core import *
 from .ops.creation import *
+from .ops.debugging import *
 from .ops.elementwise import *
 from .ops.gathering import *
 from .ops.iteration import *
 from .ops.joining import *
+from .ops.layouts import *
 from .ops.logic import *
+from .ops.norms import *
 from .ops.products import *
 from .ops.random import *
+from .ops.rearranging import *
 from .ops.reductions import *
+from .ops.scans import *
+from .ops.selection import *
 from .ops.shaping import *
 from .ops.slicing import *
+from .ops.sorting import *
 from .ops.variables import *
 from .session import *
 from .sharing import *

@@ -10,10 +10,12 @@ from typing import Any
 
 from .graph import OP_TYPES, Operation, Role, Tensor, convert_to_tensor, static_value
 from .graph.sizes import same_shape
+from .ops import blocks
 from .ops.activations import SELU_ALPHA, SELU_SCALE
 from .ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from .ops.core import identity
-from .ops.creation import absent_like, ones_like
+from .ops.creation import absent_like, ones_like, zeros_like
+from .ops.debugging import check_numerics
 from .ops.elementwise import (
     abs,
     cast,
@@ -32,10 +34,13 @@ from .ops.elementwise import (
 )
 from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather
 from .ops.joining import concat, split, stack, unstack
+from .ops.layouts import inverse_permutation
 from .ops.logic import equal, kink, mask, select
 from .ops.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from .ops.products import matmul
+from .ops.rearranging import reverse, roll, tile, untile
 from .ops.reductions import reduce_sum, with_reduced_axes
+from .ops.scans import carry, cumprod, cumsum, times_the_others
 from .ops.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
 from .ops.slicing import STRIDED_SLICE, unslice
 from .ops.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
@@ -114,8 +119,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
     x, y = inputs[0], inputs[:2][-1]  # the first input, and the second if there is one
     match node.operation:
         # Arithmetic
-        case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like":
+        case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like" | "print" | "checked":
             return [grad]
+        case "check_numerics":
+            return [check_numerics(grad, f"In the gradient of: {attrs['message']}")]
         case "add" | "add_n":
             return [grad] * len(inputs)
         case "sub":
@@ -275,8 +282,23 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             extreme = equal(x, with_reduced_axes(node, node.op))
             ties = reduce_sum(cast(extreme, x.dtype), y, keepdims=True)
             return [mask(extreme, with_reduced_axes(grad, node.op) / ties)]
+        case "top_k":
+            return [ungather(_filled_in(grad, node)[0], x, node.op.outputs[1], -1, "zero", batch_dims=-1)]
+        case "cumsum":
+            return [cumsum(grad, y, attrs["exclusive"], not attrs["reverse"])]
 
         # Products
+        case "prod":
+            return [times_the_others(with_reduced_axes(grad, node.op), x, y)]
+        case "cumprod":
+            # A factor's share is the product before it, times what the results after it carry back to it.
+            backwards = not attrs["reverse"]
+            if attrs["exclusive"]:
+                return [node * carry(grad, x, y, backwards)]
+            return [cumprod(x, y, True, attrs["reverse"]) * (grad + carry(grad * x, x, y, backwards))]
+        case "carry":
+            by_terms = carry(grad, y, inputs[2], not attrs["reverse"])
+            return [by_terms, by_terms * node]
         case "matmul":
             flips_x, flips_y = attrs["transpose_a"], attrs["transpose_b"]
             by_x = matmul(y, grad, flips_y, True) if flips_x else matmul(grad, y, False, not flips_y)
@@ -287,7 +309,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "reshape" | "expand_dims" | "squeeze":
             return [reshape(grad, shape(x))]
         case "transpose":
-            return [transpose(grad, _inverse_permutation(y))]
+            return [transpose(grad, inverse_permutation(y))]
         case "broadcast_to":
             return [sum_to(grad, x)]
         case "sum_to":
@@ -307,9 +329,22 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return [unslice(grad, x, *inputs[1:], **attrs)]
         case "unslice":
             return [None] * 4 + [STRIDED_SLICE(grad, *inputs[1:4], **attrs)]
+        case "slice":
+            return [blocks.slice_or_zeros(grad, -y, shape(x))]
+        case "pad":
+            is_border = blocks.pad(zeros_like(x, bool), y, constant_values=True)
+            return [blocks.slice(grad, y[:, 0], shape(x)), None, reduce_sum(mask(is_border, grad))]
+        case "tile":
+            return [untile(grad, y, x)]
+        case "untile":
+            return [tile(grad, y)]
+        case "reverse":
+            return [reverse(grad, y)]
+        case "roll":
+            return [roll(grad, -y, inputs[2])]
         case "gather":
             params, indices, axis = inputs
-            if static_value(axis) != 0 or attrs["outside"] != "error":
+            if static_value(axis) != 0 or attrs["outside"] != "error" or attrs["batch_dims"]:
                 return [ungather(grad, params, indices, axis, **attrs)]
             rows = reshape(grad, concat([expand_dims(size(indices), 0), shape(params)[1:]], 0))
             return [IndexedSlices(rows, reshape(indices, [-1]), shape(params))]
@@ -333,11 +368,6 @@ def _either_slope(condition: Tensor, x: Tensor, if_true: float, if_false: float)
 
 def _at_least_one(count: Tensor) -> Tensor:
     return count + cast(equal(count, 0), count.dtype)
-
-
-def _inverse_permutation(perm: Tensor) -> Any:
-    axes = static_value(perm)
-    return OP_TYPES["InvertPermutation"](perm % size(perm)) if axes is None else (axes % max(axes.size, 1)).argsort()
 
 
 def _filled_in(grad: Any, node: Tensor) -> list[Tensor]:

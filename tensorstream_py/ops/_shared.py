@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from .. import ir
+import numpy as np
+
+from .. import dtypes, ir
 from ..graph import Operation, Site, TensorType
+from ..graph.sizes import same_size
 
 ALL = slice(None)
 FIRST = slice(1)
@@ -26,6 +29,33 @@ def same_axis(op: Operation, index: int, axis: int) -> int:
 def from_the_right(op: Operation, index: int, axis: int) -> int:
     """Where broadcasting puts an input's axis."""
     return axis + len(op.outputs[0].type.shape or ()) - len(op.inputs[index].type.shape or ())
+
+
+def unless_resized(op: Operation, index: int, axis: int) -> int | None:
+    """`keeps_axis` for an op that moves elements only along the axes whose sizes it changes."""
+    before, after = op.inputs[index].type.shape or (), op.outputs[0].type.shape or ()
+    return axis if same_size(before[axis], after[axis]) else None
+
+
+def require_integers(indices: TensorType, role: str = "indices") -> None:
+    if not indices.dtype.is_integer:
+        raise TypeError(f"needs {role} that are integers, but got {indices.dtype.name}")
+
+
+def zero_of(dtype: dtypes.DType) -> np.ndarray:
+    return np.array(b"" if dtype is dtypes.string else 0, dtype.numpy)
+
+
+def entry(vector: ir.Value, position: int) -> ir.Value:
+    """One integer of a vector. It is a constant if that part of the vector is."""
+    element = ir.slice_axis(ir.reshape(vector, [vector.size]), 0, position, 1)
+    return ir.cast(ir.reshape(element, ()), np.int64)
+
+
+def demand_size(site: Site, scalar: ir.Value) -> int:
+    """`scalar` as a size, marked as varying unless every run has the same."""
+    size = int(site.demand(scalar))
+    return size if scalar.is_constant and not scalar.attr.varying else ir.Varying(size)
 
 
 def either(new_name: str, new: Any, old_name: str, old: Any) -> Any:

@@ -20,12 +20,15 @@ from ..graph import (
     convert_to_tensor,
     name_scope,
 )
-from ..graph.sizes import known
+from ..graph.sizes import known, normalize_axis, replaced
 from ..graph.tensor_type import ELEMENTS_LIMIT
 from ._shared import ALL, NUMBERS
-from .elementwise import cast
+from .elementwise import as_one_dtype, cast, maximum
+from .joining import concat
+from .logic import equal, select
+from .shaping import broadcast_like, broadcast_to, expand_dims, reshape
 
-__all__ = ["fill", "ones", "ones_like", "range", "zeros", "zeros_like"]
+__all__ = ["eye", "fill", "lin_space", "linspace", "ones", "ones_like", "range", "zeros", "zeros_like"]
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -128,3 +131,39 @@ def _lower_range(site: Site, start: tuple[Any], limit: tuple[Any], delta: tuple[
 
 
 RANGE = OpType("Range", _range_type, _lower_range, alike=ALL, kinds=NUMBERS, static=[0, 1, 2], differentiable=False)
+
+
+def linspace(start: TensorLike, stop: TensorLike, num: TensorLike, name: str | None = None, axis: int = 0) -> Tensor:
+    """`num` evenly spaced numbers along a new `axis`. The first is exactly `start`, and the last exactly `stop`.
+
+    >>> linspace(0.0, 1.0, 5).shape.as_list()
+    [5]
+    """
+    with name_scope(name, "linspace", [start, stop, num]) as scope:
+        start, stop = (cast(x, dtypes.float64) if x.dtype.is_integer else x for x in as_one_dtype(start, stop))
+        count = cast(num, dtypes.int32)
+        gaps = maximum(count - 1, 1)
+        step = (stop - start) / cast(gaps, start.dtype)
+        rank = step.type.rank or 0
+        places = reshape(range(count), replaced([1] * (rank + 1), normalize_axis(axis, rank + 1), count))
+        start, stop, step = (expand_dims(broadcast_like(x, step), axis) for x in (start, stop, step))
+        return select(equal(places, gaps), stop, start + cast(places, start.dtype) * step, scope)
+
+
+lin_space = linspace
+
+
+def eye(
+    num_rows: TensorLike,
+    num_columns: TensorLike = None,
+    batch_shape: TensorLike = None,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """A matrix with ones on its diagonal, or one for each position in `batch_shape`."""
+    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+        rows, columns = (cast(n, dtypes.int32) for n in (num_rows, num_rows if num_columns is None else num_columns))
+        matrix = cast(equal(expand_dims(range(rows), 1), range(columns)), dtype)
+        if batch_shape is None:
+            return matrix
+        return broadcast_to(matrix, concat([cast(batch_shape, dtypes.int32), [rows, columns]], 0))

@@ -26,9 +26,9 @@ from ..graph import (
 from ..graph.conversion import graph_of
 from ..graph.defaults import session_or_default
 from ..graph.sizes import merge_shapes
-from ._shared import NUMBERS
+from ._shared import NUMBERS, require_integers
 from .core import group, identity
-from .gathering import check_indices, require_integers
+from .gathering import check_indices
 
 __all__ = [
     *["Variable", "assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"],
