@@ -1,0 +1,42 @@
+"""Slots: the variables that an optimizer or a moving average keeps beside each of the user's."""
+
+from collections.abc import Callable
+
+from ..graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor
+from ..ops.creation import fill
+from ..ops.shaping import shape
+from ..ops.variables import Variable
+
+
+def create_slot(primary: Tensor, initial_value: Callable[[], TensorLike], name: str) -> Variable:
+    """A variable named `<primary>/<name>`. As in TensorFlow, no name scope applies."""
+    graph = primary.graph
+    with graph.as_default(), graph.name_scope(None):
+        return Variable(
+            initial_value, trainable=False, validate_shape=primary.type.is_static, name=f"{primary.op.name}/{name}"
+        )
+
+
+def create_filled_slot(primary: Tensor, value: float, name: str) -> Variable:
+    """A slot like `primary` that starts with `value` in every element."""
+
+    def initial_value() -> Tensor:
+        is_sized_at_run_time = isinstance(primary, Variable) and not primary.type.is_static
+        like = primary.initialized_value() if is_sized_at_run_time else primary  # type: ignore[attr-defined]
+        return fill(shape(like), convert_to_tensor(value, primary.dtype))
+
+    return create_slot(primary, initial_value, name)
+
+
+def latest(variable: Variable) -> Tensor:
+    """The variable after every update that was built before this, so that two steps in one run lose neither."""
+    return READ_LATEST(variable)
+
+
+READ_LATEST = OpType(
+    "ReadLatest",
+    lambda variable: TensorType(variable.dtype, variable.shape),
+    lambda site, variable: site.latest(variable),
+    variable=0,
+    differentiable=False,
+)
