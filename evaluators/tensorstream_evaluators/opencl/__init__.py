@@ -5,6 +5,8 @@ import os
 from tensorstream_py import errors
 from tensorstream_py.evaluator import Device, Evaluator
 
+from .environment import import_pyopencl
+
 __all__ = ["SCHEDULES", "create", "devices"]
 
 # All but the first are for tests. "tiles" uses row tiles wherever it can, and "general" nowhere. "gpu" treats the
@@ -19,6 +21,7 @@ _REMEDY = (
 
 def devices() -> list[Device]:
     try:
+        import_pyopencl()
         from .driver import drivers
     except ImportError as error:
         return [Device("opencl", "CPU", "no OpenCL loader", f"pyopencl cannot be imported: {error}")]
@@ -31,6 +34,7 @@ def create(index: int | None = None, schedule: str | None = None) -> Evaluator:
     if schedule not in SCHEDULES:
         raise ValueError(f"Unknown OpenCL schedule {schedule!r}; choose from {', '.join(SCHEDULES)}")
     try:
+        import_pyopencl()
         from .driver import drivers
         from .evaluator import OpenClEvaluator
     except ImportError as error:

@@ -1,6 +1,8 @@
 """Finding the OpenCL devices, and proving that they work."""
 
+import contextlib
 import functools
+import os
 import threading
 
 import numpy as np
@@ -8,10 +10,16 @@ import pyopencl as cl
 
 from tensorstream_py.evaluator import Device
 
-from . import programs
+from . import environment, programs
 from .kernel import Target
 
-_PROBE = "kernel void probe(global int *x) { x[1] = x[0] + 1; }"
+FORKED = (
+    "OpenCL was in use before this process was forked, and drivers do not survive a fork. "
+    "Start processes with multiprocessing's 'spawn' method, or fork before the first Session is made."
+)
+
+_PROBE = """\
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void probe(global int *x) { x[1] = x[0] + 1; }"""
 
 
 def aligned_bytes(size: int) -> np.ndarray:
@@ -22,29 +30,35 @@ def aligned_bytes(size: int) -> np.ndarray:
 
 
 class Driver:
-    """One device, with what all the sessions of a process share: its context and its built programs."""
+    """One device, with what all the sessions of a process share: its context and its built programs.
 
-    def __init__(self, device: cl.Device) -> None:
-        self.device = device
+    `inline` is the same CPU as a second device, which runs a kernel in the thread that launches it. That takes 2 µs,
+    where waking a worker and being woken by it takes 10 to 40. Only PoCL has one, and both run the same machine code.
+    """
+
+    def __init__(self, device: cl.Device, inline: cl.Device | None = None) -> None:
+        self.device, self.inline = device, inline
         self.is_cpu = bool(device.type & cl.device_type.CPU) and not device.type & cl.device_type.GPU
         self.description = f"{device.name.strip()} ({device.platform.name.strip()}, {device.driver_version.strip()})"
         self.shares_memory = False  # whether the host sees a buffer's bytes without mapping it; `problem` finds out
+        self.is_lost = False  # to a fork
+        self.inline_program = functools.lru_cache(programs.PROGRAMS_KEPT)(self._inline_program)
         self._lock = threading.Lock()
 
     @functools.cached_property
     def context(self) -> cl.Context:
-        return cl.Context([self.device])
+        return cl.Context([self.device, self.inline] if self.inline else [self.device])
 
     @functools.cached_property
-    def programs(self) -> programs.Cache:
-        return programs.Cache(self.context)
+    def programs(self) -> programs.Programs:
+        return programs.Programs(self.context, self.device)
 
     @property
     def target(self) -> Target:
         device = self.device
         return Target(
             is_cpu=self.is_cpu,
-            compute_units=device.max_compute_units,
+            compute_units=min(device.max_compute_units, _usable_cores()) if self.is_cpu else device.max_compute_units,
             vector_bytes=min(64, max(16, 4 * device.native_vector_width_float)),
             max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             local_bytes=device.local_mem_size,
@@ -56,34 +70,68 @@ class Driver:
 
     def problem(self) -> str | None:
         """Why the device cannot be used. A driver may list a device for which it can build nothing."""
+        if self.is_lost:
+            return FORKED
         with self._lock:
             return self._problem
 
     @functools.cached_property
     def _problem(self) -> str | None:
-        try:
-            return self._probe()
-        except cl.Error as error:
-            lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-            reason = next((line for line in lines if "error:" in line), lines[0])
-            return f"it cannot build and run a kernel: {reason}"
-
-    def _probe(self) -> str | None:
         if self.device.profile != "FULL_PROFILE" and "cles_khr_int64" not in self.device.extensions:
             return "it has no 64-bit integers"
-        queue, host = cl.CommandQueue(self.context), aligned_bytes(8).view(np.int32)
+        try:
+            is_right, is_shared = self._probe(self.device, self.programs.program(_PROBE))
+        except cl.Error as error:
+            return f"it cannot build and run a kernel: {_gist(error)}"
+        self.shares_memory = self.is_cpu and is_shared
+        return None if is_right else "a kernel ran, but gave a wrong result"
+
+    def _probe(self, device: cl.Device, program: cl.Program) -> tuple[bool, bool]:
+        """Whether a kernel gives the right result, and whether it works on the host's own memory."""
+        queue, host = cl.CommandQueue(self.context, device), aligned_bytes(8).view(np.int32)
         host[:] = 1, 0
         buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
-        kernel = cl.Kernel(self.programs.build(_PROBE), "probe")
+        kernel, result = cl.Kernel(program, "probe"), np.zeros(2, np.int32)
         kernel.set_arg(0, buffer)
-        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,)).wait()
-        result = np.zeros(2, np.int32)
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
         cl.enqueue_copy(queue, result, buffer)
-        if self.is_cpu:
-            host[0] = 41
-            cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,)).wait()
-            self.shares_memory = bool(host[1] == 42)
-        return None if result[1] == 2 else "a kernel ran, but gave a wrong result"
+        host[0] = 41
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,)).wait()
+        return bool(result[1] == 2), bool(host[1] == 42)
+
+    def _inline_program(self, source: str) -> cl.Program | None:
+        """The program for the `inline` device, if there is one that works. Nothing is compiled a second time."""
+        with self._lock:
+            return self._relabelled(source) if self._inline_works else None
+
+    @functools.cached_property
+    def _inline_works(self) -> bool:
+        with contextlib.suppress(cl.Error):
+            return bool(self.inline and self.shares_memory and all(self._probe(self.inline, self._relabelled(_PROBE))))
+        return False
+
+    def _relabelled(self, source: str) -> cl.Program:
+        assert self.inline
+        label = _pocl_label(self.inline)
+        return programs.load(self.context, self.inline, label + self.programs.binary(source)[len(label) :])
+
+
+def _pocl_label(device: cl.Device) -> bytes:
+    """How PoCL's binaries for `device` start: with the FNV-1 hash of the name that ends its version."""
+    digest = 0xCBF29CE484222325
+    for byte in device.version.partition("HSTR: ")[2].encode():
+        digest = digest * 0x100000001B3 % 2**64 ^ byte
+    return b"poclbin\0" + digest.to_bytes(8, "little")
+
+
+def _gist(error: cl.Error) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    line = next((line for line in lines if "error:" in line), lines[0])
+    return f"{line} (its compiler is older than this CPU)" if "unknown target CPU" in line else line
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 _discovery = threading.Lock()
@@ -97,15 +145,26 @@ def drivers() -> list[Driver]:
 
 @functools.cache
 def _discover() -> list[Driver]:
-    programs.prepare_driver_caches()
-    try:
-        platforms = cl.get_platforms()
-    except cl.Error:  # the loader's way of saying that there is none
-        return []
-    found = []
-    for platform in platforms:
-        try:
-            found += map(Driver, platform.get_devices())
-        except cl.Error:  # a driver whose hardware is gone
-            continue
+    found: list[Driver] = []
+    with environment.starting_drivers(), contextlib.suppress(cl.Error):  # the loader fails if there is no platform
+        for platform in cl.get_platforms():
+            with contextlib.suppress(cl.Error):  # a driver whose hardware is gone
+                found += _drivers_of(platform.get_devices())
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=functools.partial(_lose, found))
     return sorted(found, key=lambda driver: not driver.device.type & cl.device_type.GPU)
+
+
+def _drivers_of(devices: list[cl.Device]) -> list[Driver]:
+    """PoCL's two ways of running on the CPU are one device to the user."""
+    inline = next((each for each in devices if each.name.startswith(("basic-", "cpu-minimal-"))), None)
+    threaded = next((each for each in devices if each != inline and each.name.startswith(("pthread-", "cpu-"))), None)
+    if not inline or not threaded:
+        return list(map(Driver, devices))
+    return [Driver(each, inline if each == threaded else None) for each in devices if each != inline]
+
+
+def _lose(found: list[Driver]) -> None:
+    """The drivers' threads stay with the parent, so the child would wait for ever for its first kernel."""
+    for driver in found:
+        driver.is_lost = True

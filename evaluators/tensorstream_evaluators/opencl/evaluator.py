@@ -18,7 +18,7 @@ class OpenClEvaluator:
     name = "opencl"
 
     def __init__(self, driver: Driver, device: Device, schedule: str) -> None:
-        self.device, self.programs = device, driver.programs
+        self.device, self.driver = device, driver
         self.target = dataclasses.replace(driver.target, is_cpu=False) if schedule == "gpu" else driver.target
         self.schedule = schedule
         self.memory = Memory(driver, is_shared=driver.shares_memory and self.target.is_cpu)
@@ -31,13 +31,13 @@ class OpenClEvaluator:
         notes = [f"tiled: {region.description}" for region in tiling.regions]
         notes += [f"not tiled: {reason}" for reason in tiling.declined]
         schedule = Schedule(tiling.program, self.target, tiling.regions, notes)
-        return OpenClExecutable(tiling.program, schedule, self.memory, self.programs)
+        return OpenClExecutable(tiling.program, schedule, self.memory)
 
     def upload(self, array: np.ndarray) -> Resident:
         limits.check_size("an array", array.dtype, array.shape, self.memory.capacity)
-        with self.memory.lock, limits.translated_errors():
+        with limits.using(self.memory):
             return self.memory.upload(array)
 
     def download(self, resident: Resident) -> np.ndarray:
-        with self.memory.lock, limits.translated_errors():
+        with limits.using(self.memory):
             return resident.read()

@@ -10,7 +10,7 @@ import pyopencl as cl
 from tensorstream_py import ir
 from tensorstream_py.evaluator import Timing
 
-from . import limits, programs
+from . import limits
 from .allocation import Arenas, Place, bytes_of, place_temporaries
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored
 from .launches import FIRST_BUFFER_ARGUMENT, Launch, Launches
@@ -40,7 +40,7 @@ class _Started(NamedTuple):
 class OpenClExecutable:
     """A kernel's buffers are those of the constants, of the kept outputs, of the workspace, then of the residents."""
 
-    def __init__(self, program: ir.Program, schedule: Schedule, memory: Memory, cache: programs.Cache) -> None:
+    def __init__(self, program: ir.Program, schedule: Schedule, memory: Memory) -> None:
         self._program, self._schedule, self._memory = program, schedule, memory
         self._launches = Launches(schedule.stages, schedule.idle, schedule.target)
         self._input_numbers = {value: number for number, value in enumerate(program.inputs)}
@@ -48,9 +48,11 @@ class OpenClExecutable:
         self._bindings: dict[tuple[int | None, ...], _Binding] = {}
         self._arguments: list[int] = []  # the serial numbers of the blocks that the kernels were last given
         self._allocate()
-        with memory.lock, limits.translated_errors():
-            self._built = cache.build(self._launches.source) if schedule.stages else None
-            self._started = [self._prepare(launch) for launch in self._launches.together]
+        with limits.using(memory):
+            is_brief = self._launches.is_brief and schedule.stages
+            inline = memory.driver.inline_program(self._launches.source) if is_brief else None
+            self._queue = memory.inline_queue if inline else memory.queue
+            self._started = [self._prepare(launch, inline) for launch in self._launches.together]
             self._constant_blocks = [memory.block(size) for size in self._constants.sizes]
             for value, (arena, offset) in self._constant_places.items():
                 self._constant_blocks[arena].write(offset, value.constant)
@@ -91,15 +93,17 @@ class OpenClExecutable:
             for values in (program.fetched, program.kept)
         )
 
-    def _prepare(self, launch: Launch) -> _Started:
-        kernel = cl.Kernel(self._built, launch.function)
+    def _prepare(self, launch: Launch, program: cl.Program | None = None) -> _Started:
+        kernel = cl.Kernel(program or self._memory.driver.programs.program(self._launches.source), launch.function)
         kernel.set_arg(1, np.int64(launch.first))
         for slot in range(BUFFER_COUNT):
             kernel.set_arg(FIRST_BUFFER_ARGUMENT + slot, None)
         return _Started(kernel, (launch.groups * launch.group_size,), (launch.group_size,))
 
     def __call__(self, *inputs: np.ndarray | Resident) -> list[Any]:
-        queue = self._memory.queue
+        queue = self._queue
+        if self._memory.driver.is_lost:
+            raise limits.lost()
         with self._memory.lock:
             try:
                 leases, blocks = self._load(inputs, self._started)
@@ -191,8 +195,9 @@ class OpenClExecutable:
 
     def profile(self, *inputs: np.ndarray | Resident) -> list[Timing]:
         launches = self._launches
-        with self._memory.lock, limits.translated_errors():
-            queue = cl.CommandQueue(self._memory.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        with limits.using(self._memory):
+            driver = self._memory.driver
+            queue = cl.CommandQueue(driver.context, driver.device, cl.command_queue_properties.PROFILING_ENABLE)
             started, self._arguments = [self._prepare(launch) for launch in launches.apart], []
             _leases, _ = self._load(inputs, started)
             self._arguments = []

@@ -12,7 +12,7 @@ from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored, Target
 
 COUNTER_ENTRIES = 32  # the table starts with the counts that a CPU's threads share, which are zero between launches
 LAUNCH_CYCLES = 4_000_000  # a thread that gave up waiting comes back with the next launch, after about this much work
-PARALLEL_CYCLES = 100_000  # less is not worth a second thread
+PARALLEL_CYCLES = 200_000  # less is not worth a second thread
 
 _BUFFERS = [f"b_{number}" for number in range(BUFFER_COUNT)]
 _PARAMETERS = f"global long *entries, long first, {', '.join(f'BYTES {buffer}' for buffer in _BUFFERS)}"
@@ -49,7 +49,7 @@ APART void {name}(global const long *table, BYTES *buffers, long own_group, long
 # Groups are claimed in order, and only when all that they wait for are done. So a thread that waits has nothing in
 # hand, and waits for one that is running: it may leave, and the launch ends however few threads ever start.
 _CPU_KERNEL = """\
-kernel void run({parameters}) {{
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void run({parameters}) {{
   BYTES buffers[] = {{{buffers}}};
   volatile global int *claimed = (global int *)entries, *done = claimed + 1, *gone = claimed + 2;
   global const Task *task = (global const Task *)(entries + first + 1);
@@ -107,6 +107,12 @@ class Launches:
         batches = self._cpu_batches(stages) if target.is_cpu else self._gpu_batches(stages)
         self.together = [self._launch(batch) for batch in batches]
         self.apart = [self._launch([[kernel]]) for kernel in kernels]
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether all the work is so short that one thread of a CPU had better do it."""
+        cycles = sum(_cycles(launch.kernels) for launch in self.together)
+        return self._target.is_cpu and cycles < PARALLEL_CYCLES
 
     def name(self, kernel: Kernel) -> str:
         return f"{kernel.name}_{self._numbers[kernel]}"

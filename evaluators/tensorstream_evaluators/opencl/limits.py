@@ -11,6 +11,7 @@ import pyopencl as cl
 from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
+from .driver import FORKED
 from .kernel import Stored, Target
 from .memory import Memory
 
@@ -77,9 +78,17 @@ def translated(error: Exception) -> errors.OpError:
     return errors.InternalError(None, None, f"The OpenCL driver failed: {error}")
 
 
+def lost() -> errors.UnavailableError:
+    return errors.UnavailableError(None, None, FORKED)
+
+
 @contextlib.contextmanager
-def translated_errors() -> Iterator[None]:
+def using(memory: Memory) -> Iterator[None]:
+    """A turn at the device, with its errors translated."""
+    if memory.driver.is_lost:
+        raise lost()
     try:
-        yield
+        with memory.lock:
+            yield
     except (cl.Error, MemoryError) as error:
         raise translated(error) from error

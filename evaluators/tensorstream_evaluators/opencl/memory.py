@@ -80,7 +80,9 @@ class Resident:
 
 class Memory:
     def __init__(self, driver: Driver, is_shared: bool) -> None:
-        self.queue, self.lock = cl.CommandQueue(driver.context), threading.RLock()
+        self.driver, self.lock = driver, threading.RLock()
+        self.queue = cl.CommandQueue(driver.context, driver.device)
+        self.inline_queue = cl.CommandQueue(driver.context, driver.inline) if driver.inline else self.queue
         self.capacity = driver.device.max_mem_alloc_size - 2 * SLACK  # of one block
         self.total = driver.device.global_mem_size
         self._is_shared = is_shared
