@@ -6,7 +6,23 @@ The public names are those in `__all__`, here and in each module listed there. A
 # ruff: noqa: F403
 from types import ModuleType as _ModuleType
 
-from . import dtypes, errors, evaluator, initializers, math_gradients, nest, nn, train
+from . import (
+    app,
+    compat,
+    dtypes,
+    errors,
+    evaluator,
+    flags,
+    initializers,
+    logging,
+    math_gradients,
+    nest,
+    nn,
+    test,
+    train,
+    version,
+)
+from . import unsupported as _unsupported
 from .autodiff.gradients import *
 from .config import *
 from .dtypes import *
@@ -23,6 +39,7 @@ from .graph import (
     name_scope,
     reset_default_graph,
 )
+from .logging import get_logger
 from .math_gradients import RegisterGradient, register_gradient
 from .ops.blocks import *
 from .ops.branching import *
@@ -46,12 +63,29 @@ from .ops.shaping import *
 from .ops.slicing import *
 from .ops.sorting import *
 from .ops.variables import *
+from .preamble import *
 from .session import *
 from .sharing import *
 
 __version__ = "0.1.0"
 
-_PUBLIC_MODULES = ["initializers", "nn", "dtypes", "errors", "evaluator", "math_gradients", "nest", "train"]
+_PUBLIC_MODULES = [
+    "version",
+    "test",
+    "logging",
+    "flags",
+    "compat",
+    "app",
+    "initializers",
+    "nn",
+    "dtypes",
+    "errors",
+    "evaluator",
+    "math_gradients",
+    "nest",
+    "train",
+]
 __all__ = _PUBLIC_MODULES + [
     name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
 ]
+_unsupported.guard(compat.v1)

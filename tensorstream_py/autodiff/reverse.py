@@ -8,6 +8,7 @@ from typing import Any
 
 from ..graph import Operation, Tensor, convert_to_tensor
 from ..graph.nodes import ancestors
+from ..graph.subgraphs import subgraphs_of
 from ..math_gradients import Gradient, Masks, _compute_derivative, differentiable_inputs, has_user_rule
 from ..ops.creation import absent_like
 from ..ops.elementwise import add_n, cast
@@ -57,7 +58,7 @@ def backpropagate(
         for index in differentiable_inputs(op):
             if gradients[index] is not None:
                 arriving[op.inputs[index]].append(gradients[index])
-            elif not (flows and has_user_rule(op)):
+            elif not (flows and (has_user_rule(op) or subgraphs_of(op))):  # their None means unconnected
                 arriving.setdefault(op.inputs[index], [])
     return [connected_zero(x, ys) if arriving.get(x) == [] else total(x) for x in xs]
 

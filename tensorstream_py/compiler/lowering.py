@@ -9,7 +9,7 @@ import numpy as np
 from .. import errors, ir
 from ..graph import Operation, Role, ShapeError, Tensor, TensorType, reports
 from ..graph.nodes import ancestors
-from ..graph.subgraphs import Loop, with_nested
+from ..graph.subgraphs import Loop, subgraphs_of, with_nested
 from . import host, loops
 from .frame import Frame
 from .plan import Lowered, Observer, Plan
@@ -72,8 +72,9 @@ class Lowering:
     @functools.cached_property
     def used(self) -> set[Tensor]:
         """The tensors that the request or any of its ops takes."""
-        taken = (x for op in with_nested(self._agenda[0]) for x in op.inputs)
-        return {*taken, *self.request.fetched, *self.request.kept}
+        ops = list(with_nested(self._agenda[0]))
+        results = (x for op in ops for subgraph in subgraphs_of(op) for x in subgraph.results)
+        return {*(x for op in ops for x in op.inputs), *results, *self.request.fetched, *self.request.kept}
 
     # Lowering
 

@@ -4,10 +4,22 @@ Their ops live in the one graph and refer to the tensors around them directly. A
 round some of them, so the derivative of one can share its ops instead of copying them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from .graph import Graph
 from .nodes import Operation, Tensor, ancestors
+
+Boundary = Callable[[Operation], bool]  # whether an op is inside
+
+
+@contextlib.contextmanager
+def enclosure(graph: Graph, shared: Collection[Operation] = ()) -> Iterator[Boundary]:
+    """A boundary round the ops that this block builds, and the `shared` ones of another subgraph."""
+    first_new = len(graph._operations)
+    with graph.as_default(), graph._scoped(control_inputs=()):  # the op that owns the subgraph does the waiting
+        yield lambda op: op.id >= first_new or op in shared
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +30,26 @@ class Subgraph:
     awaited: tuple[Operation, ...]  # its control inputs from outside
 
     @staticmethod
-    def enclosing(results: Sequence[Tensor], is_inside: Callable[[Operation], bool]) -> "Subgraph":
-        """The ancestors of `results` that are inside. A variable never is."""
+    def enclosing(results: Sequence[Tensor], boundary: Boundary, given: Collection[Tensor] = ()) -> "Subgraph":
+        """The ancestors of `results` within `boundary`, short of the `given` tensors. A variable is always outside."""
 
         def inside(op: Operation) -> bool:
-            return is_inside(op) and op.definition.operation != "variable"
+            return boundary(op) and op.definition.operation != "variable"
 
         def parents(op: Operation) -> Iterable[Operation]:
-            return filter(inside, [*(x.op for x in op.inputs), *op.control_inputs])
+            return filter(inside, [*(x.op for x in op.inputs if x not in given), *op.control_inputs])
 
-        ops = ancestors(filter(inside, (result.op for result in results)), parents)
+        ops = ancestors(filter(inside, (x.op for x in results if x not in given)), parents)
         used = [*(x for op in ops for x in op.inputs), *results]
-        captured = dict.fromkeys(x for x in used if not inside(x.op))
+        captured = dict.fromkeys(x for x in used if not inside(x.op) and x not in given)
         awaited = dict.fromkeys(other for op in ops for other in op.control_inputs if not inside(other))
         return Subgraph(tuple(results), frozenset(ops), tuple(captured), tuple(awaited))
+
+    def used(self) -> set[Tensor]:
+        return {*self.results, *(x for op in self.ops for x in op.inputs)}
+
+    def updated_variables(self) -> set[Tensor]:
+        return {op.inputs[0] for op in with_nested(self.ops) if op.definition.updates_variable}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +61,33 @@ class Loop:
     """
 
     carried: tuple[Tensor, ...]
-    sliced: tuple[Tensor, ...]
-    condition: Tensor | None
     successors: tuple[Tensor, ...]  # of `carried`
+    sliced: tuple[Tensor, ...]
     emits: tuple[Tensor, ...]
+    condition: Tensor | None
     body: Subgraph  # encloses all of the above
+    # A value whose shape may change is padded in its stack, and cropped when a row is taken again.
+    padded: Mapping[Tensor, Tensor]  # from one of `emits` to the one that holds its shape
+    cropped: Mapping[Tensor, Tensor]  # likewise among `sliced`
     reverse: bool = False  # takes the last row first; each emitted value stays in the place of its row
     replays: bool = False  # repeats ops that another loop ran, so their effects must not happen again
+
+    @property
+    def parameters(self) -> tuple[Tensor, ...]:
+        return (*self.carried, *self.sliced)
+
+    def restricted(self, carried: Collection[Tensor], emits: Sequence[Tensor]) -> "Loop":
+        """The loop that does no more than it must for the last values of `carried` and the stacks of `emits`."""
+        always = [*emits, *([] if self.condition is None else [self.condition])]
+        live = set(carried)
+        while True:
+            successors = {x: successor for x, successor in zip(self.carried, self.successors) if x in live}
+            body = Subgraph.enclosing([*always, *successors.values()], self.body.ops.__contains__, set(self.parameters))
+            needed = live | body.used().intersection(self.carried)
+            if needed == live:
+                kept = tuple(successors), tuple(successors.values())
+                return replace(self, carried=kept[0], successors=kept[1], emits=tuple(emits), body=body)
+            live = needed
 
 
 def subgraphs_of(op: Operation) -> Sequence[Subgraph]:
