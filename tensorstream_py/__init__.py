@@ -9,6 +9,7 @@ from types import ModuleType as _ModuleType
 from . import (
     app,
     compat,
+    contrib,
     dtypes,
     errors,
     evaluator,
@@ -23,9 +24,13 @@ from . import (
     version,
 )
 from . import unsupported as _unsupported
+from .autodiff.custom import *
 from .autodiff.gradients import *
+from .autodiff.jacobians import *
+from .autodiff.per_row import *
 from .config import *
 from .dtypes import *
+from .gradient_checks import *
 from .graph import (
     Dimension,
     Graph,
@@ -75,6 +80,7 @@ _PUBLIC_MODULES = [
     "logging",
     "flags",
     "compat",
+    "contrib",
     "app",
     "initializers",
     "nn",
@@ -88,4 +94,4 @@ _PUBLIC_MODULES = [
 __all__ = _PUBLIC_MODULES + [
     name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
 ]
-_unsupported.guard(compat.v1)
+_unsupported.guard(compat.v1)  # which is this module

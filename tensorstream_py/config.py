@@ -1,5 +1,6 @@
 """The options that TF1 scripts pass to a session."""
 
+import copy
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,12 +12,19 @@ class _Options(SimpleNamespace):
 
     def __getattr__(self, name: str) -> Any:
         if not name.endswith(("_options", "experimental")):
-            raise AttributeError(name)
+            raise AttributeError(f"{type(self).__name__}.{name} is unsupported")
         return vars(self).setdefault(name, _Options())
+
+    def MergeFrom(self, other: "_Options") -> None:
+        vars(self).update(copy.deepcopy(vars(other)))
+
+    def CopyFrom(self, other: "_Options") -> None:
+        vars(self).clear()
+        self.MergeFrom(other)
 
 
 class GPUOptions(_Options):
-    pass
+    allow_growth, per_process_gpu_memory_fraction, visible_device_list = False, 0.0, ""
 
 
 class GraphOptions(_Options):
@@ -30,13 +38,21 @@ class OptimizerOptions(_Options):
 class ConfigProto(_Options):
     """Of these, only `log_device_placement` has an effect."""
 
+    allow_soft_placement = log_device_placement = use_per_session_threads = False
+    inter_op_parallelism_threads = intra_op_parallelism_threads = operation_timeout_in_ms = 0
+
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"allow_soft_placement": True, "log_device_placement": False, "device_count": {}, **options})
+        given = {name: value for name, value in options.items() if value is not None}
+        super().__init__(**{"device_count": {}, "gpu_options": GPUOptions(), **given})
 
 
 class RunOptions(_Options):
     NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
+    trace_level = timeout_in_ms = 0
 
 
 class RunMetadata(_Options):
-    pass
+    """It stays empty."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"RunMetadata.{name} is unsupported. Use tf.profile_for(session), or Session.explain.")

@@ -1,0 +1,24 @@
+"""`tf.test`: what scripts ask about the machine."""
+
+from typing import Any
+
+from .evaluator import list_devices
+
+__all__ = ["gpu_device_name", "is_built_with_cuda", "is_built_with_gpu_support", "is_gpu_available"]
+
+
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    """Whether an evaluator has a GPU that works. None of them is a CUDA device."""
+    return not cuda_only and any(device.device_type == "GPU" and not device.problem for device in list_devices())
+
+
+def gpu_device_name() -> str:
+    return "/device:GPU:0" if is_gpu_available() else ""
+
+
+def is_built_with_cuda() -> bool:
+    return False
+
+
+def is_built_with_gpu_support() -> bool:
+    return True

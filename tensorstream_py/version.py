@@ -1,0 +1,5 @@
+"""`tf.version`."""
+
+from .preamble import VERSION
+
+__all__ = ["VERSION"]

@@ -1,0 +1,143 @@
+"""`tensorstream run` and `tensorstream devices`. A script takes over its process, so each test starts one."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tensorstream_py import cli, evaluator
+from tensorstream_py.cli import imports
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a script on a machine whose installed TensorFlow fails when it is touched."""
+    (tmp_path / "installed" / "tensorflow").mkdir(parents=True)
+    (tmp_path / "installed" / "tensorflow" / "__init__.py").write_text("raise SystemExit('touched')")
+    (tmp_path / "installed" / "tensorflow" / "data.py").write_text("")
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "installed")}
+
+    def run(source, *arguments, options=("--evaluator", "numpy")):
+        (tmp_path / "script.py").write_text(textwrap.dedent(source))
+        command = [sys.executable, "-m", "tensorstream_py", "run", *options, tmp_path / "script.py", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+
+    return run
+
+
+def test_a_script_gets_its_arguments_its_folder_and_its_status(run, tmp_path):
+    (tmp_path / "neighbour.py").write_text("STATUS = 7")
+    source = """
+        import pickle, sys
+        import neighbour
+        class Model: pass
+        print(__name__, __file__ == sys.argv[0], type(pickle.loads(pickle.dumps(Model()))) is Model, *sys.argv[1:])
+        sys.exit(neighbour.STATUS)
+    """
+    done = run(source, "--", "--evaluator", "mine", "-h")
+    assert (done.returncode, done.stdout) == (7, "__main__ True True -- --evaluator mine -h\n"), done.stderr
+
+
+def test_every_way_of_importing_gives_the_library(run):
+    done = run("""
+        import numpy as np
+        import tensorflow as tf
+        import tensorflow.compat.v1 as v1
+        import tensorflow.compat.v1.train
+        import tensorstream_py
+        from tensorflow.examples.tutorials.mnist import input_data
+        from tensorflow.python.framework import ops
+        from tensorflow.python.ops.math_ops import sqrt
+        from tensorflow.train import *
+
+        assert tf.__version__ == v1.__version__ == tf.compat.v1.__version__ == tf.VERSION == "1.15.5"
+        assert tensorstream_py.__version__ != "1.15.5" and tensorstream_py.train.__name__ == "tensorstream_py.train"
+        assert AdamOptimizer is v1.train.AdamOptimizer is tensorstream_py.train.AdamOptimizer
+        assert input_data.read_data_sets and not hasattr(tf, "data")
+        session = v1.Session()
+        print(session.evaluator.name, np.asscalar(session.run(sqrt(ops.convert_to_tensor(np.float(9))))))
+    """)
+    assert done.stdout == "numpy 3.0\n", done.stderr
+
+
+def test_a_failure_is_traced_from_the_script(run):
+    done = run("from tensorflow import data")
+    assert done.returncode == 1
+    assert "script.py" in done.stderr.splitlines()[1]
+    assert "tf.data is unsupported. Load the data with NumPy" in done.stderr
+
+
+def test_spawned_processes_get_the_library_too(run):
+    done = run("""
+        import multiprocessing
+        import tensorflow.compat.v1 as tf
+
+        def version():
+            return tf.__version__
+
+        if __name__ == "__main__":
+            child = multiprocessing.get_context("spawn").Process(target=version)
+            child.start()
+            child.join()
+            print(child.exitcode)
+    """)
+    assert done.stdout == "0\n", done.stderr
+
+
+def test_flags_parse_themselves_and_app_run_calls_main(run):
+    source = """
+        import tensorflow as tf
+        from tensorflow.python.platform import flags
+
+        flags.DEFINE_integer("steps", 1, "how many")
+        tf.app.flags.DEFINE_string(flag_name="name", default_value="none", docstring="which")
+        print(flags.FLAGS.steps)
+        tf.flags.FLAGS.name = "set"
+
+        def main(argv):
+            print(flags.FLAGS.name, argv[1:])
+            return 4
+
+        tf.app.run()
+    """
+    done = run(source, "--steps=3", "--other", "file")
+    assert (done.returncode, done.stdout) == (4, "3\nset ['--other', 'file']\n"), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run"], "name the script"),
+        (["run", "absent.py"], "absent.py"),
+        (["run", "--evaluator", "cuda", __file__], "choose from numpy, opencl"),
+        (["check", "absent"], "absent does not exist"),
+        ([], "devices,run,check"),
+    ],
+)
+def test_bad_arguments_are_explained(arguments, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(arguments)
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", {home: name for name, home in imports._HOMES.items()}.values())
+def test_each_module_that_is_promised_has_a_home(name):
+    assert imports.namespace(name).__name__.startswith("tensorstream_py")
+
+
+@pytest.mark.parametrize("name", ["tensorflow.python.ops.resources", "tensorflow.contrib.slim", "horovod.torch"])
+def test_other_modules_say_that_they_are_unsupported(name):
+    with pytest.raises(ImportError, match="is unsupported"):
+        imports.namespace(name)
+
+
+def test_devices_gives_the_reason_for_one_that_is_unusable(monkeypatch, capsys):
+    broken = evaluator.Device("opencl:7", "GPU", "A card", "it cannot build a kernel")
+    found = [evaluator.choose("numpy").device, broken]
+    monkeypatch.setattr(evaluator, "list_devices", lambda: found)
+    assert cli.main(["devices"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[0][:2] == ["numpy", "CPU"] and lines[1][:2] == ["opencl:7", "GPU"]
+    assert " ".join(lines[2]) == "unusable: it cannot build a kernel"
