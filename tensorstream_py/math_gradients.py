@@ -52,6 +52,8 @@ Rule = Callable[[Tensor, Any], Any]
 Masks = dict[Tensor, Tensor]  # for gradients that one walk has masked, where they are not masked out
 
 USER_RULES: dict[str, Rule] = {}
+# The rules of these ops only move elements, so they move a mask just as well.
+_REARRANGING = frozenset(["reshape", "expand_dims", "squeeze", "transpose", "concat", "stack", "index"])
 
 
 def register_gradient(operation: str, rule: Rule | None = None) -> Any:
@@ -106,6 +108,9 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
         if op.definition.elementwise:
             pairs = zip(gradients, op.inputs)
             gradients = [_unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
+        elif node.operation in _REARRANGING and grad in masks:
+            moved = _built_in_rule(node, broadcast_like(masks[grad], grad))
+            masks.update((g, where) for g, where in zip(gradients, moved) if isinstance(g, Tensor))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import textwrap
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,17 @@ class Session:
         frame.store, frame.streams, frame.parent, frame.timings = store, self._streams, None, self._timings
         return frame
 
+    @contextlib.contextmanager
+    def _rehearsal(self) -> Iterator[None]:
+        """Runs in this block leave no trace on the variables or the random streams."""
+        with self._lock:
+            variables, streams = self._variables, self._streams
+            self._variables, self._streams = dict(variables), copy.deepcopy(streams)
+            try:
+                yield
+            finally:
+                self._variables, self._streams = variables, streams
+
     def _load(self, values: Mapping[Tensor, Any]) -> None:
         """Set variables, all of them or none."""
         arrays = {fed_tensor(self.graph, variable): fed_array(variable, value) for variable, value in values.items()}
@@ -122,10 +134,8 @@ class Session:
         """How a run is done: the modes of differentiation, the stages, and their kernels. No variable changes."""
         signature, plan, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
         plan = compiler.Plan(self.evaluator, plan.request, compiler.trace)
-        with self._lock:
-            frame = self._frame(feeds, store={})
-            frame.streams = compiler.RandomStreams()
-            plan.run(frame)
+        with self._rehearsal():
+            plan.run(self._frame(feeds, self._variables))
         roots = [*(x.op for x in signature.fetches.tensors), *signature.fetches.targets]
         lines = [
             f"Evaluator: {self.evaluator.name}, on {self.evaluator.device.description}",

@@ -13,7 +13,8 @@ from typing import Any
 from .. import math_gradients
 from ..graph import Linearity, Operation, Tensor, convert_to_tensor
 from ..math_gradients import _compute_derivative, differentiable_inputs, has_user_rule
-from ..ops.creation import absent_like, zeros_like
+from ..ops.creation import absent_like, ones_like, zeros_like
+from ..ops.logic import MASK
 from .reverse import backpropagate, path_between
 from .terms import Algebra, Product, Scaled, Sum, times
 
@@ -60,6 +61,10 @@ class ForwardMode:
                 else:
                     self._differentiate(x, direction, known)
             return None if (result := known[y]) is None else self._algebra.tensor(result)
+
+    def ones_where(self, condition: Tensor, like: Tensor) -> Tensor:
+        """A rate of one where `condition` holds, under a mask that travels with it."""
+        return self._algebra.apply(MASK, condition, ones_like(like)).outputs[0]
 
     # Naming partial derivatives
 

@@ -61,7 +61,7 @@ def gradients(
         graph = ys[0].graph
         for x in [*ys, *xs, *stops]:
             graph.as_graph_element(x)
-        heads = [_head(y, head) for y, head in zip(ys, given)]
+        heads = [None if head is None else shaped_like(y, head, "head gradient") for y, head in zip(ys, given)]
         ys = [_summand(y, [*xs, *stops]) if head is None else y for y, head in zip(ys, heads)]
         chooser = Chooser.of(graph)
         obstacle = "it was asked for" if mode == "reverse" else chooser.obstacle(ys, xs, stops)
@@ -79,14 +79,13 @@ def as_list(tensors: Any) -> list[Any]:
     return list(tensors) if isinstance(tensors, (list, tuple, type({}.values()))) else [tensors]
 
 
-def _head(y: Tensor, head: TensorLike) -> Tensor | None:
-    if head is None:
-        return None
-    head = head if isinstance(head, Tensor) else convert_to_tensor(head, y.dtype)
-    if head.dtype is not y.dtype:
-        raise TypeError(f"The head gradient {head.name!r} is {head.dtype.name}, but {y.name!r} is {y.dtype.name}")
-    same_rank = head.type.rank == y.type.rank is not None
-    return ensure_like(head, y) if same_rank and may_equal(head.type.shape, y.type.shape) else broadcast_like(head, y)
+def shaped_like(y: Tensor, given: TensorLike, role: str) -> Tensor:
+    """A user's head gradient or tangent for `y`, in the shape of `y`."""
+    x = given if isinstance(given, Tensor) else convert_to_tensor(given, y.dtype)
+    if x.dtype is not y.dtype:
+        raise TypeError(f"The {role} {x.name!r} is {x.dtype.name}, but {y.name!r} is {y.dtype.name}")
+    same_rank = x.type.rank == y.type.rank is not None
+    return ensure_like(x, y) if same_rank and may_equal(x.type.shape, y.type.shape) else broadcast_like(x, y)
 
 
 def _summand(y: Tensor, endpoints: Sequence[Tensor]) -> Tensor:

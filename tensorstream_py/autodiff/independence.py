@@ -61,13 +61,18 @@ class Dependence:
             return None
         opaque = op if has_user_rule(op) or subgraphs_of(op) else None
         opaque = next((alignment.opaque for alignment in given.values() if alignment.opaque), opaque)
+        if "branches" in op.attrs:  # their ops are in plain sight, so the results tell more than the inputs
+            results = (self.of(result) for branch in op.attrs["branches"] for result in branch.results)
+            given = {index: alignment for index, alignment in enumerate(results) if alignment}
         varying = {index: axes for index, (axes, _) in given.items() if axes is not None}
         if not varying or op.definition.operation == "kink":
             return Alignment(None, opaque)
         joint: dict[int, int | Lost] = {}
         for index, axes in varying.items():
             for x_axis, axis in axes.items():
-                moved = axis if isinstance(axis, Lost) else self._moved(op, index, x_axis, axis)
+                moved = (
+                    axis if isinstance(axis, Lost) or "branches" in op.attrs else self._moved(op, index, x_axis, axis)
+                )
                 if not isinstance(before := joint.setdefault(x_axis, moved), Lost) and before != moved:
                     joint[x_axis] = moved if isinstance(moved, Lost) else Lost(op)
         return Alignment(joint, opaque)

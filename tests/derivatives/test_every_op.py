@@ -1,0 +1,32 @@
+"""The promise: every op type is checked to order 3 in both modes, or declares that it has no derivative."""
+
+import importlib
+import pkgutil
+
+import pytest
+from derivatives.op_cases import CASES
+
+import tensorstream_py as tf
+from tensorstream_py.autodiff.reverse import path_between
+from tensorstream_py.graph import OP_TYPES
+
+
+def build(name):
+    function, *points = CASES[name]
+    xs = [tf.placeholder(point.dtype, [None, *point.shape[1:]]) for point in points]
+    return tf.nest.flatten(function(*xs)), xs, dict(zip(xs, points))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_right_to_third_order_in_both_modes(name):
+    with tf.Session(evaluator="numpy"):
+        error = tf.check_gradients(*build(name), order=3)
+    assert error < (1e-6 if CASES[name][1].dtype == "float64" else 1e-2)
+
+
+def test_every_op_type_has_a_case_or_no_derivative():
+    for module in pkgutil.walk_packages(tf.__path__, "tensorstream_py."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    checked = {op.type for name in CASES for ys, xs, _ in [build(name)] for op in path_between(xs, ys)}
+    assert {name for name, definition in OP_TYPES.items() if definition.differentiable} - checked == set()
