@@ -34,7 +34,7 @@ __all__ = [
     *["Variable", "assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"],
     *["all_variables", "global_variables", "local_variables", "trainable_variables", "is_variable_initialized"],
     *["global_variables_initializer", "local_variables_initializer", "variables_initializer"],
-    *["initialize_all_variables", "initialize_local_variables", "initialize_variables"],
+    *["initialize_all_variables", "initialize_local_variables", "initialize_variables", "moving_average_variables"],
 ]
 
 
@@ -259,6 +259,10 @@ def local_variables(scope: str | None = None) -> list[Variable]:
 
 def trainable_variables(scope: str | None = None) -> list[Variable]:
     return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def moving_average_variables(scope: str | None = None) -> list[Variable]:
+    return get_default_graph().get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:

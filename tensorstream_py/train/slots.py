@@ -6,15 +6,15 @@ from ..graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor
 from ..ops.creation import fill
 from ..ops.shaping import shape
 from ..ops.variables import Variable
+from ..sharing import get_variable_scope
 
 
 def create_slot(primary: Tensor, initial_value: Callable[[], TensorLike], name: str) -> Variable:
-    """A variable named `<primary>/<name>`. As in TensorFlow, no name scope applies."""
+    """A variable named `<primary>/<name>`. As in TensorFlow, the variable scope prefixes it, but no name scope."""
     graph = primary.graph
     with graph.as_default(), graph.name_scope(None):
-        return Variable(
-            initial_value, trainable=False, validate_shape=primary.type.is_static, name=f"{primary.op.name}/{name}"
-        )
+        name = get_variable_scope()._inside(f"{primary.op.name}/{name}")
+        return Variable(initial_value, trainable=False, validate_shape=primary.type.is_static, name=name)
 
 
 def create_filled_slot(primary: Tensor, value: float, name: str) -> Variable:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..graph import Graph, GraphKeys, Tensor, get_default_graph
 from ..ops.variables import Variable
+from ..sharing import get_variable
 
 
 def get_global_step(graph: Graph | None = None) -> Any:
@@ -28,7 +29,9 @@ def create_global_step(graph: Graph | None = None) -> Variable:
         raise ValueError("The graph already has a global step; use get_or_create_global_step")
     collections = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]
     with graph.as_default(), graph.name_scope(None):
-        return Variable(np.int64(0), trainable=False, collections=collections, name="global_step")
+        return get_variable(
+            "global_step", dtype="int64", initializer=np.int64(0), trainable=False, collections=collections
+        )
 
 
 def get_or_create_global_step(graph: Graph | None = None) -> Any:

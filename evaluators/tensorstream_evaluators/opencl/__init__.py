@@ -35,11 +35,12 @@ def create(index: int | None = None, schedule: str | None = None) -> Evaluator:
         raise ValueError(f"Unknown OpenCL schedule {schedule!r}; choose from {', '.join(SCHEDULES)}")
     try:
         import_pyopencl()
-        from .driver import drivers
+        from .driver import drivers, preferred_order
         from .evaluator import OpenClEvaluator
     except ImportError as error:
         raise errors.UnavailableError(None, None, f"pyopencl cannot be imported: {error}\n{_REMEDY}") from error
-    for number, driver in enumerate(drivers()):
+    for number in preferred_order():
+        driver = drivers()[number]
         if index in (None, number) and not driver.problem():
             return OpenClEvaluator(driver, driver.describe(number), schedule)
     wanted = "No OpenCL device works" if index is None else f"opencl:{index} is not a device that works"

@@ -143,6 +143,14 @@ def drivers() -> list[Driver]:
         return _discover()
 
 
+def preferred_order() -> list[int]:
+    """The devices' numbers, best first. The ranks of a host each start at another of the best kind."""
+    kinds = [(driver.is_cpu, driver.device.platform) for driver in drivers()]
+    best = [number for number, kind in enumerate(kinds) if kind == kinds[0]]
+    turn = int(os.environ.get("TENSORSTREAM_LOCAL_RANK", 0)) % max(len(best), 1)
+    return best[turn:] + best[:turn] + [number for number in range(len(kinds)) if number not in best]
+
+
 @functools.cache
 def _discover() -> list[Driver]:
     found: list[Driver] = []

@@ -1,0 +1,96 @@
+"""Joining a job, and seeing to it that a failure ends all of it."""
+
+import atexit
+import os
+import sys
+import time
+from typing import Any
+
+from .. import errors, extras
+from .sharing import take_share_of_host
+from .world import World
+
+# Where MPICH's, Open MPI's and Slurm's launchers say how many ranks they started.
+_LAUNCHED_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+
+_world: World | None = None
+
+
+def init(comm: Any = None) -> None:
+    """Join the other ranks, or those of the mpi4py communicator `comm`. Call it before making a `Session`."""
+    global _world
+    if _world is not None:
+        return
+    world = World(_communicator(comm))
+    if world.size > 1:
+        _abort_on_uncaught_errors(world.rank)
+        atexit.register(shutdown)
+    take_share_of_host(world)
+    _world = world
+
+
+def shutdown() -> None:
+    """Wait for the other ranks to finish too. This happens at exit in any case."""
+    global _world
+    world, _world = _world, None
+    if world is not None and world.size > 1 and not sys.modules["mpi4py.MPI"].Is_finalized():
+        world.leave()
+
+
+def is_initialized() -> bool:
+    return _world is not None
+
+
+def current() -> World:
+    if _world is None:
+        raise ValueError("This process has not joined a job; call hvd.init() first")
+    return _world
+
+
+def rank() -> int:
+    return current().rank
+
+
+def size() -> int:
+    return current().size
+
+
+def local_rank() -> int:
+    """The rank among those on this host."""
+    return current().local_rank
+
+
+def local_size() -> int:
+    return current().local_size
+
+
+def _communicator(comm: Any) -> Any:
+    launched = next((int(os.environ[name]) for name in _LAUNCHED_SIZES if name in os.environ), 1)
+    try:
+        mpi = extras.require("mpi4py.MPI", "mpi", "Running on several ranks")
+    except (ImportError, RuntimeError):  # mpi4py raises the latter when it finds no MPI library
+        if launched > 1 or comm is not None or "PMIX_RANK" in os.environ:
+            raise
+        return None
+    if comm is not None and not isinstance(comm, mpi.Intracomm):
+        raise TypeError(f"comm must be an mpi4py communicator, but got {comm!r}")
+    if launched > mpi.COMM_WORLD.size == 1:
+        library = " ".join(mpi.Get_library_version().splitlines()[0].split())
+        reason = f"{launched} ranks were started, but each is alone: the launcher does not fit mpi4py's {library}"
+        raise errors.UnavailableError(None, None, f"{reason}. Use the mpiexec of that library.")
+    return (mpi.COMM_WORLD if comm is None else comm).Dup()  # so that a script's own messages never meet ours
+
+
+def _abort_on_uncaught_errors(rank: int) -> None:
+    report = sys.excepthook
+
+    def report_and_abort(*error: Any) -> None:
+        try:
+            report(*error)
+            print(f"tensorstream_py: rank {rank} failed, which ends the job.", file=sys.stderr, flush=True)
+            sys.stdout.flush()
+            time.sleep(0.2)  # a launcher drops the output that it has not forwarded yet
+        finally:
+            sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
+
+    sys.excepthook = report_and_abort

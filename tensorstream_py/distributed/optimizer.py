@@ -1,0 +1,72 @@
+"""Training one model on every rank's data."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from ..graph import Operation, convert_to_tensor, name_scope
+from ..ops.gathering import IndexedSlices
+from ..ops.variables import Variable
+from ..train.optimizer import Optimizer
+from .collectives import reduce_all
+from .options import Compression, check_compression, gradient_op
+from .world import ReduceOp
+
+
+def DistributedOptimizer(
+    optimizer: Any,
+    name: str | None = None,
+    use_locking: bool = False,
+    device_dense: str = "",
+    device_sparse: str = "",
+    compression: Any = Compression.none,
+    sparse_as_dense: bool = False,
+    backward_passes_per_step: int = 1,
+    op: ReduceOp = ReduceOp.Average,
+) -> Any:
+    """`optimizer`, but with gradients that are averaged over all ranks, or summed with `op=Sum`.
+
+    It may also be a `ScipyOptimizerInterface`, whose loss is then combined in the same way.
+    """
+    check_compression(compression)
+    if backward_passes_per_step != 1:
+        raise NotImplementedError("backward_passes_per_step is unsupported; sum the gradients in variables instead")
+    if isinstance(optimizer, Optimizer):
+        return _DistributedOptimizer(optimizer, name, use_locking, sparse_as_dense, gradient_op(op))
+    if not hasattr(optimizer, "across_ranks"):
+        raise TypeError(
+            f"DistributedOptimizer needs a tf.train.Optimizer or ScipyOptimizerInterface, not {optimizer!r}"
+        )
+    optimizer = copy.copy(optimizer)
+    optimizer.across_ranks, optimizer.op = True, gradient_op(op)
+    return optimizer
+
+
+class _DistributedOptimizer(Optimizer):
+    def __init__(self, inner: Optimizer, name: str | None, use_locking: bool, densifies: bool, op: ReduceOp) -> None:
+        super().__init__(use_locking, name or f"Distributed{type(inner).__name__}")
+        self._optimizer, self._densifies, self._op = inner, densifies, op
+
+    def compute_gradients(self, *args: Any, **options: Any) -> list[tuple[Any, Variable]]:
+        """The wrapped optimizer's gradients, combined over all ranks in one message."""
+        pairs = self._optimizer.compute_gradients(*args, **options)
+        present = {place: pair for place, pair in enumerate(pairs) if pair[0] is not None}
+        with name_scope(f"{self._name}_Allreduce", values=[var for _, var in pairs]):
+            grads = [self._to_send(grad) for grad, _ in present.values()]
+            combined = dict(zip(present, reduce_all(grads, self._op, [var.name for _, var in present.values()])))
+        return [(combined.get(place), var) for place, (_, var) in enumerate(pairs)]
+
+    def _to_send(self, grad: Any) -> Any:
+        return grad if isinstance(grad, IndexedSlices) and not self._densifies else convert_to_tensor(grad)
+
+    def apply_gradients(self, grads_and_vars: Iterable[Any], *args: Any, **options: Any) -> Operation:
+        return self._optimizer.apply_gradients(grads_and_vars, *args, **options)
+
+    def get_slot(self, var: Any, name: str) -> Any:
+        return self._optimizer.get_slot(var, name)
+
+    def get_slot_names(self) -> list[str]:
+        return self._optimizer.get_slot_names()
+
+    def variables(self) -> list[Variable]:
+        return self._optimizer.variables()
