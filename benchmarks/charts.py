@@ -1,0 +1,48 @@
+"""Pictures of what `compare.measure` returns."""
+
+from typing import Any
+
+from matplotlib.figure import Figure
+
+Table = dict[str, dict[str, Any]]  # each contender's figures
+
+COLOURS = {
+    "opencl": "#0b5fa5",
+    "numpy": "#6fb1e4",
+    "tf": "#f2a541",
+    "tf-xla": "#c76b00",
+    "jax-reverse": "#b7d7a8",
+    "jax-forward": "#5fa84f",
+    "jax-jet": "#25601c",
+    "torch": "#c0392b",
+}
+
+
+def step_times(tables: dict[str, Table], path: str) -> None:
+    """One panel of bars for each problem."""
+    figure = Figure(figsize=(11, 2.2 * -(-len(tables) // 3)), layout="constrained")
+    for number, (name, table) in enumerate(tables.items(), 1):
+        times = {contender: row["step_ms"] for contender, row in table.items() if "step_ms" in row}
+        axes = figure.add_subplot(-(-len(tables) // 3), 3, number, title=name, xticks=[])
+        bars = axes.barh(list(times), list(times.values()), color=[COLOURS[contender] for contender in times])
+        axes.bar_label(bars, fmt="%.3g", padding=2)
+        axes.invert_yaxis()
+        axes.margins(x=0.15)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.suptitle("Milliseconds for one training step")
+    figure.savefig(path, dpi=90)
+
+
+def cost_by_order(tables: dict[int, Table], path: str) -> None:
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    titles = {"first_s": "Building, compiling and the first step (s)", "step_ms": "Each later step (ms)"}
+    for axes, (key, title) in zip(figure.subplots(1, 2), titles.items()):
+        for contender in tables[min(tables)]:
+            points = {
+                order: table[contender][key] for order, table in tables.items() if key in table.get(contender, {})
+            }
+            axes.plot(list(points), list(points.values()), "o-", color=COLOURS[contender], label=contender)
+        axes.set(title=title, xlabel="order of the derivative", yscale="log", xticks=list(tables))
+        axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, dpi=90)
