@@ -8,17 +8,25 @@ from types import ModuleType as _ModuleType
 
 from . import (
     app,
+    autograd,
     compat,
     contrib,
+    debugging,
     dtypes,
     errors,
     evaluator,
     flags,
+    image,
     initializers,
+    layers,
     logging,
+    losses,
+    math,
     math_gradients,
+    nd,
     nest,
     nn,
+    random,
     test,
     train,
     version,
@@ -46,8 +54,14 @@ from .graph import (
 )
 from .logging import get_logger
 from .math_gradients import RegisterGradient, register_gradient
+from .ops.aliases import *
+from .ops.assertions import *
+from .ops.barriers import *
 from .ops.blocks import *
 from .ops.branching import *
+from .ops.callbacks import *
+from .ops.contraction import *
+from .ops.coordinates import *
 from .ops.core import *
 from .ops.creation import *
 from .ops.debugging import *
@@ -57,16 +71,21 @@ from .ops.iteration import *
 from .ops.joining import *
 from .ops.layouts import *
 from .ops.logic import *
+from .ops.matrices import *
 from .ops.norms import *
+from .ops.partitions import *
 from .ops.products import *
 from .ops.random import *
 from .ops.rearranging import *
 from .ops.reductions import *
 from .ops.scans import *
+from .ops.segments import *
 from .ops.selection import *
+from .ops.sequences import *
 from .ops.shaping import *
 from .ops.slicing import *
 from .ops.sorting import *
+from .ops.special import *
 from .ops.variables import *
 from .preamble import *
 from .session import *
@@ -74,7 +93,7 @@ from .sharing import *
 
 __version__ = "0.1.0"
 
-_PUBLIC_MODULES = [
+_PUBLIC_MODULES = ["autograd", "nd",
     "version",
     "test",
     "logging",
@@ -83,8 +102,14 @@ _PUBLIC_MODULES = [
     "contrib",
     "app",
     "initializers",
+    "layers",
+    "losses",
     "nn",
+    "debugging",
     "dtypes",
+    "image",
+    "math",
+    "random",
     "errors",
     "evaluator",
     "math_gradients",

@@ -173,7 +173,7 @@ def _orthonormalized(matrix: np.ndarray) -> np.ndarray:
     return (q * np.sign(np.diag(r))).astype(matrix.dtype)  # without the signs, it would not be uniformly distributed
 
 
-ORTHONORMALIZE = OpType("Orthonormalize", same_type, host=_orthonormalized, differentiable=False)
+ORTHONORMALIZE = OpType("Orthonormalize", same_type, host=lambda noise: [_orthonormalized(noise)], differentiable=False)
 
 zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal
 random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal

@@ -1,5 +1,5 @@
 """`tf.contrib`: the parts of it that published scripts rely on."""
 
-from . import opt
+from . import layers, opt, rnn
 
-__all__ = ["opt"]
+__all__ = ["layers", "opt", "rnn"]

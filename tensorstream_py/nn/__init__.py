@@ -1,9 +1,17 @@
 """`tf.nn`: the ops of neural networks."""
 
 # ruff: noqa: F403
-from . import activations, cross_entropy, images
+from ..ops.norms import l2_normalize as l2_normalize
+from . import activations, cross_entropy, embeddings, images, normalization, ranking, recurrence, sampling
+from . import rnn_cell as rnn_cell
 from .activations import *
 from .cross_entropy import *
+from .embeddings import *
 from .images import *
+from .normalization import *
+from .ranking import *
+from .recurrence import *
+from .sampling import *
 
-__all__ = [*activations.__all__, *cross_entropy.__all__, *images.__all__]
+_FAMILIES = (activations, cross_entropy, embeddings, images, normalization, ranking, recurrence, sampling)
+__all__ = ["l2_normalize", "rnn_cell"] + [name for family in _FAMILIES for name in family.__all__]

@@ -2,6 +2,8 @@
 
 import math
 import numbers
+from collections.abc import Callable
+from typing import Any
 
 from .. import dtypes
 from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
@@ -86,6 +88,17 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
         x = convert_to_tensor(features)
         odd = tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)) if approximate else erf(math.sqrt(0.5) * x)
         return multiply(0.5 * x, 1 + odd, scope)
+
+
+def as_activation(activation: Any) -> Callable[..., Tensor] | None:
+    """What a layer was given: a function, the name of one, or None."""
+    if not isinstance(activation, str):
+        return activation
+    functions = [elu, gelu, leaky_relu, relu, relu6, selu, sigmoid, softmax, softplus, softsign, swish, tanh]
+    named: dict[str, Any] = {"linear": None, **{function.__name__: function for function in functions}}
+    if activation not in named:
+        raise ValueError(f"There is no activation named {activation!r}; choose from {', '.join(named)}")
+    return named[activation]
 
 
 def softmax(logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None) -> Tensor:

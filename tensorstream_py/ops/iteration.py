@@ -88,7 +88,7 @@ def map_fn(
         return state, nest.pack_sequence_as(declared, map(convert_to_tensor, leaves, wanted))
 
     with name_scope(name, "map", nest.flatten(elems)):
-        return _walk(step, _sequences(elems), (), back_prop)[1]
+        return walk(step, _sequences(elems), (), back_prop)[1]
 
 
 def scan(
@@ -111,7 +111,7 @@ def scan(
     with name_scope(name, "scan", nest.flatten(elems)):
         elems = _sequences(elems)
         rows, first = _start(elems, initializer, reverse)
-        _, states = _walk(lambda state, row: (fn(state, row), _STATE), rows, first, back_prop, reverse)
+        _, states = walk(lambda state, row: (fn(state, row), _STATE), rows, first, back_prop, reverse)
         return nest.map_structure(with_first, states, elems) if initializer is None else states
 
 
@@ -128,7 +128,7 @@ def _fold(default_name: str, reverse: bool) -> Callable[..., Any]:
         """The last state that `fn(state, row)` leads to."""
         with name_scope(name, default_name, nest.flatten(elems)):
             rows, first = _start(_sequences(elems), initializer, reverse)
-            return _walk(lambda state, row: (fn(state, row), ()), rows, first, back_prop, reverse)[0]
+            return walk(lambda state, row: (fn(state, row), ()), rows, first, back_prop, reverse)[0]
 
     return fold
 
@@ -138,7 +138,7 @@ foldl, foldr = _fold("foldl", reverse=False), _fold("foldr", reverse=True)
 _STATE = object()  # what a step returns in order to emit its new state
 
 
-def _walk(
+def walk(
     step: Callable[[Any, Any], tuple[Any, Any]], elems: Any, state: Any, back_prop: bool, reverse: bool = False
 ) -> tuple[Any, Any]:
     """The last state and the stacked emissions, where `step(state, row)` gives the next state and what to emit."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .. import dtypes, initializers
-from ..graph import GraphKeys, TensorShape, convert_to_tensor, get_default_graph
+from ..graph import GraphKeys, Tensor, TensorShape, convert_to_tensor, get_default_graph
 from ..ops.variables import Variable
 from .scopes import Getter, Reuse, get_variable_scope, refuse_partitioner
 
@@ -92,10 +92,18 @@ def _true_getter(
     variable = Variable(_initial_value(name, shape, dtype, initializer), trainable, collections, name=name, **options)
     store[name] = variable
     if regularizer:
-        with graph._scoped(control_inputs=(), loop_counters=()), graph.name_scope(f"{name}/Regularizer/"):
-            if (loss := regularizer(variable)) is not None:
-                graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+        regularize(variable, regularizer)
     return variable
+
+
+def regularize(variable: Variable, regularizer: Callable[..., Any]) -> list[Tensor]:
+    """Add the variable's loss, if it has one, to the regularization losses, and return what was added."""
+    graph = variable.graph
+    with graph._scoped(control_inputs=(), loop_counters=()), graph.name_scope(f"{variable.op.name}/Regularizer/"):
+        loss = regularizer(variable)
+    losses = [] if loss is None else [loss]
+    graph.get_collection_ref(GraphKeys.REGULARIZATION_LOSSES).extend(losses)
+    return losses
 
 
 def _reused(variable: Variable, name: str, shape: TensorShape, dtype: dtypes.DType, reuse: Any) -> Variable:
