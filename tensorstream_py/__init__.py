@@ -93,7 +93,9 @@ from .sharing import *
 
 __version__ = "0.1.0"
 
-_PUBLIC_MODULES = ["autograd", "nd",
+_PUBLIC_MODULES = [
+    "autograd",
+    "nd",
     "version",
     "test",
     "logging",

@@ -12,7 +12,9 @@ from .graph import OP_TYPES, Operation, Role, Tensor, convert_to_tensor, static_
 from .graph.sizes import same_shape
 from .ops import blocks
 from .ops.activations import SELU_ALPHA, SELU_SCALE
+from .ops.contraction import contract, terms_of
 from .ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
+from .ops.coordinates import gather_nd, last_writers, scatter_nd
 from .ops.core import identity
 from .ops.creation import absent_like, ones_like, zeros_like
 from .ops.debugging import check_numerics
@@ -32,10 +34,11 @@ from .ops.elementwise import (
     sinh,
     square,
 )
-from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather
+from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather, unsorted_segment_sum
 from .ops.joining import concat, split, stack, unstack
 from .ops.layouts import inverse_permutation
 from .ops.logic import equal, kink, mask, select
+from .ops.partitions import unless_overwritten
 from .ops.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from .ops.products import matmul
 from .ops.rearranging import reverse, roll, tile, untile
@@ -44,6 +47,7 @@ from .ops.scans import carry, cumprod, cumsum, times_the_others
 from .ops.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
 from .ops.slicing import STRIDED_SLICE, unslice
 from .ops.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
+from .ops.special import digamma, polygamma
 
 __all__ = ["RegisterGradient", "_compute_derivative", "register_gradient"]
 
@@ -126,6 +130,8 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         # Arithmetic
         case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like" | "print" | "checked":
             return [grad]
+        case "identity_n":
+            return grad if isinstance(grad, list) else [grad]
         case "check_numerics":
             return [check_numerics(grad, f"In the gradient of: {attrs['message']}")]
         case "add" | "add_n":
@@ -202,6 +208,17 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return [grad / ((1 - x) * (1 + x))]
         case "erf":
             return [2 / math.sqrt(math.pi) * (grad * exp(-square(x)))]
+        case "erfc":
+            return [-2 / math.sqrt(math.pi) * (grad * exp(-square(x)))]
+        case "erfinv":
+            return [math.sqrt(math.pi) / 2 * (grad * exp(square(node)))]
+        case "lgamma":
+            return [grad * digamma(x)]
+        case "digamma":
+            return [grad * polygamma(1, x)]
+        case "polygamma":
+            order, point = inputs
+            return [None, grad * polygamma(order + 1, point)]
         case "sigmoid":
             return [grad * (node * (1 - node))]
         case "sigmoid_grad":
@@ -287,6 +304,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             extreme = equal(x, with_reduced_axes(node, node.op))
             ties = reduce_sum(cast(extreme, x.dtype), y, keepdims=True)
             return [mask(extreme, with_reduced_axes(grad, node.op) / ties)]
+        case "unsorted_segment_max" | "unsorted_segment_min":
+            extreme = equal(x, gather_or_zero(node, y))
+            ties = unsorted_segment_sum(cast(extreme, "int32"), y, inputs[2])
+            return [mask(extreme, gather_or_zero(grad / cast(_at_least_one(ties), x.dtype), y))]
         case "top_k":
             return [ungather(_filled_in(grad, node)[0], x, node.op.outputs[1], -1, "zero", batch_dims=-1)]
         case "cumsum":
@@ -304,6 +325,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "carry":
             by_terms = carry(grad, y, inputs[2], not attrs["reverse"])
             return [by_terms, by_terms * node]
+        case "einsum":
+            of_x, of_y, of_node = terms_of(attrs["equation"])
+            by_x, by_y = contract(grad, y, of_node, of_y, of_x), contract(x, grad, of_x, of_node, of_y)
+            return [sum_to(by_x, x), sum_to(by_y, y)]
         case "matmul":
             flips_x, flips_y = attrs["transpose_a"], attrs["transpose_b"]
             by_x = matmul(y, grad, flips_y, True) if flips_x else matmul(grad, y, False, not flips_y)
@@ -355,6 +380,16 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return [IndexedSlices(rows, reshape(indices, [-1]), shape(params))]
         case "ungather":
             return [GATHER(grad, *inputs[2:], **attrs)]
+        case "gather_nd":
+            return [scatter_nd(y, grad, shape(x))]
+        case "scatter_nd":
+            return [None, gather_nd(grad, x)]
+        case "tensor_scatter_update":
+            stays, lasts = last_writers(*inputs)
+            return [mask(stays, grad), None, mask(lasts, gather_nd(grad, y))]
+        case "dynamic_stitch":
+            rows = unless_overwritten(inputs[: len(inputs) // 2])
+            return [*[None] * len(rows), *(gather_or_zero(grad, each) for each in rows)]
         case "unsorted_segment_sum":
             return [gather_or_zero(grad, y)]
 

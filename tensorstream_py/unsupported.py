@@ -18,14 +18,14 @@ _ADVICE = {
         "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io io.* feature_column "
         "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
     ),
-    "Prepare images with Pillow or NumPy before feeding them": "image.* random_crop",
+    "Prepare images with Pillow or NumPy before feeding them": "image.*",
     _LOOP: "estimator keras contrib.learn* contrib.slim contrib.keras train.Monitored* train.Supervisor train.*Hook",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
     "Write the metric in ops, such as tf.reduce_mean(tf.cast(tf.equal(a, b), tf.float32))": "metrics contrib.metrics",
     "tf.scan and tf.map_fn stack what each iteration gives": "TensorArray*",
     "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
     "Keep real and imaginary parts in two tensors": "*complex* real imag conj angle *fft* signal spectral",
-    "tf.py_func can call numpy.linalg or SciPy, without a derivative": (
+    "tf.norm, tf.trace and tf.matrix_diag are offered, and tf.py_func can call numpy.linalg, without a derivative": (
         "linalg linalg.* matrix_* cholesky* svd qr self_adjoint_*"
     ),
     "Use tf.py_func": "py_function",
@@ -35,7 +35,7 @@ _ADVICE = {
         "distribute contrib.distribute train.ClusterSpec train.Server train.SyncReplicas* train.replica_device_setter"
     ),
     "Use tf.profile_for(session)": "profiler python.client.timeline",
-    "Use tf.debugging.enable_check_numerics, or tensor.breakpoint": "python.debug",
+    "Use tf.add_check_numerics_ops, or tensor.breakpoint": "python.debug",
     "tf.list_local_devices() lists the devices, and Session(evaluator=...) chooses one": "config.* tpu contrib.tpu",
     "Write densities in ops, and draw with tf.random": "distributions contrib.distributions",
     "Use unittest or pytest, and tf.check_gradients": "test.*",

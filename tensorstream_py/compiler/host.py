@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import ir
-from ..graph import Operation, StaticShape
+from .. import errors, ir
+from ..graph import Operation, ShapeError, StaticShape
 from .computation import program_for
 from .frame import Frame
 
@@ -49,9 +49,14 @@ def call(
     lowering: Lowering, op: Operation, arguments: Sequence[ir.Value], function: Callable[..., Any]
 ) -> list[ir.Value]:
     """The outputs of `op`, where `function` gives a list of their arrays from those of `arguments`."""
+    describe = lowering.describer(op)
 
     def action(frame: Frame, arrays: Sequence[np.ndarray]) -> tuple[ir.Shape, ...]:
-        for x, result in zip(op.outputs, function(*arrays), strict=True):
+        try:
+            results = function(*arrays)
+        except ShapeError as reason:
+            raise errors.InvalidArgumentError(None, op, describe(reason)) from None
+        for x, result in zip(op.outputs, results, strict=True):
             frame[x] = np.array(result, x.dtype.numpy, order="C")
         return tuple(frame[x].shape for x in op.outputs)
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes, ir
-from ..graph import Operation, Site, TensorType
-from ..graph.sizes import same_size
+from ..graph import Operation, ShapeError, Site, StaticShape, TensorType
+from ..graph.sizes import may_equal, same_size
 
 ALL = slice(None)
 FIRST = slice(1)
@@ -40,6 +40,15 @@ def unless_resized(op: Operation, index: int, axis: int) -> int | None:
 def require_integers(indices: TensorType, role: str = "indices") -> None:
     if not indices.dtype.is_integer:
         raise TypeError(f"needs {role} that are integers, but got {indices.dtype.name}")
+
+
+def shape_after(ids: TensorType, data: TensorType) -> StaticShape:
+    """The shape of the slice of `data` that each of `ids` stands for."""
+    if data.shape is None or ids.shape is None:
+        return None
+    if not may_equal(data.shape[: len(ids.shape)], ids.shape):
+        raise ShapeError(f"needs data whose shape starts with {list(ids.shape)}, but got {list(data.shape)}")
+    return data.shape[len(ids.shape) :]
 
 
 def zero_of(dtype: dtypes.DType) -> np.ndarray:

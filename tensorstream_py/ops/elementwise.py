@@ -8,9 +8,20 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import dtypes, ir
-from ..graph import Linearity, OpType, Site, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ..graph import (
+    Linearity,
+    OpType,
+    Site,
+    Size,
+    Tensor,
+    TensorLike,
+    TensorType,
+    Unknown,
+    convert_to_tensor,
+    name_scope,
+)
 from ..graph.conversion import first_tensor
-from ..graph.sizes import broadcast_shapes, merge_shapes
+from ..graph.sizes import broadcast_shapes, known, merge_shapes, same_size
 from ._shared import ALL, FLOATS, NUMBERS, from_the_right
 
 __all__ = [
@@ -144,7 +155,11 @@ def _floor_div(x: ir.Value, y: ir.Value) -> ir.Value:
     return ir.apply("floor", x / y) if x.dtype.kind == "f" else ir.apply("floor_div", x, y)
 
 
-add = binary(elementwise("Add", "add", NUMBERS, on_sizes=operator.add))
+def _extreme_size(extreme: Callable[..., Size]) -> Callable[[Size, Size], Size]:
+    return lambda a, b: extreme(a, b) if known(a, b) else a if same_size(a, b) else Unknown()
+
+
+add = binary(elementwise("Add", "add", NUMBERS + "O", on_sizes=operator.add))
 subtract = binary(elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
 multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul))
 realdiv = binary(elementwise("RealDiv", "div", operation="div"))
@@ -153,8 +168,8 @@ floordiv = floor_div = binary(
 )
 mod = floormod = binary(elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor))
 pow = binary(elementwise("Pow", "pow", NUMBERS, check=_check_exponent))
-maximum = binary(elementwise("Maximum", "max", NUMBERS))
-minimum = binary(elementwise("Minimum", "min", NUMBERS))
+maximum = binary(elementwise("Maximum", "max", NUMBERS, on_sizes=_extreme_size(max)))
+minimum = binary(elementwise("Minimum", "min", NUMBERS, on_sizes=_extreme_size(min)))
 squared_difference = binary(elementwise("SquaredDifference", lambda x, y: (x - y) * (x - y), NUMBERS))
 
 

@@ -19,8 +19,8 @@ from ..graph import (
     name_scope,
 )
 from ..graph.conversion import CONVERSIONS
-from ..graph.sizes import may_equal, merge_shapes, normalize_axis, unknown_shape
-from ._shared import FIRST, NUMBERS, require_integers
+from ..graph.sizes import merge_shapes, normalize_axis, unknown_shape
+from ._shared import FIRST, NUMBERS, require_integers, shape_after
 
 __all__ = ["IndexedSlices", "batch_gather", "gather", "unsorted_segment_sum"]
 
@@ -136,7 +136,7 @@ def _gather_type(
 
 
 def _in_groups(x: ir.Value, batch: int, start: int, end: int) -> ir.Value:
-    """`x` with four axes, which merge its batch axes, the axes from `start` up to `end`, those before, and those after."""
+    """`x` with its axes merged into four: the batch, those from `start` up to `end`, those before and those after."""
     groups = (x.shape[:batch], x.shape[batch:start], x.shape[start:end], x.shape[end:])
     return ir.transpose(ir.reshape(x, [math.prod(group) for group in groups]), [0, 2, 1, 3])
 
@@ -232,17 +232,19 @@ def unsorted_segment_sum(
 
 def _segment_sum_type(data: TensorType, segment_ids: TensorType, num_segments: TensorType) -> TensorType:
     require_integers(segment_ids, "segment ids")
-    if data.shape is None or segment_ids.shape is None:
-        return TensorType(data.dtype, None)
-    if not may_equal(data.shape[: len(segment_ids.shape)], segment_ids.shape):
-        raise ShapeError(f"needs data whose shape starts with {list(segment_ids.shape)}, but got {list(data.shape)}")
     (count,) = num_segments.as_shape() or [Unknown()]
-    return TensorType(data.dtype, (count, *data.shape[len(segment_ids.shape) :]))
+    row = shape_after(segment_ids, data)
+    return TensorType(data.dtype, None if row is None else (count, *row))
+
+
+def checked_segment_ids(site: Site, segment_ids: ir.Value) -> ir.Value:
+    ids = ir.reshape(ir.cast(segment_ids, "int64"), [segment_ids.size])
+    site.require(ids < site.shape[0], f"needs segment ids below {site.shape[0]}, but got {{}}", ids)
+    return ids
 
 
 def _lower_segment_sum(site: Site, data: ir.Value, segment_ids: ir.Value, num_segments: tuple[int]) -> ir.Value:
-    ids = ir.reshape(ir.cast(segment_ids, "int64"), [segment_ids.size])
-    site.require(ids < site.shape[0], f"needs segment ids below {site.shape[0]}, but got {{}}", ids)
+    ids = checked_segment_ids(site, segment_ids)
     return ir.scatter("add", ir.absent(site.shape, site.dtype), ids, ir.reshape(data, ids.shape + site.shape[1:]))
 
 

@@ -8,9 +8,21 @@ import numpy as np
 
 from .. import dtypes, ir
 from ..graph import OpType, Site, Tensor, TensorLike, TensorType, convert_to_tensor, get_default_graph, name_scope
-from .elementwise import add, cast, multiply
+from . import blocks
+from .core import ensure_shape, identity, stop_gradient
+from .debugging import checked
+from .elementwise import add, cast, exp, maximum, multiply
+from .gathering import gather_or_zero
+from .logic import is_finite, select
+from .reductions import reduce_max
+from .scans import cumsum
+from .shaping import shape as shape_of
+from .sorting import searchsorted, top_k
 
-__all__ = ["random_normal", "random_uniform", "set_random_seed", "truncated_normal"]
+__all__ = [
+    *["multinomial", "random_crop", "random_normal", "random_shuffle", "random_uniform", "truncated_normal"],
+    "set_random_seed",
+]
 
 Bits = Callable[[int], ir.Value]  # from the number of a draw, 64 random bits for each element
 
@@ -94,7 +106,7 @@ def random_uniform(
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
         low, high = convert_to_tensor(minval, dtype), convert_to_tensor(1 if maxval is None else maxval, dtype)
         if dtype.is_integer:
-            span = cast(high, dtypes.int64) - cast(low, dtypes.int64)
+            span = checked(cast(high, dtypes.int64) - cast(low, dtypes.int64), low < high, "needs minval below maxval")
             return add(cast(_draw(NATURAL, shape, dtypes.int64, seed) % span, dtype), low, scope)
         return add(multiply(_draw(UNIFORM, shape, dtype, seed), high - low), low, scope)
 
@@ -122,3 +134,40 @@ def truncated_normal(
     """Normal numbers, drawn again where they lie more than two deviations from the mean."""
     with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
         return add(multiply(_draw(TRUNCATED_NORMAL, shape, dtypes.as_dtype(dtype), seed), stddev), mean, scope)
+
+
+def multinomial(
+    logits: TensorLike,
+    num_samples: TensorLike,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+) -> Tensor:
+    """For each row of `logits`, `num_samples` classes drawn with the probabilities of its softmax."""
+    with name_scope(name, "multinomial", [logits, num_samples]):
+        logits = ensure_shape(stop_gradient(logits), [None, None])
+        logits = cast(logits, dtypes.float64 if logits.dtype is dtypes.float64 else dtypes.float32)
+        logits = select(is_finite(logits), logits, -math.inf)
+        bounds = cumsum(exp(logits - reduce_max(logits, 1, keepdims=True)), 1)
+        draws = _draw(UNIFORM, [shape_of(logits)[0], cast(num_samples, dtypes.int32)], logits.dtype, seed)
+        return searchsorted(
+            bounds[:, :-1], draws * bounds[:, -1:], "right", output_dtype or dtypes.int64, "Multinomial"
+        )
+
+
+def random_shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    """The rows of `value` in a random order."""
+    with name_scope(name, "RandomShuffle", [value]) as scope:
+        value = convert_to_tensor(value)
+        if value.type.rank == 0:
+            return identity(value, scope)
+        rows = shape_of(value)[0]
+        return gather_or_zero(value, top_k(_draw(NATURAL, [rows], dtypes.int64, seed), rows).indices, name=scope)
+
+
+def random_crop(value: TensorLike, size: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    """A block of `value` of the given `size`, at a random place."""
+    with name_scope(name, "random_crop", [value, size]) as scope:
+        value, size = convert_to_tensor(value), cast(size, dtypes.int32)
+        places = cast(maximum(shape_of(value) - size + 1, 1), dtypes.int64)
+        return blocks.slice(value, _draw(NATURAL, shape_of(size), dtypes.int64, seed) % places, size, scope)

@@ -6,6 +6,7 @@ A type that only rules build is reached through `backward`. The points keep clea
 import numpy as np
 
 import tensorstream_py as tf
+from tensorstream_py.ops.debugging import checked
 
 _random = np.random.default_rng(7)
 
@@ -91,6 +92,22 @@ CASES = {
     "tile": (lambda x: tf.tile(x, [2, 2]), A),
     "backward of tile": (backward(lambda x: tf.tile(x, [2, 2])), A),
     "reverse": (lambda x: tf.reverse(x, [1]), A),
+    "mirror pad": (lambda x: tf.pad(x, [[1, 0], [2, 2]], "REFLECT"), A),
+    "pad with a value": (lambda x, y: tf.pad(x, [[1, 0], [0, 2]], constant_values=y[0]), A, ROW),
+    "einsum": (lambda x, y: tf.einsum("...i,...j,j->i...", x, x, y), A, ROW),
+    "batched gather": (lambda x: tf.gather(x, [[2, 2], [0, 1]], batch_dims=1), A),
+    "gather_nd": (lambda x: tf.gather_nd(x, [[1, 2], [0, 0], [1, 2]]), A),
+    "scatter_nd": (lambda x: tf.scatter_nd([[1], [3], [1]], x, [4]), ROW),
+    "tensor_scatter_nd_update": (lambda x, y: tf.tensor_scatter_nd_update(x, [[1, 2], [0, 0], [1, 2]], y), A, ROW),
+    "dynamic_stitch": (lambda x, y: tf.dynamic_stitch([[0, 3], [3, 1]], [x, y]), A, B),
+    "segment_max": (lambda x: tf.segment_max(x, [0, 0, 2]), ROW),
+    "unsorted_segment_min": (lambda x: tf.unsorted_segment_min(x, [0, 0], 1), A),
+    "identity_n": (lambda x, y: tf.identity_n([x, y]), A, B),
+    "repeat": (lambda x: tf.repeat(x, [2, 0, 1], axis=1), A),
+    "checked": (lambda x: checked(x, x < 9, "needs small numbers"), A),
+    **{name: (getattr(tf, name), POSITIVE) for name in ["erfc", "lgamma", "digamma"]},
+    "erfinv": (tf.erfinv, 0.7 * A),
+    "polygamma": (lambda x: tf.polygamma(2, x), ABOVE_ONE),
     "roll": (lambda x: tf.roll(x, 1, 1), A),
     "identities": (lambda x: tf.ensure_shape(tf.placeholder_with_default(tf.identity(x), None), [2, 3]), A),
     "head": (lambda x, head: tf.gradients(tf.sin(x), x, head), A, B),
