@@ -1,0 +1,135 @@
+"""Derivatives of `nd` arrays, in MXNet's spelling.
+
+>>> from tensorstream_py import nd
+>>> x = nd.array([2.0])
+>>> x.attach_grad()
+>>> with record():
+...     (slope,) = grad(x**3, x, create_graph=True)
+>>> slope.backward()
+>>> x.grad.asnumpy()
+array([12.], dtype=float32)
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .nd import expressions
+from .nd.expressions import Expression, state
+from .nd.history import History
+from .nd.ndarray import Attachment, NDArray
+
+__all__ = [
+    *["backward", "grad", "mark_variables", "pause", "record"],
+    *["is_recording", "is_training", "predict_mode", "train_mode"],
+]
+
+
+@contextlib.contextmanager
+def _mode(recording: bool | None, training: bool) -> Iterator[None]:
+    before = state.recording, state.training
+    state.recording, state.training = state.recording if recording is None else recording, training
+    try:
+        yield
+    finally:
+        state.recording, state.training = before
+
+
+def record(train_mode: bool = True) -> contextlib.AbstractContextManager[None]:
+    """In this block, arrays remember how they were computed from variables."""
+    return _mode(True, train_mode)
+
+
+def pause(train_mode: bool = False) -> contextlib.AbstractContextManager[None]:
+    """In this block nothing is recorded, so its results are constants."""
+    return _mode(False, train_mode)
+
+
+def train_mode() -> contextlib.AbstractContextManager[None]:
+    return _mode(None, True)
+
+
+def predict_mode() -> contextlib.AbstractContextManager[None]:
+    return _mode(None, False)
+
+
+def is_recording() -> bool:
+    return state.recording
+
+
+def is_training() -> bool:
+    return state.training
+
+
+def mark_variables(variables: Any, gradients: Any, grad_reqs: str | list[str] = "write") -> None:
+    """`attach_grad` for each of `variables`, with arrays of your own for the `gradients`."""
+    variables, gradients = _as_arrays(variables, "variables"), _as_arrays(gradients, "gradients")
+    requests = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
+    for variable, gradient, request in list(zip(variables, gradients, requests, strict=True)):
+        variable._attach(gradient, request)
+
+
+def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+    """`NDArray.backward` for the sum of several `heads`."""
+    history, weights = _history_of(heads, head_grads)
+    variables: dict[Attachment, list[Expression]] = {}
+    for expression in history.expressions:
+        if expression.attachment:
+            variables.setdefault(expression.attachment, []).append(expression)
+    gradients = history.gradients(list(variables.values()), weights, recorded=False)
+    expressions.compute(gradients)
+    with pause():
+        for attachment, gradient in zip(variables, map(NDArray, gradients)):
+            attachment.grad._assign(attachment.grad + gradient if attachment.accumulates else gradient)
+    if not retain_graph:
+        history.forget()
+
+
+def grad(
+    heads: Any,
+    variables: Any,
+    head_grads: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[NDArray]:
+    """The gradient of the sum of `head_grads * heads` by each of `variables`. No `grad` changes.
+
+    With `create_graph` the results have a history, so they can be differentiated in turn, by `head_grads` too.
+    The history of `heads` is freed unless `retain_graph`, whose default is `create_graph`.
+    """
+    history, weights = _history_of(heads, head_grads)
+    versions = []
+    for number, variable in enumerate(_as_arrays(variables, "variables")):
+        if not variable._contents.is_tracked:
+            raise ValueError(f"Variable {number} needs attach_grad() to be called before the heads are recorded")
+        versions.append(history.versions(variable._contents))
+        if not versions[-1]:
+            raise ValueError(f"The heads were not computed from variable {number}")
+    gradients = history.gradients(versions, weights, recorded=create_graph)
+    frees = not (create_graph if retain_graph is None else retain_graph)
+    if frees or not create_graph:
+        expressions.compute(gradients)
+    if frees:
+        history.forget()
+    return list(map(NDArray, gradients))
+
+
+def _as_arrays(given: Any, role: str) -> list[NDArray]:
+    arrays = list(given) if isinstance(given, (list, tuple)) else [given]
+    if not arrays or not all(isinstance(array, NDArray) for array in arrays):
+        raise TypeError(f"{role} must be an NDArray or a list of them, but got {given!r}")
+    return arrays
+
+
+def _history_of(heads: Any, head_grads: Any) -> tuple[History, list[Expression | None]]:
+    heads = _as_arrays(heads, "heads")
+    given = [None] * len(heads) if head_grads is None else head_grads
+    given = given if isinstance(given, (list, tuple)) else [given]
+    if len(given) != len(heads):
+        raise ValueError(f"Each of the {len(heads)} heads needs one head gradient, but got {len(given)}")
+    weights = [None if weight is None else head._operand(weight) for head, weight in zip(heads, given)]
+    for head, weight in zip(heads, weights):
+        if weight and weight.type != head._contents.type:
+            raise ValueError(f"A head gradient must be like its head, {head._contents.type}, but is {weight.type}")
+    return History([head._contents for head in heads]), weights

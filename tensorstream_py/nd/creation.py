@@ -1,0 +1,56 @@
+"""New arrays. Unless another dtype is asked for they are float32, as in MXNet. `ctx` places nothing."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from .expressions import known
+from .ndarray import NDArray
+
+__all__ = ["arange", "array", "eye", "full", "linspace", "ones", "ones_like", "zeros", "zeros_like"]
+
+
+def array(source_array: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """A copy of `source_array`, with at least one axis. Only an NDArray keeps its own dtype."""
+    if dtype is None:
+        dtype = source_array.dtype if isinstance(source_array, NDArray) else np.float32
+    dtype = dtypes.as_dtype(dtype if isinstance(dtype, dtypes.DType) else np.dtype(dtype))
+    if dtype is dtypes.string or source_array is None:
+        raise TypeError(f"An NDArray holds numbers, but got {source_array!r} as {dtype.name}")
+    return NDArray(known(np.array(source_array, dtype.numpy, order="C", ndmin=1)))
+
+
+def full(shape: Any, val: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    return array(np.broadcast_to(val, shape), dtype=dtype)
+
+
+def zeros(shape: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    return full(shape, 0, dtype=dtype)
+
+
+def ones(shape: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    return full(shape, 1, dtype=dtype)
+
+
+def zeros_like(data: NDArray) -> NDArray:
+    return zeros(data.shape, dtype=data.dtype)
+
+
+def ones_like(data: NDArray) -> NDArray:
+    return ones(data.shape, dtype=data.dtype)
+
+
+def arange(
+    start: float, stop: float | None = None, step: float = 1, repeat: int = 1, ctx: Any = None, dtype: Any = None
+) -> NDArray:
+    start, stop = (0, start) if stop is None else (start, stop)
+    return array(np.arange(start, stop, step).repeat(repeat), dtype=dtype)
+
+
+def linspace(start: float, stop: float, num: int, endpoint: bool = True, ctx: Any = None, dtype: Any = None) -> NDArray:
+    return array(np.linspace(start, stop, num, endpoint), dtype=dtype)
+
+
+def eye(N: int, M: int = 0, k: int = 0, ctx: Any = None, dtype: Any = None) -> NDArray:
+    return array(np.eye(N, M or N, k), dtype=dtype)
