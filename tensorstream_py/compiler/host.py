@@ -23,7 +23,7 @@ def terminal_ops(ops: Sequence[Operation]) -> set[Operation]:
     awaited: set[Operation] = set()
     terminal = set()
     for op in reversed(ops):
-        if op not in awaited and (op.definition.host or op.type == "NoOp"):
+        if op not in awaited and not op.definition.collective and (op.definition.host or op.type == "NoOp"):
             terminal.add(op)
         else:
             awaited.update([x.op for x in op.inputs], op.control_inputs)

@@ -13,6 +13,7 @@ from ..graph.subgraphs import Loop, subgraphs_of, with_nested
 from . import host, loops
 from .frame import Frame
 from .plan import Lowered, Observer, Plan
+from .rounds import in_rounds
 from .staging import Action, Check, Stager
 from .versions import Versions
 
@@ -37,7 +38,12 @@ class Lowering:
         self._agenda.append(ops)
         self.stager.folds = any(op.attrs.get("initializes") for op in ops)
         postponed = host.terminal_ops(ops)
-        self._lower_all(op for op in ops if op not in postponed)
+        for work, collectives in in_rounds([op for op in ops if op not in postponed], self._parents):
+            self._lower_all(work)
+            if len(collectives) > 1:  # one stage for the inputs of them all
+                sent = [self.lowered[x].value for op in collectives for x in op.inputs if x in self.lowered]
+                self.cut("feeds the collectives", [], sent, lambda frame, results: None)
+            self._lower_all(collectives)
         if postponed:
             # Computing everything first keeps a summary from splitting a training step in two.
             self.cut("feeds the ops that run on the host", [], self._live(), lambda frame, results: None)

@@ -169,9 +169,9 @@ def _run_broadcast(*arrays: np.ndarray, key: str, labels: tuple[str, ...], root:
 
 
 # Each op carries its own `rule`, since the table of built-in rules cannot see this layer.
-ALLREDUCE = OpType("HorovodAllreduce", _same_types, host=_run_allreduce, differentiable=False)
-ALLGATHER = OpType("HorovodAllgather", _gathered_types, host=_run_allgather, differentiable=False)
-BROADCAST = OpType("HorovodBroadcast", _same_types, host=_run_broadcast, differentiable=False)
+ALLREDUCE = OpType("HorovodAllreduce", _same_types, host=_run_allreduce, collective=True, differentiable=False)
+ALLGATHER = OpType("HorovodAllgather", _gathered_types, host=_run_allgather, collective=True, differentiable=False)
+BROADCAST = OpType("HorovodBroadcast", _same_types, host=_run_broadcast, collective=True, differentiable=False)
 
 
 def _reduced_heads(node: Tensor, grad: Any, op: ReduceOp) -> list[Any]:

@@ -100,6 +100,7 @@ class OpType:
     infer: Callable[..., Any]
     lower: Callable[..., Any] | None = None
     host: Callable[..., Any] | None = None
+    collective: bool = False  # a host op that all ranks run together, and so in one order
     operation: str = ""  # what rules dispatch on; by default, the name in snake case
     alike: slice | None = None  # the inputs that share one dtype
     kinds: str = "fiubO"  # the NumPy kinds that this dtype may have
