@@ -60,10 +60,10 @@ def dynamic_rnn(
         sizes = shape(nest.flatten(inputs)[0])
         first, lengths = _first_state(cell, initial_state, sizes[1], dtype), _lengths(sequence_length)
         if lengths is None:
-            final, outputs = walk(lambda state, row: _step(cell, row, state, None), inputs, first)
+            final, outputs = walk(lambda state, row: _step(cell, row, state, None), inputs, first, back_prop=True)
         else:
             rows = inputs, expand_dims(creation.range(sizes[0]), 1) < lengths
-            final, outputs = walk(lambda state, row: _step(cell, row[0], state, row[1]), rows, first)
+            final, outputs = walk(lambda state, row: _step(cell, row[0], state, row[1]), rows, first, back_prop=True)
         return _by_time(outputs, time_major), final
 
 
