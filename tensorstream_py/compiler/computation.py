@@ -52,7 +52,9 @@ class Computation:
         self.program = program if self._only_computes else program_for(fetched, kept, (), program.labels)
         self._tags = [value.attr for value in self.program.inputs]
         folds = folds and all(isinstance(tag, Operation) for tag in self._tags)
-        self.executable: Executable | None = evaluator.compile(self.program) if fetched + kept and not folds else None
+        self.executable: Executable | None = None
+        if fetched + kept and not folds:
+            self.executable = evaluator.compile(ir.merge_streams(self.program))
         self._call: Callable[..., Sequence[Any]] = self.executable or self._fold
 
     def __call__(self, frame: Frame) -> Sequence[Any]:

@@ -12,6 +12,7 @@ from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis,
 from .leaves import absent, constant, full, input_, iota
 from .meaning import compute
 from .program import Program, ancestors, interpret, substitute
+from .streams import merge_streams
 from .value import Contraction, Literal, Primitive, Shape, Value, Varying, Window
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "input_",
     "interpret",
     "iota",
+    "merge_streams",
     "overlap_add",
     "pad",
     "reduce",

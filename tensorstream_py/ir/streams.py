@@ -1,0 +1,123 @@
+"""Send fewer streams through each weight, by the linearity of a dot.
+
+Forward mode carries one stream for each derivative. But a residual such as u_t + u u_x - k u_xx needs u_t and u_xx
+only as u_t - k u_xx, and every layer is linear in the two, so that one stream can carry both. On the way back their
+gradients are proportional, and again one is enough.
+
+This is the one place where sums are regrouped: terms move into a dot, whose own order of summation is unspecified.
+"""
+
+import functools
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from .arithmetic import apply, cast, select
+from .contraction import dot, reduce
+from .layout import broadcast, concat, reshape, slice_, transpose
+from .leaves import absent, full
+from .program import Program
+from .proportions import Proportions
+from .value import Primitive, Value
+
+_LEAST_DOTS = 4  # that share an operand with another; a program with fewer keeps its sums as they were written
+
+
+def merge_streams(program: Program) -> Program:
+    """A program that means the same, with no more dots and often fewer. It may leave some inputs unused."""
+    sharers = Counter((value.attr, *operand) for value in _dots(program) for operand in enumerate(value.args))
+    if sum(count for count in sharers.values() if count > 1) < _LEAST_DOTS:
+        return program
+    proportions, alike = Proportions(program), defaultdict(list)
+    for value in _dots(program):
+        alike[proportions.of[value].form].append(value)
+    # To merge a dot changes it, which would undo the proof that another is its multiple.
+    definitions = _merged([group[0] for group in alike.values() if len(group) == 1], program, proportions)
+    for group in alike.values():
+        definitions |= _multiples(group, proportions)
+    return _redefined(program, definitions)
+
+
+def _dots(program: Program) -> list[Value]:
+    dots = (value for value in program.values if value.primitive is Primitive.DOT)
+    return [value for value in dots if value.dtype in (np.float32, np.float64)]
+
+
+def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value]:
+    """Proportional dots, as multiples of the largest."""
+    factors = {value: proportions.of[value].factor for value in dots}
+    largest = max(dots, key=lambda value: abs(factors[value]))
+    shape, dtype = largest.shape, largest.dtype
+    ratios = {
+        value: full(shape, float(factors[value] / factors[largest]), dtype) for value in dots if value is not largest
+    }
+    return {value: Value(Primitive.MAP, (ratio, largest), "mul", dtype, shape) for value, ratio in ratios.items()}
+
+
+def _merged(dots: list[Value], program: Program, proportions: Proportions) -> dict[Value, Value]:
+    """If outputs see only a * dot(x, w) + b * dot(y, w), the first takes x + b / a * y, and the other is absent."""
+    influences, definitions = proportions.influences(), {}
+    position = {value: index for index, value in enumerate(program.values)}
+    for stream, weight in (0, 1), (1, 0):
+        groups: defaultdict[Hashable, dict[Value, Fraction]] = defaultdict(dict)
+        for value in sorted(dots, key=lambda value: position[value.args[stream]]):
+            if value not in definitions:
+                influence, shared = influences[value], proportions.of[value.args[weight]]
+                key = value.attr, value.args[stream].shape, influence.form, shared.form
+                groups[key][value] = influence.factor * shared.factor
+        for factors in (group for group in groups.values() if len(group) > 1):
+            first = max(factors, key=lambda value: abs(factors[value]))
+            terms = [value.args[stream] * float(factor / factors[first]) for value, factor in factors.items()]
+            args = {stream: functools.reduce(operator.add, terms), weight: first.args[weight]}
+            definitions |= {value: absent(value.shape, value.dtype) for value in factors}
+            definitions[first] = first.with_args((args[0], args[1]))
+    return definitions
+
+
+def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
+    """The program in which some values have other `definitions`. The arguments of those are values of this one."""
+    if not definitions:
+        return program
+    new: dict[Value, Value] = {}
+    stack = list(program.outputs)
+    while stack:
+        definition = definitions.get(stack[-1], stack[-1])
+        if stack[-1] in new:
+            stack.pop()
+        elif waiting := [arg for arg in definition.args if arg not in new]:
+            stack += waiting
+        else:
+            value, args = stack.pop(), tuple(new[arg] for arg in definition.args)
+            new[value] = value if definition is value and args == value.args else _rebuilt(definition, args)
+    fetched, kept = (tuple(new[value] for value in values) for values in (program.fetched, program.kept))
+    labels = {new[value]: label for value, label in program.labels.items() if value in new}
+    return Program(program.inputs, fetched, kept, labels)
+
+
+def _rebuilt(value: Value, args: tuple[Value, ...]) -> Value:
+    """`value` on other arguments, simplified, so that nothing is computed from an absent one."""
+    match value.primitive:
+        case Primitive.MAP if value.attr == "select":
+            return select(*args)
+        case Primitive.MAP if value.attr == "cast":
+            return cast(args[0], value.dtype)
+        case Primitive.MAP:
+            return apply(value.attr, *args)
+        case Primitive.DOT:
+            return dot(args[0], args[1], value.attr)
+        case Primitive.REDUCE:
+            return reduce(value.attr[0], args[0], value.attr[1])
+        case Primitive.RESHAPE:
+            return reshape(args[0], value.shape)
+        case Primitive.TRANSPOSE:
+            return transpose(args[0], value.attr)
+        case Primitive.BROADCAST:
+            return broadcast(args[0], value.shape)
+        case Primitive.SLICE:
+            return slice_(args[0], value.attr[0], value.attr[1], value.shape)
+        case Primitive.CONCAT:
+            return concat(args, value.attr)
+    return value.with_args(args)
