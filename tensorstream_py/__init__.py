@@ -16,8 +16,11 @@ from . import (
     errors,
     evaluator,
     flags,
+    gfile,
+    graph_util,
     image,
     initializers,
+    io,
     layers,
     logging,
     losses,
@@ -27,6 +30,7 @@ from . import (
     nest,
     nn,
     random,
+    summary,
     test,
     train,
     version,
@@ -37,7 +41,10 @@ from .autodiff.gradients import *
 from .autodiff.jacobians import *
 from .autodiff.per_row import *
 from .config import *
+from .drawing import *
 from .dtypes import *
+from .files import protos as _protos
+from .files.graphs.importing import import_graph_def
 from .gradient_checks import *
 from .graph import (
     Dimension,
@@ -88,6 +95,7 @@ from .ops.sorting import *
 from .ops.special import *
 from .ops.variables import *
 from .preamble import *
+from .profiling import *
 from .session import *
 from .sharing import *
 
@@ -110,6 +118,10 @@ _PUBLIC_MODULES = [
     "debugging",
     "dtypes",
     "image",
+    "gfile",
+    "graph_util",
+    "io",
+    "summary",
     "math",
     "random",
     "errors",
@@ -121,4 +133,7 @@ _PUBLIC_MODULES = [
 __all__ = _PUBLIC_MODULES + [
     name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
 ]
+__getattr__ = _protos.offering(
+    __name__, "AttrValue", "Event", "GraphDef", "HistogramProto", "MetaGraphDef", "NodeDef", "SessionLog", "Summary"
+)
 _unsupported.guard(compat.v1)  # which is this module

@@ -14,6 +14,8 @@ import numpy as np
 
 from . import compiler, ir, nest
 from .autodiff.reports import describe_derivatives
+from .compiler import numerics
+from .compiler.placement import PlacementLog
 from .compiler.computation import to_resident
 from .compiler.host import actual_shape
 from .compiler.plan import Lowered
@@ -49,11 +51,11 @@ class Session:
     """Runs a graph, and keeps the values of its variables. Threads may share one; their runs take turns.
 
     `evaluator` is "numpy", "opencl", "opencl:<device number>" or "auto". By default it is the environment's
-    `TENSORSTREAM_EVALUATOR`, else "auto".
+    `TENSORSTREAM_EVALUATOR`, else "auto". `profile_enabled` times every kernel, for `tf.profile_for`.
     """
 
     def __init__(
-        self, target: str = "", graph: Graph | None = None, config: Any = None, evaluator: str | Evaluator | None = None
+        self, target: str = "", graph: Graph | None = None, config: Any = None, evaluator: str | Evaluator | None = None, profile_enabled: bool = False
     ) -> None:
         if target:
             raise NotImplementedError(
@@ -63,13 +65,14 @@ class Session:
             raise TypeError(f"graph must be a tf.Graph, but got {graph!r}")
         self.graph = graph or get_default_graph()
         self.evaluator = choose(evaluator)
-        self._config = config
+        self._log_placement = getattr(config, "log_device_placement", False) and PlacementLog(self.evaluator.device)
+        self._breakpoints = self.graph._breakpoints  # those that the plans were made with
         self._variables: dict[Tensor, Resident] = {}
         self._streams = compiler.RandomStreams()
         self._signature = functools.lru_cache(SIGNATURES_LIMIT)(
             functools.partial(_Signature, self.graph, self.evaluator)
         )
-        self._timings: list[Timing] | None = None
+        self._timings: list[Timing] | None = [] if profile_enabled else None
         self._lock = threading.RLock()
         self._defaults = contextlib.ExitStack()
         self._closed = False
@@ -85,19 +88,25 @@ class Session:
         leaves = nest.flatten(fetches)
         signature, plan, feeds = self._prepare(leaves, feed_dict or {})
         with self._lock:
-            results = plan.run(self._frame(feeds, self._variables))
+            frame = self._frame(feeds, self._variables)
+            results = numerics.run(plan, frame, self.graph) if numerics.enabled else plan.run(frame)
         values = [pick(results) for pick in signature.fetches.pickers]
         return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
 
     def _prepare(self, leaves: list[Any], feed_dict: Mapping[Any, Any]) -> tuple[_Signature, compiler.Plan, list[Any]]:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session")
+        if self._breakpoints is not self.graph._breakpoints:
+            self._breakpoints = self.graph._breakpoints
+            self._signature.cache_clear()
         try:
             signature = self._signature(tuple(leaves), tuple(feed_dict))
         except TypeError:
             if any(map(nest.is_nested, feed_dict)):
                 return self._prepare(leaves, dict(flat_feeds(feed_dict)))
             signature = _Signature(self.graph, self.evaluator, leaves, list(feed_dict))  # says what is wrong
+        if self._log_placement:
+            self._log_placement([*(x.op for x in signature.fetches.tensors), *signature.fetches.targets])
         feeds = list(map(fed_array, signature.fed, feed_dict.values()))
         return signature, signature.plan(*[feed.shape for feed in feeds]), feeds
 
@@ -146,6 +155,10 @@ class Session:
             lines.append(f"Stage {number} {stage.purpose}")
             lines.append(textwrap.indent(executable.explain() if executable else "It needs no kernel.", "  "))
         return "\n".join(lines)
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
 
     def list_devices(self) -> list[Device]:
         return list_devices()

@@ -1,6 +1,7 @@
 """TensorFlow's protocol buffers. The `tensorboard` package has most; the few of checkpoints are declared here."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from .. import extras
@@ -10,6 +11,7 @@ _PURPOSE = "Reading and writing models"
 
 _MODULES = {
     "AttrValue": "attr_value",
+    "CollectionDef": "meta_graph",
     "Event": "event",
     "FunctionDef": "function",
     "GraphDef": "graph",
@@ -19,6 +21,7 @@ _MODULES = {
     "SaverDef": "saver",
     "SessionLog": "event",
     "Summary": "summary",
+    "SummaryMetadata": "summary",
     "TensorProto": "tensor",
     "VariableDef": "variable",
 }
@@ -59,6 +62,17 @@ def __getattr__(name: str) -> Any:
     else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, found)
+
+
+def offering(module: str, *names: str) -> Callable[[str], Any]:
+    """A `__getattr__` through which a public module offers some of these classes."""
+
+    def attribute(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return __getattr__(name)
+
+    return attribute
 
 
 def protobuf(module: str) -> Any:

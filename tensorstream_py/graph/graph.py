@@ -31,6 +31,8 @@ class Scopes(threading.local):
 class Graph:
     """A set of operations that only grows."""
 
+    EXPORT: Callable[[Graph, bool], Any]  # set by files/graphs/storing.py
+
     def __init__(self) -> None:
         self.seed: int | None = None
         self.finalized = False
@@ -39,6 +41,7 @@ class Graph:
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Any, list[Any]] = {}
         self._attachments: dict[Callable[[], Any], Any] = {}
+        self._breakpoints: Mapping[Tensor, Any] = {}  # replaced, never changed, so that sessions notice
         self._scopes = Scopes()
         self._lock = threading.RLock()
 
@@ -66,11 +69,21 @@ class Graph:
             self._operations.append(op)
         return op
 
+    def _rename(self, op: Operation, name: str) -> None:
+        """Give an op that was just built a name that `unique_name` gave out."""
+        with self._lock:
+            self._by_name[name] = self._by_name.pop(op.name)
+            op.name = name
+
     def _attachment(self, kind: Callable[[], Any]) -> Any:
         """The graph's one instance of `kind`, for the layers above to keep their own records in."""
         if kind not in self._attachments:
             self._attachments[kind] = kind()
         return self._attachments[kind]
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        """This graph as a `GraphDef`, in TensorFlow's ops."""
+        return Graph.EXPORT(self, add_shapes)
 
     def finalize(self) -> None:
         self.finalized = True

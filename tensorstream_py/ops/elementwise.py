@@ -22,7 +22,7 @@ from ..graph import (
 )
 from ..graph.conversion import first_tensor
 from ..graph.sizes import broadcast_shapes, known, merge_shapes, same_size
-from ._shared import ALL, FLOATS, NUMBERS, from_the_right
+from ._shared import ALL, FLOATS, NUMBERS, from_the_right, if_in_range
 
 __all__ = [
     *["abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp", "expm1"],
@@ -63,7 +63,7 @@ def elementwise(
         return TensorType(result or x.dtype, broadcast_shapes([x.shape, y.shape]), _on_sizes(on_sizes, x, y))
 
     def lower(site: Site, *values: ir.Value, **attrs: Any) -> ir.Value:
-        if check and values[0].dtype.kind != "f":
+        if check and values[0].dtype.kind != "f" and 0 not in site.shape:
             check(site, *values)
         return compute(*values, **attrs)
 
@@ -77,8 +77,7 @@ def _on_sizes(function: Callable[..., Any] | None, x: TensorType, y: TensorType)
     pairs = list(zip(*(z.elements * (count // len(z.elements)) for z in (x, y) if z.elements)))
     if any(b == 0 for _, b in pairs) and function in (operator.floordiv, operator.mod):
         return None
-    sizes = [function(a, b) for a, b in pairs]
-    return None if any(isinstance(n, int) and not x.dtype.min <= n <= x.dtype.max for n in sizes) else sizes
+    return if_in_range([function(a, b) for a, b in pairs], x.dtype)
 
 
 def unary(definition: OpType) -> Unary:
@@ -163,7 +162,7 @@ add = binary(elementwise("Add", "add", NUMBERS + "O", on_sizes=operator.add))
 subtract = binary(elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
 multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul))
 realdiv = binary(elementwise("RealDiv", "div", operation="div"))
-floordiv = floor_div = binary(
+floor_div = binary(
     elementwise("FloorDiv", _floor_div, NUMBERS, on_sizes=operator.floordiv, check=_check_divisor, differentiable=False)
 )
 mod = floormod = binary(elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor))
@@ -194,6 +193,11 @@ def as_one_dtype(*values: TensorLike) -> list[Tensor]:
     leader = first_tensor(values)
     dtype = (convert_to_tensor(values[0]) if leader is None else leader).dtype
     return [value if isinstance(value, Tensor) else convert_to_tensor(value, dtype) for value in values]
+
+
+def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python's `//`."""
+    return floor_div(x, y, name or "floordiv")
 
 
 def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -251,9 +255,9 @@ def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
 def _cast_type(x: TensorType, *, dtype: dtypes.DType) -> TensorType:
     if x.dtype is not dtype and dtypes.string in (x.dtype, dtype):
         raise TypeError(f"needs numbers or bools, but was asked to turn {x.dtype.name} into {dtype.name}")
-    fits = x.dtype.is_integer and dtype in (dtypes.int32, dtypes.int64)
-    fits = fits and all(not isinstance(n, int) or dtype.min <= n <= dtype.max for n in x.elements or ())
-    return TensorType(dtype, x.shape, x.elements if fits else None)
+    if x.elements is None or not x.dtype.is_integer or dtype not in (dtypes.int32, dtypes.int64):
+        return TensorType(dtype, x.shape)
+    return TensorType(dtype, x.shape, if_in_range(list(x.elements), dtype))
 
 
 CAST = OpType(

@@ -1,7 +1,7 @@
 """`tf.train`: optimizers, schedules and checkpoints."""
 
-from ..files import checkpoints as _checkpoints
-from ..files.checkpoints import *  # noqa: F403
+from ..files import protos as _protos
+from . import saving as _saving
 from .moving_averages import ExponentialMovingAverage
 from .optimizer import Optimizer
 from .optimizers import (
@@ -12,6 +12,7 @@ from .optimizers import (
     MomentumOptimizer,
     RMSPropOptimizer,
 )
+from .saving import *  # noqa: F403
 from .schedules import (
     cosine_decay,
     cosine_decay_restarts,
@@ -49,4 +50,5 @@ __all__ = [
     "piecewise_constant_decay",
     "polynomial_decay",
 ]
-__all__ += _checkpoints.__all__
+__all__ += _saving.__all__
+__getattr__ = _protos.offering(__name__, "CheckpointState", "SaverDef")

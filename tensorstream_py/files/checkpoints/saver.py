@@ -12,7 +12,8 @@ from ... import dtypes, errors
 from ...graph import GraphKeys, Tensor, get_default_graph
 from ...graph.sizes import may_equal
 from ...session import Session
-from .. import disk
+from .. import disk, protos
+from ..graphs import meta
 from . import native, prefixes, state
 from .reader import CheckpointReader
 
@@ -98,6 +99,11 @@ class Saver:
 
         arrays = {name: np.asarray(value, variables[name].dtype.numpy) for name, value in values.items()}
         files = {prefix + native.SUFFIX: native.encode(arrays, draws)}
+        if write_meta_graph:
+            files = {
+                f"{prefix}.{meta_graph_suffix}": self.export_meta_graph(graph=sess.graph).SerializeToString(),
+                **files,
+            }
         if write_state:
             kept, expired = self._rotation(prefix)
             folder = os.path.dirname(prefix)
@@ -137,6 +143,19 @@ class Saver:
         """Let `max_to_keep` count the checkpoints of an earlier run."""
         self.set_last_checkpoints(filter(prefixes.checkpoint_exists, checkpoint_paths))
 
+    def export_meta_graph(
+        self, filename: disk.PathLike | None = None, collection_list: Any = None, as_text: bool = False, **options: Any
+    ) -> Any:
+        """Like `tf.train.export_meta_graph`. The Saver that importing it gives has this one's settings."""
+        settings = {
+            "var_list": {name: variable.name for name, variable in (self._variables or {}).items()},
+            "max_to_keep": int(self._max_to_keep),
+            "keep_checkpoint_every_n_hours": float(self._hours_between_kept or 0),
+        }
+        return meta.export_meta_graph(
+            filename, collection_list=collection_list, as_text=as_text, _saver=settings, **options
+        )
+
     # Restoring
 
     def restore(self, sess: Session, save_path: disk.PathLike | None) -> None:
@@ -159,8 +178,26 @@ class Saver:
                 sess._streams.draws.update(reader.random_draws)
 
 
+def import_meta_graph(
+    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, input_map: Any = None
+) -> Saver | None:
+    """Add a saved graph and its collections to the default graph. Returns a Saver for its variables, if it has any."""
+    if isinstance(meta_graph_or_file, (str, bytes, os.PathLike)):
+        proto, source = protos.load(protos.MetaGraphDef, meta_graph_or_file), os.fsdecode(meta_graph_or_file)
+    else:
+        proto, source = meta_graph_or_file, "this MetaGraphDef"
+    try:
+        settings = meta.from_proto(proto, import_scope or "", input_map, clear_devices)
+        return Saver(**settings) if settings["var_list"] else None
+    except (ValueError, TypeError, LookupError, protos.protobuf("message").DecodeError) as error:
+        raise ValueError(f"Cannot import {source}: {error}") from error
+
+
 def read_for(variable: Tensor, reader: CheckpointReader, name: str, reshape: bool = False) -> np.ndarray:
     """The value `name` of a checkpoint, after a check that it fits `variable`."""
+    if name not in reader.entries and hasattr(variable, "_part_of"):  # of a variable that TensorFlow partitioned
+        whole, region = variable._part_of
+        return reader.get_tensor(whole)[region]
     dtype, shape = reader.entry(name)
     wanted: Any = variable.type.shape
     reshapes = reshape and variable.type.is_static and math.prod(wanted) == math.prod(shape)

@@ -1,0 +1,1 @@
+"""TensorFlow's `GraphDef` and `MetaGraphDef`: `reading` imports them, and `writing` exports them."""

@@ -1,0 +1,1 @@
+"""Building our ops from TensorFlow's nodes."""

@@ -1,0 +1,1 @@
+"""Turning our ops into TensorFlow's nodes."""

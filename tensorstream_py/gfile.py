@@ -1,0 +1,126 @@
+"""`tf.gfile`: local files, with TensorFlow's errors."""
+
+import glob as _glob
+import os
+import shutil
+from collections.abc import Iterator
+from typing import IO, Any
+
+from . import errors
+from .files.disk import PathLike, reporting
+
+__all__ = [
+    *["Copy", "DeleteRecursively", "Exists", "FastGFile", "GFile", "Glob", "IsDirectory", "ListDirectory"],
+    *["MakeDirs", "MkDir", "Open", "Remove", "Rename", "Walk"],
+    *["copy", "exists", "glob", "isdir", "listdir", "makedirs", "mkdir", "remove", "rename", "rmtree", "walk"],
+]
+
+
+class GFile:
+    """A file object. In text mode it is UTF-8, and line ends are left as they are."""
+
+    def __init__(self, name: PathLike, mode: str = "r") -> None:
+        self.name, self.mode = _local(name), mode
+        text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": "\n"}
+        with reporting("open", self.name):
+            self._file: IO[Any] = open(self.name, mode, **text)  # noqa: SIM115 (close() closes it)
+
+    def write(self, file_content: str | bytes) -> None:
+        """Either mode takes both text and bytes."""
+        with reporting("write", self.name):
+            binary = getattr(self._file, "buffer", self._file)
+            binary.write(file_content.encode() if isinstance(file_content, str) else file_content)
+
+    def close(self) -> None:
+        with reporting("write", self.name):
+            self._file.close()
+
+    def size(self) -> int:
+        self._file.flush()
+        return os.path.getsize(self.name)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_file"), name)
+
+    def __iter__(self) -> "GFile":
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._file)
+
+    def __enter__(self) -> "GFile":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _local(path: PathLike) -> str:
+    path = os.fsdecode(path).removeprefix("file://")
+    if "://" in path:
+        raise errors.UnimplementedError(None, None, f"Only local files are supported, but got {path}")
+    return path
+
+
+def exists(path: PathLike) -> bool:
+    return os.path.exists(_local(path))
+
+
+def isdir(path: PathLike) -> bool:
+    return os.path.isdir(_local(path))
+
+
+def glob(pattern: PathLike | list[PathLike]) -> list[str]:
+    patterns = pattern if isinstance(pattern, (list, tuple)) else [pattern]
+    return [path for each in patterns for path in sorted(_glob.glob(_local(each), include_hidden=True))]
+
+
+def listdir(path: PathLike) -> list[str]:
+    with reporting("list", path):
+        return sorted(os.listdir(_local(path)))
+
+
+def walk(top: PathLike, topdown: bool = True) -> Iterator[tuple[str, list[str], list[str]]]:
+    return os.walk(_local(top), topdown)
+
+
+def makedirs(path: PathLike) -> None:
+    with reporting("create", path):
+        os.makedirs(_local(path) or ".", exist_ok=True)
+
+
+def mkdir(path: PathLike) -> None:
+    if not isdir(path):
+        with reporting("create", path):
+            os.mkdir(_local(path))
+
+
+def remove(path: PathLike) -> None:
+    with reporting("remove", path):
+        os.remove(_local(path))
+
+
+def rmtree(path: PathLike) -> None:
+    with reporting("remove", path):
+        (shutil.rmtree if isdir(path) else os.remove)(_local(path))
+
+
+def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
+    with reporting("copy", src):
+        shutil.copyfile(_local(src), _target(dst, overwrite))
+
+
+def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
+    with reporting("rename", src):
+        os.replace(_local(src), _target(dst, overwrite))
+
+
+def _target(path: PathLike, overwrite: bool) -> str:
+    if not overwrite and exists(path):
+        raise errors.AlreadyExistsError(None, None, f"{os.fsdecode(path)} exists already; pass overwrite=True")
+    return _local(path)
+
+
+FastGFile = Open = GFile
+Exists, IsDirectory, Glob, ListDirectory, Walk = exists, isdir, glob, listdir, walk
+MakeDirs, MkDir, Remove, DeleteRecursively, Copy, Rename = makedirs, mkdir, remove, rmtree, copy, rename
