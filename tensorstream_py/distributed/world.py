@@ -9,6 +9,7 @@ from __future__ import annotations
 import enum
 import functools
 import hashlib
+import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -77,8 +78,8 @@ class World:
         message = self._combined(message.astype(np.float32) if message.dtype == np.float16 else message, op)
         if op is ReduceOp.Average:
             message = message / self.size
-        pieces = np.split(message, np.cumsum([array.size for array in arrays[:-1]], dtype=int))
-        return [piece.reshape(array.shape) for piece, array in zip(pieces, arrays)]
+        ends = itertools.accumulate(array.size for array in arrays)
+        return [message[end - array.size : end].reshape(array.shape) for array, end in zip(arrays, ends)]
 
     def allgather(self, name: str, arrays: Sequence[np.ndarray], labels: tuple[str, ...] = ()) -> list[np.ndarray]:
         """Each array of all ranks, joined along its first axis."""
