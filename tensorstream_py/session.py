@@ -15,9 +15,9 @@ import numpy as np
 from . import compiler, ir, nest
 from .autodiff.reports import describe_derivatives
 from .compiler import numerics
-from .compiler.placement import PlacementLog
 from .compiler.computation import to_resident
 from .compiler.host import actual_shape
+from .compiler.placement import PlacementLog
 from .compiler.plan import Lowered
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
@@ -55,7 +55,12 @@ class Session:
     """
 
     def __init__(
-        self, target: str = "", graph: Graph | None = None, config: Any = None, evaluator: str | Evaluator | None = None, profile_enabled: bool = False
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: Any = None,
+        evaluator: str | Evaluator | None = None,
+        profile_enabled: bool = False,
     ) -> None:
         if target:
             raise NotImplementedError(

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import __version__, errors, evaluator
+from .. import __version__, debugging, errors, evaluator
 from . import check, script
 
 __all__ = ["main"]
@@ -28,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a script, with this library as its `tensorflow`")
     run.add_argument("--evaluator", metavar="NAME", help="numpy, opencl, opencl:<device number> or auto")
+    run.add_argument("--check-numerics", action="store_true", help="stop at the first op to make a NaN or an infinity")
     # One list, because argparse would swallow a `--` that follows a positional argument.
     run.add_argument("argv", nargs=argparse.REMAINDER, metavar="script.py ARGS")
     run.set_defaults(command=_run, fail=run.error)
@@ -65,6 +66,8 @@ def _run(options: argparse.Namespace) -> int:
         options.fail(str(error))
     if options.evaluator:
         os.environ["TENSORSTREAM_EVALUATOR"] = options.evaluator
+    if options.check_numerics:
+        debugging.enable_check_numerics()
     return script.run(source, argv)
 
 

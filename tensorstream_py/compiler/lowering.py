@@ -1,6 +1,7 @@
 """The walk that turns the ops of a request into primitives, with every size known."""
 
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -112,6 +113,18 @@ class Lowering:
             if value is not None and tensor not in self.request.given:
                 self.lowered[tensor] = Lowered(value, TensorType(output.dtype, value.shape, output.known_elements))
                 self.stager.labels.setdefault(value, op.name)
+                if callback := op.graph._breakpoints.get(tensor):
+                    self._observe_breakpoint(tensor, callback)
+
+    def _observe_breakpoint(self, tensor: Tensor, callback: Callable[..., None]) -> None:
+        is_read = [role in (Role.VALUE, Role.STATIC) for _, role in _roles(tensor.op)]
+        values = [self.read(x, tensor.op).value for x in [tensor, *itertools.compress(tensor.inputs, is_read)]]
+
+        def call_back(result: np.ndarray, *inputs: np.ndarray) -> None:
+            remaining = iter(inputs)
+            callback(tensor, [next(remaining)[()] if read else None for read in is_read], result[()])
+
+        OpSite(self, tensor.op, []).observe(values, call_back)
 
     def _operand(self, op: Operation, x: Tensor, role: Role) -> Any:
         """What the op's `lower` and `infer` get for one input, as `value` and `type`."""

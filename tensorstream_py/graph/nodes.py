@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .op_type import OpType
 
 OP_TYPES: dict[str, OpType] = {}  # by TensorFlow's name; each adds itself
+NOTEBOOK_LIMIT = 4000  # characters of LaTeX
 
 
 class Operation:
@@ -131,6 +132,26 @@ class Tensor:
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return session_or_default(session, f"Evaluating {self.name!r}").run(self, feed_dict)
+
+    def to_math(self, latex: bool = False) -> str:
+        """The formula for this tensor, in terms of placeholders, variables and constants."""
+        from .formulas import formula  # which is built on this module
+
+        return formula(self, latex)
+
+    def _repr_latex_(self) -> str | None:
+        """What a notebook shows, unless the formula is only a name, or too long to read."""
+        latex = self.to_math(latex=True)
+        return f"$\\displaystyle {latex}$" if self.inputs and len(latex) <= NOTEBOOK_LIMIT else None
+
+    def breakpoint(self, callback: Callable[[Tensor, list[Any], Any], None] | None) -> Tensor:
+        """Have each run that computes this tensor call `callback(tensor, inputs, result)`. None removes it."""
+        if callback is not None and not callable(callback):
+            raise TypeError(f"A breakpoint needs a function of (tensor, inputs, result), but got {callback!r}")
+        if self.operation in ("placeholder", "variable"):
+            raise ValueError(f"No run computes the {self.operation} {self.name!r}; put the breakpoint on an op")
+        self.graph._breakpoints = {**self.graph._breakpoints, self: callback}
+        return self
 
     __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)

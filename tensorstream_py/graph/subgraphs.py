@@ -100,3 +100,9 @@ def with_nested(ops: Iterable[Operation]) -> Iterator[Operation]:
         yield op
         for subgraph in subgraphs_of(op):
             yield from with_nested(subgraph.ops)
+
+
+def predecessors(op: Operation) -> list[Operation]:
+    """The ops whose results `op` takes, from outside or from its subgraphs, and those that it waits for."""
+    results = (x for subgraph in subgraphs_of(op) for x in subgraph.results)
+    return [*(x.op for x in [*op.inputs, *results]), *op.control_inputs]

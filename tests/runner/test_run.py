@@ -69,6 +69,12 @@ def test_a_failure_is_traced_from_the_script(run):
     assert "tf.data is unsupported. Load the data with NumPy" in done.stderr
 
 
+def test_check_numerics_names_the_line(run):
+    source = "import tensorflow as tf\ny = tf.log(0.0)\ntf.Session().run(tf.tanh(y))"
+    done = run(source, options=["--evaluator", "numpy", "--check-numerics"])
+    assert done.returncode == 1 and "built at script.py:2: y = tf.log(0.0)" in done.stderr
+
+
 def test_spawned_processes_get_the_library_too(run):
     done = run("""
         import multiprocessing
