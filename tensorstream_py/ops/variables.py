@@ -6,6 +6,7 @@ The updates to one variable apply in the order in which they were built.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -27,14 +28,20 @@ from ..graph.conversion import graph_of
 from ..graph.defaults import session_or_default
 from ..graph.sizes import merge_shapes
 from ._shared import NUMBERS, require_integers
+from .coordinates import tensor_scatter_nd_update
 from .core import group, identity
+from .creation import range as count_to
 from .gathering import check_indices
+from .joining import stack
+from .selection import boolean_mask
+from .shaping import broadcast_like, reshape, shape, size
 
 __all__ = [
     *["Variable", "assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"],
     *["all_variables", "global_variables", "local_variables", "trainable_variables", "is_variable_initialized"],
     *["global_variables_initializer", "local_variables_initializer", "variables_initializer"],
     *["initialize_all_variables", "initialize_local_variables", "initialize_variables", "moving_average_variables"],
+    "report_uninitialized_variables",
 ]
 
 
@@ -99,6 +106,12 @@ class Variable(Tensor):
     def load(self, value: Any, session: Any = None) -> None:
         """Set the value without adding an op."""
         session_or_default(session, f"Loading {self.name!r}")._load({self: value})
+
+    def __getitem__(self, key: Any) -> Tensor:  # type: ignore[override]
+        """A slice, which has an `assign` of its own."""
+        piece = super().__getitem__(key)
+        vars(piece)["assign"] = functools.partial(_assign_slice, self, key)
+        return piece
 
     def assign(self, value: TensorLike, use_locking: bool = False, name: str | None = None) -> Tensor:
         return assign(self, value, name=name)
@@ -171,7 +184,31 @@ def assign(
     ref: Any, value: TensorLike, validate_shape: bool | None = None, use_locking: Any = None, name: str | None = None
 ) -> Tensor:
     """Give a variable a new value, and return it. Runs never overlap, so every update is locked."""
+    if isinstance(ref, Tensor) and "assign" in vars(ref):
+        return vars(ref)["assign"](value, name=name)
     return _update(ASSIGN, ref, value, validate_shape=validate_shape is not False, name=name)
+
+
+def _assign_slice(variable: Variable, key: Any, value: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "assign_slice", [variable]) as scope:
+        positions = reshape(count_to(size(variable)), shape(variable))[key]
+        updates = reshape(broadcast_like(convert_to_tensor(value, variable.dtype), positions), [-1])
+        elements = tensor_scatter_nd_update(reshape(latest(variable), [-1]), reshape(positions, [-1, 1]), updates)
+        return assign(variable, reshape(elements, shape(variable)), name=scope)
+
+
+def latest(variable: Variable) -> Tensor:
+    """The variable after every update that was built before this, so that two updates in one run lose neither."""
+    return READ_LATEST(variable)
+
+
+READ_LATEST = OpType(
+    "ReadLatest",
+    lambda variable: TensorType(variable.dtype, variable.shape),
+    lambda site, variable: site.latest(variable),
+    variable=0,
+    differentiable=False,
+)
 
 
 def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
@@ -263,6 +300,16 @@ def trainable_variables(scope: str | None = None) -> list[Variable]:
 
 def moving_average_variables(scope: str | None = None) -> list[Variable]:
     return get_default_graph().get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
+
+
+def report_uninitialized_variables(
+    var_list: Iterable[Variable] | None = None, name: str | None = "report_uninitialized_variables"
+) -> Tensor:
+    """The names of those that have no value yet."""
+    variables = global_variables() + local_variables() if var_list is None else list(var_list)
+    with name_scope(name, "report_uninitialized_variables", variables):
+        names = convert_to_tensor([variable.op.name for variable in variables], dtypes.string)
+        return boolean_mask(names, ~stack(list(map(is_variable_initialized, variables)))) if variables else names
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:

@@ -6,8 +6,8 @@ from .. import dtypes
 from ..graph import GraphKeys, Operation, Tensor, TensorLike, name_scope
 from ..ops.core import get_collection, group
 from ..ops.elementwise import cast, minimum
-from ..ops.variables import Variable, global_variables, trainable_variables
-from .slots import create_filled_slot, create_slot, latest
+from ..ops.variables import Variable, global_variables, latest, trainable_variables
+from .slots import create_filled_slot, create_slot
 
 
 class ExponentialMovingAverage:

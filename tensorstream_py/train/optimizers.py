@@ -7,10 +7,9 @@ from ..ops.core import control_dependencies, group
 from ..ops.elementwise import cast, maximum, sqrt, square
 from ..ops.gathering import IndexedSlices, gather, unsorted_segment_sum
 from ..ops.shaping import shape
-from ..ops.variables import Variable, scatter_sub, scatter_update
+from ..ops.variables import Variable, latest, scatter_sub, scatter_update
 from .optimizer import Optimizer
 from .repeats import with_totals
-from .slots import latest
 
 State = dict[str, Tensor]  # by the slot's name
 

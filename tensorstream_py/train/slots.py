@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor
+from ..graph import Tensor, TensorLike, convert_to_tensor
 from ..ops.creation import fill
 from ..ops.shaping import shape
 from ..ops.variables import Variable
@@ -26,17 +26,3 @@ def create_filled_slot(primary: Tensor, value: float, name: str) -> Variable:
         return fill(shape(like), convert_to_tensor(value, primary.dtype))
 
     return create_slot(primary, initial_value, name)
-
-
-def latest(variable: Variable) -> Tensor:
-    """The variable after every update that was built before this, so that two steps in one run lose neither."""
-    return READ_LATEST(variable)
-
-
-READ_LATEST = OpType(
-    "ReadLatest",
-    lambda variable: TensorType(variable.dtype, variable.shape),
-    lambda site, variable: site.latest(variable),
-    variable=0,
-    differentiable=False,
-)
