@@ -86,6 +86,7 @@ from .ops.random import *
 from .ops.rearranging import *
 from .ops.reductions import *
 from .ops.scans import *
+from .ops.scatters import *
 from .ops.segments import *
 from .ops.selection import *
 from .ops.sequences import *

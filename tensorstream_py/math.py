@@ -1,11 +1,11 @@
 """`tf.math`: arithmetic, comparisons and reductions, under the names that later TensorFlow 1 scripts use."""
 
-# ruff: noqa: F403
+# ruff: noqa: F401, F403, F405
 from .nn.activations import log_softmax, softmax, softplus, softsign
 from .nn.normalization import zero_fraction
 from .nn.ranking import in_top_k
 from .ops import elementwise, logic, reductions, scans, segments, special
-from .ops.aliases import scalar_mul
+from .ops.aliases import accumulate_n, scalar_mul
 from .ops.elementwise import *
 from .ops.gathering import unsorted_segment_sum
 from .ops.logic import *
@@ -20,6 +20,6 @@ from .ops.special import div_no_nan as divide_no_nan
 __all__ = [
     *["count_nonzero", "l2_normalize", "reduce_logsumexp", "reduce_std", "reduce_variance", "zero_fraction"],
     *["in_top_k", "log_softmax", "softmax", "softplus", "softsign"],
-    *["divide_no_nan", "invert_permutation", "scalar_mul", "top_k", "unsorted_segment_sum"],
+    *["accumulate_n", "divide_no_nan", "invert_permutation", "scalar_mul", "top_k", "unsorted_segment_sum"],
+    *[*elementwise.__all__, *logic.__all__, *reductions.__all__, *scans.__all__, *segments.__all__, *special.__all__],
 ]
-__all__ += [name for family in (elementwise, logic, reductions, scans, segments, special) for name in family.__all__]

@@ -12,6 +12,7 @@ import numpy as np
 from .. import dtypes
 from .graph import Graph, get_default_graph
 from .nodes import OP_TYPES, Operation, SymbolicTensorError, Tensor
+from .sizes import ShapeError
 from .tensor_shape import TensorShape
 
 TensorLike: TypeAlias = Any
@@ -112,4 +113,7 @@ def name_scope(name: str | None, default_name: str | None = None, values: Iterab
         graph_of(values or ()).as_default() as graph,
         graph.name_scope(default_name if name is None else name) as scope,
     ):
-        yield scope
+        try:
+            yield scope
+        except ShapeError as reason:  # from a function that checks its arguments before it builds any op
+            raise ValueError(f"{scope[:-1]!r} {reason}.") from None

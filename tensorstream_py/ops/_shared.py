@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes, ir
-from ..graph import Operation, ShapeError, Site, StaticShape, TensorType
+from ..graph import Operation, ShapeError, Site, Size, StaticShape, TensorType
 from ..graph.sizes import may_equal, same_size
 
 ALL = slice(None)
@@ -49,6 +49,11 @@ def shape_after(ids: TensorType, data: TensorType) -> StaticShape:
     if not may_equal(data.shape[: len(ids.shape)], ids.shape):
         raise ShapeError(f"needs data whose shape starts with {list(ids.shape)}, but got {list(data.shape)}")
     return data.shape[len(ids.shape) :]
+
+
+def if_in_range(sizes: list[Size], dtype: dtypes.DType) -> list[Size] | None:
+    """`sizes`, unless one would overflow `dtype`, which only a run can reproduce."""
+    return None if any(isinstance(size, int) and not dtype.min <= size <= dtype.max for size in sizes) else sizes
 
 
 def zero_of(dtype: dtypes.DType) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..graph import Operation, OpType, Tensor, TensorLike, convert_to_tensor, name_scope
+from ..graph import Linearity, Operation, OpType, Tensor, TensorLike, convert_to_tensor, name_scope
 from ._shared import same_type
 from .core import control_dependencies, group, identity
 from .gathering import IndexedSlices
@@ -41,4 +41,5 @@ IDENTITY_N = OpType(
     "IdentityN",
     lambda *inputs: [same_type(x) for x in inputs],
     lambda site, *inputs: list(inputs),
+    linear=Linearity.JOINT,
 )

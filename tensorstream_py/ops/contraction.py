@@ -11,7 +11,6 @@ import numpy as np
 from .. import ir
 from ..graph import Linearity, Operation, OpType, Site, Size, Tensor, TensorLike, TensorType, name_scope, static_value
 from ..graph.sizes import broadcast_shapes, merge_sizes, normalize_axis
-from . import creation
 from ._shared import ALL, NUMBERS
 from .core import ensure_like, ensure_shape
 from .elementwise import as_one_dtype, cast
@@ -79,7 +78,7 @@ CONTRACT = OpType(
 def einsum(equation: str, *inputs: TensorLike, name: str | None = None, optimize: Any = None) -> Tensor:
     """NumPy's `einsum`. The inputs are multiplied in pairs, from left to right.
 
-    >>> einsum("bij,j->bi", creation.ones([5, 2, 3]), creation.ones([3])).shape.as_list()
+    >>> einsum("bij,j->bi", np.ones([5, 2, 3]), np.ones(3)).shape.as_list()
     [5, 2]
     """
     with name_scope(name, "einsum", inputs):

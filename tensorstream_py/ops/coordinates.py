@@ -90,16 +90,16 @@ def scatter_nd(indices: TensorLike, updates: TensorLike, shape: TensorLike, name
     return SCATTER_ND(indices, updates, shape, name=name)
 
 
-def _scattered_type(whole: StaticShape, indices: TensorType, updates: TensorType) -> TensorType:
+def scattered_type(whole: StaticShape, indices: TensorType, updates: TensorType) -> TensorType:
     merge_shapes(_picked_shape(whole, indices), updates.shape, "one slice of updates for each row of indices")
     return TensorType(updates.dtype, whole)
 
 
 def _scatter_nd_type(indices: TensorType, updates: TensorType, shape: TensorType) -> TensorType:
-    return _scattered_type(shape.as_shape(), indices, updates)
+    return scattered_type(shape.as_shape(), indices, updates)
 
 
-def _scattered(site: Site, mode: str, base: ir.Value, indices: ir.Value, updates: ir.Value) -> ir.Value:
+def scattered(site: Site, mode: str, base: ir.Value, indices: ir.Value, updates: ir.Value) -> ir.Value:
     numbers, rows = _row_numbers(site, indices, base.shape)
     numbers, updates = ir.reshape(numbers, [numbers.size]), ir.reshape(updates, (numbers.size, *rows[1:]))
     return ir.reshape(ir.scatter(mode, ir.reshape(base, rows), numbers, updates), base.shape)
@@ -108,7 +108,7 @@ def _scattered(site: Site, mode: str, base: ir.Value, indices: ir.Value, updates
 SCATTER_ND = OpType(
     "ScatterNd",
     _scatter_nd_type,
-    lambda site, indices, updates, shape: _scattered(site, "add", ir.absent(site.shape, site.dtype), indices, updates),
+    lambda site, indices, updates, shape: scattered(site, "add", ir.absent(site.shape, site.dtype), indices, updates),
     alike=slice(1, 2),
     kinds=NUMBERS,
     static=[2],
@@ -124,13 +124,13 @@ def tensor_scatter_nd_update(
 
 
 def _overwrite_type(tensor: TensorType, indices: TensorType, updates: TensorType) -> TensorType:
-    return _scattered_type(tensor.shape, indices, updates)
+    return scattered_type(tensor.shape, indices, updates)
 
 
 OVERWRITE = OpType(
     "TensorScatterUpdate",
     _overwrite_type,
-    lambda site, *inputs: _scattered(site, "set", *inputs),
+    lambda site, *inputs: scattered(site, "set", *inputs),
     alike=slice(0, 3, 2),
     linear=Linearity.JOINT,
 )

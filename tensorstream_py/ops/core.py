@@ -18,7 +18,7 @@ from ..graph import (
     TensorType,
     get_default_graph,
 )
-from ..graph.conversion import graph_of
+from ..graph.conversion import CONVERSIONS, graph_of
 from ..graph.sizes import merge_shapes
 from ._shared import pass_through, same_axis, same_type
 
@@ -33,6 +33,7 @@ __all__ = [
     "get_collection_ref",
     "group",
     "identity",
+    "is_tensor",
     "no_op",
     "placeholder",
     "placeholder_with_default",
@@ -109,6 +110,11 @@ def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
 
 
 STOP_GRADIENT = OpType("StopGradient", same_type, pass_through, differentiable=False)
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` belongs to a graph and has a value in a run, as a tensor, a variable or IndexedSlices do."""
+    return isinstance(x, Tensor) or (type(x) in CONVERSIONS and not isinstance(x, list))
 
 
 def no_op(name: str | None = None) -> Operation:

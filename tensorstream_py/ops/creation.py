@@ -20,13 +20,13 @@ from ..graph import (
     convert_to_tensor,
     name_scope,
 )
-from ..graph.sizes import known, normalize_axis, replaced
+from ..graph.sizes import known
 from ..graph.tensor_type import ELEMENTS_LIMIT
 from ._shared import ALL, NUMBERS
 from .elementwise import as_one_dtype, cast, maximum
 from .joining import concat
 from .logic import equal, select
-from .shaping import broadcast_like, broadcast_to, expand_dims, reshape
+from .shaping import broadcast_like, broadcast_to, expand_dims, rank, reshape
 
 __all__ = ["eye", "fill", "lin_space", "linspace", "ones", "ones_like", "range", "zeros", "zeros_like"]
 
@@ -144,13 +144,19 @@ def linspace(start: TensorLike, stop: TensorLike, num: TensorLike, name: str | N
         count = cast(num, dtypes.int32)
         gaps = maximum(count - 1, 1)
         step = (stop - start) / cast(gaps, start.dtype)
-        rank = step.type.rank or 0
-        places = reshape(range(count), replaced([1] * (rank + 1), normalize_axis(axis, rank + 1), count))
         start, stop, step = (expand_dims(broadcast_like(x, step), axis) for x in (start, stop, step))
+        places = _along(range(count), axis, step)
         return select(equal(places, gaps), stop, start + cast(places, start.dtype) * step, scope)
 
 
 lin_space = linspace
+
+
+def _along(vector: Tensor, axis: int, like: Tensor) -> Tensor:
+    """`vector` in a shape that broadcasts along one axis of `like`."""
+    if like.type.rank is None:
+        return reshape(vector, select(equal(range(rank(like)), axis % rank(like)), -1, 1))
+    return expand_dims(vector, [other for other in builtins.range(like.type.rank) if other != axis % like.type.rank])
 
 
 def eye(
@@ -161,9 +167,8 @@ def eye(
     name: str | None = None,
 ) -> Tensor:
     """A matrix with ones on its diagonal, or one for each position in `batch_shape`."""
-    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]) as scope:
         rows, columns = (cast(n, dtypes.int32) for n in (num_rows, num_rows if num_columns is None else num_columns))
         matrix = cast(equal(expand_dims(range(rows), 1), range(columns)), dtype)
-        if batch_shape is None:
-            return matrix
-        return broadcast_to(matrix, concat([cast(batch_shape, dtypes.int32), [rows, columns]], 0))
+        batch = cast([] if batch_shape is None else batch_shape, dtypes.int32)
+        return broadcast_to(matrix, concat([batch, [rows, columns]], 0), scope)

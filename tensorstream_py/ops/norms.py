@@ -9,7 +9,7 @@ from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
 from ..graph.conversion import first_tensor
 from ._shared import either, zero_of
 from .core import identity, stop_gradient
-from .elementwise import abs, add_n, cast, exp, log, maximum, minimum, multiply, rsqrt, sqrt, square
+from .elementwise import abs, add, add_n, cast, exp, log, maximum, minimum, multiply, rsqrt, sqrt, square
 from .gathering import IndexedSlices
 from .logic import equal, is_finite, not_equal, select
 from .reductions import reduce_max, reduce_mean, reduce_sum
@@ -147,12 +147,12 @@ def reduce_logsumexp(
     """`log(reduce_sum(exp(input_tensor)))`, without overflow."""
     axis = either("axis", axis, "reduction_indices", reduction_indices)
     keep = either("keepdims", keepdims, "keep_dims", keep_dims)
-    with name_scope(name, "ReduceLogSumExp", [input_tensor]):
+    with name_scope(name, "ReduceLogSumExp", [input_tensor]) as scope:
         x = convert_to_tensor(input_tensor)
         greatest = reduce_max(stop_gradient(x), axis, keepdims=True)
         shift = select(is_finite(greatest), greatest, 0)
         result = log(reduce_sum(exp(x - shift), axis, keep))
-        return result + reduce_sum(shift, axis, keep)  # a sum of one term, which only drops the axes
+        return add(result, reduce_sum(shift, axis, keep), scope)  # a sum of one term, which only drops the axes
 
 
 def reduce_variance(
@@ -169,8 +169,8 @@ def reduce_variance(
 def reduce_std(
     input_tensor: TensorLike, axis: TensorLike = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
-    with name_scope(name, "reduce_std", [input_tensor]):
-        return _root(reduce_variance(input_tensor, axis, keepdims), name="Sqrt")
+    with name_scope(name, "reduce_std", [input_tensor]) as scope:
+        return _root(reduce_variance(input_tensor, axis, keepdims), name=scope)
 
 
 def count_nonzero(

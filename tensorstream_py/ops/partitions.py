@@ -24,6 +24,7 @@ from ..graph import (
 from ..graph.sizes import merge_shapes
 from . import creation
 from ._shared import ALL, demand_size, require_integers, shape_after, zero_of
+from .barriers import identity_n
 from .coordinates import gather_nd
 from .elementwise import as_one_dtype
 from .gathering import check_indices, gather_or_zero
@@ -40,10 +41,10 @@ def dynamic_partition(
     """Part k holds, in order, the slices of `data` at which `partitions` is k."""
     if num_partitions < 1:
         raise ValueError(f"dynamic_partition needs at least one partition, but got {num_partitions}")
-    with name_scope(name, "DynamicPartition", [data, partitions]):
+    with name_scope(name, "DynamicPartition", [data, partitions]) as scope:
         data = convert_to_tensor(data)
         members = MEMBERS.build(data, partitions, num_partitions=int(num_partitions)).outputs
-        return [gather_nd(data, places) for places in members]
+        return identity_n([gather_nd(data, places) for places in members], scope)
 
 
 def _members_type(data: TensorType, partitions: TensorType, *, num_partitions: int) -> list[TensorType]:

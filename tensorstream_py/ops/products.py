@@ -32,9 +32,9 @@ def matmul(
 def _matmul_type(a: TensorType, b: TensorType, *, transpose_a: bool, transpose_b: bool) -> TensorType:
     if a.rank in (0, 1) or b.rank in (0, 1):
         raise ShapeError("needs matrices, of rank 2 or more; use tf.expand_dims on a vector")
-    if (a.rank is None or b.rank is None) and max(a.rank or 0, b.rank or 0) > 2:
+    if a.shape is None or b.shape is None:
         return TensorType(a.dtype, None)
-    left, right = a.shape or a.with_rank(2, "a"), b.shape or b.with_rank(2, "b")  # unknown ranks are 2, as in TF1
+    left, right = a.shape, b.shape
     rows, columns_in_a = left[-2:][:: -1 if transpose_a else 1]
     rows_in_b, columns = right[-2:][:: -1 if transpose_b else 1]
     merge_sizes(columns_in_a, rows_in_b, "as many columns in a as rows in b")

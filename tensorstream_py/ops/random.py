@@ -151,7 +151,7 @@ def multinomial(
         bounds = cumsum(exp(logits - reduce_max(logits, 1, keepdims=True)), 1)
         draws = _draw(UNIFORM, [shape_of(logits)[0], cast(num_samples, dtypes.int32)], logits.dtype, seed)
         return searchsorted(
-            bounds[:, :-1], draws * bounds[:, -1:], "right", output_dtype or dtypes.int64, "Multinomial"
+            bounds[:, :-1], draws * bounds[:, -1, None], "right", output_dtype or dtypes.int64, "Multinomial"
         )
 
 

@@ -13,6 +13,7 @@ from ..graph import (
     OpType,
     ShapeError,
     Site,
+    Size,
     Tensor,
     TensorLike,
     TensorType,
@@ -21,7 +22,7 @@ from ..graph import (
 )
 from ..graph.sizes import normalize_axes, normalize_axis, replaced, unknown_shape
 from . import creation
-from ._shared import FIRST, NUMBERS, either
+from ._shared import FIRST, NUMBERS, either, if_in_range
 from .shaping import expand_dims, rank
 
 __all__ = [
@@ -43,14 +44,25 @@ class Reduction(Protocol):
 
 
 def _reduction(
-    op_name: str, public_name: str, combine: str | Callable[..., ir.Value], kinds: str = NUMBERS, **options: Any
+    op_name: str,
+    public_name: str,
+    combine: str | Callable[..., ir.Value],
+    kinds: str = NUMBERS,
+    on_sizes: Callable[..., Size] | None = None,
+    **options: Any,
 ) -> Reduction:
+    def infer(input_tensor: TensorType, axis: TensorType, *, keep_dims: bool) -> TensorType:
+        result, sizes = _reduction_type(input_tensor, axis, keep_dims=keep_dims), input_tensor.elements
+        if on_sizes is None or sizes is None or result.shape != () or not result.dtype.is_integer:
+            return result
+        return TensorType(result.dtype, (), if_in_range([on_sizes(sizes)], result.dtype))
+
     def lower(site: Site, x: ir.Value, axis: tuple[int, ...], keep_dims: bool) -> ir.Value:
         axes = normalize_axes(axis, x.rank)
         return ir.reshape(ir.reduce(combine, x, axes) if isinstance(combine, str) else combine(x, axes), site.shape)
 
     options = {"alike": FIRST, "kinds": kinds, "static": [1], "keeps_axis": _axis_after_reduction, **options}
-    definition = OpType(op_name, _reduction_type, lower, **options)
+    definition = OpType(op_name, infer, lower, **options)
 
     def function(
         input_tensor: TensorLike,
@@ -104,9 +116,9 @@ def _mean(x: ir.Value, axes: list[int]) -> ir.Value:
     return ir.cast(ir.apply("sign", total) * ir.apply("floor_div", ir.apply("abs", total), count), x.dtype)
 
 
-reduce_sum = _reduction("Sum", "reduce_sum", "add", linear=Linearity.JOINT)
+reduce_sum = _reduction("Sum", "reduce_sum", "add", on_sizes=sum, linear=Linearity.JOINT)
 reduce_mean = _reduction("Mean", "reduce_mean", _mean, linear=Linearity.JOINT)
-reduce_prod = _reduction("Prod", "reduce_prod", "mul")
+reduce_prod = _reduction("Prod", "reduce_prod", "mul", on_sizes=math.prod)
 reduce_max = _reduction("Max", "reduce_max", "max", operation="reduce_max")
 reduce_min = _reduction("Min", "reduce_min", "min", operation="reduce_min")
 reduce_all = _reduction("All", "reduce_all", "and", "b", differentiable=False)
@@ -148,5 +160,17 @@ def _arg_type(input: TensorType, axis: TensorType, *, output_type: dtypes.DType)
     return TensorType(output_type, replaced(input.shape, along))
 
 
-argmax = arg_max = _arg_extreme("ArgMax", "max")
-argmin = arg_min = _arg_extreme("ArgMin", "min")
+argmax = _arg_extreme("ArgMax", "max")
+argmin = _arg_extreme("ArgMin", "min")
+
+
+def arg_max(
+    input: TensorLike, dimension: TensorLike, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    return argmax(input, dimension, name, output_type=output_type)
+
+
+def arg_min(
+    input: TensorLike, dimension: TensorLike, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    return argmin(input, dimension, name, output_type=output_type)

@@ -8,17 +8,19 @@ from .. import dtypes, ir
 from ..graph import OpType, Site, Tensor, TensorLike, convert_to_tensor, name_scope
 from . import creation
 from ._shared import FIRST, NUMBERS
+from .coordinates import scatter_nd
 from .core import ensure_shape
 from .debugging import checked
 from .elementwise import cast, maximum, minimum, sqrt, truediv
 from .gathering import SEGMENT_SUM, checked_segment_ids, unsorted_segment_sum
-from .joining import concat
+from .joining import concat, stack
 from .logic import select
 from .reductions import reduce_max
+from .shaping import reshape
 from .sorting import along_rows, order_of
 
 __all__ = [
-    *["bincount", "segment_max", "segment_mean", "segment_min", "segment_sum"],
+    *["bincount", "confusion_matrix", "segment_max", "segment_mean", "segment_min", "segment_sum"],
     *["unsorted_segment_max", "unsorted_segment_mean", "unsorted_segment_min", "unsorted_segment_sqrt_n"],
 ]
 
@@ -114,10 +116,27 @@ def bincount(
 ) -> Tensor:
     """Element k is how often k occurs in `arr`, or the sum of the `weights` there."""
     with name_scope(None, "bincount", [arr, weights]):
-        ids = cast(arr, dtypes.int32)
+        ids = reshape(cast(arr, dtypes.int32), [-1])
         count = maximum(reduce_max(ids) + 1, 0 if minlength is None else minlength)
         ids = checked(ids, ids >= 0, "needs numbers that are not negative")
         if maxlength is not None:
             count = minimum(count, maxlength)
             ids = select(ids < count, ids, -1)
-        return unsorted_segment_sum(creation.ones_like(ids, dtype) if weights is None else weights, ids, count)
+        amounts = creation.ones_like(ids, dtype) if weights is None else reshape(weights, [-1])
+        return unsorted_segment_sum(amounts, ids, count)
+
+
+def confusion_matrix(
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: TensorLike = None,
+    dtype: Any = dtypes.int32,
+    name: str | None = None,
+    weights: TensorLike = None,
+) -> Tensor:
+    """Element [i, j] is how often the label i was predicted as j, or the sum of the `weights` there."""
+    with name_scope(name, "confusion_matrix", [labels, predictions, num_classes, weights]) as scope:
+        pairs = stack([reshape(cast(x, dtypes.int64), [-1]) for x in (labels, predictions)], 1)
+        count = reduce_max(pairs) + 1 if num_classes is None else cast(num_classes, dtypes.int64)
+        amounts = creation.ones_like(pairs[:, 0], dtype) if weights is None else reshape(cast(weights, dtype), [-1])
+        return scatter_nd(pairs, amounts, [count, count], scope)

@@ -17,7 +17,7 @@ from ..graph import (
     name_scope,
     static_value,
 )
-from ..graph.sizes import merge_shapes, merge_sizes, normalize_axis, same_shape
+from ..graph.sizes import broadcast_shapes, merge_shapes, merge_sizes, normalize_axis, same_shape
 from . import creation
 from ._shared import demand_size, from_the_right, require_integers, zero_of
 from .core import ensure_like
@@ -77,7 +77,8 @@ LINE_UP = OpType(
 def _where_type(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
     if condition.dtype is not dtypes.bool:
         raise TypeError(f"needs a condition of bools, but got {condition.dtype.name}")
-    return TensorType(x.dtype, merge_shapes(x.shape, y.shape, "x and y of one shape (tf.where_v2 broadcasts)"))
+    shape = merge_shapes(x.shape, y.shape, "x and y of one shape (tf.where_v2 broadcasts)")
+    return TensorType(x.dtype, broadcast_shapes([shape, condition.shape or ()]))
 
 
 WHERE = OpType(

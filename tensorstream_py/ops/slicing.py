@@ -20,12 +20,13 @@ from ..graph import (
     name_scope,
 )
 from ..graph.sizes import known
-from .creation import ones_like
-from .elementwise import cast
-from .gathering import pick
+from . import creation, shaping
+from .elementwise import cast, maximum, minimum
+from .gathering import gather_or_zero, pick
 from .joining import stack
+from .logic import select
 
-__all__ = ["newaxis", "strided_slice"]
+__all__ = ["index", "newaxis", "strided_slice"]
 
 newaxis = None
 
@@ -67,9 +68,25 @@ def index(tensor: Tensor, key: Any, name: str | None = None) -> Tensor:
                 # Gathering by a computed position needs no new plan for each position.
                 rest = (*entries[:position], *entries[position + 1 :])
                 return index(pick(tensor, _position(entry), axis), rest, scope)
+            elif isinstance(entry, slice) and _is_computed(entry.start) and entry.step in (None, 1):
+                rest = (*entries[:position], slice(None), *entries[position + 1 :])
+                return index(gather_or_zero(tensor, _window(entry, shaping.shape(tensor)[axis]), axis), rest, scope)
             elif entry is not None:
                 axis += 1
         return _sliced(tensor, entries, scope)
+
+
+def _is_computed(bound: Any) -> bool:
+    """Whether `bound` follows from more than constants and shapes."""
+    return isinstance(bound, Tensor) and bound.type.elements is None
+
+
+def _window(entry: slice, size: Tensor) -> Tensor:
+    """The positions that `entry` takes. Gathering them needs a plan only for each length, wherever it starts."""
+    size = cast(size, "int64")
+    bounds = (cast(_position(bound), "int64") for bound in (entry.start, size if entry.stop is None else entry.stop))
+    start, stop = (minimum(maximum(select(bound < 0, bound + size, bound), 0), size) for bound in bounds)
+    return creation.range(maximum(stop - start, 0)) + start
 
 
 def _position(entry: Any) -> Any:
@@ -123,7 +140,7 @@ def strided_slice(
     name: str | None = None,
 ) -> Tensor:
     if strides is None:
-        strides = ones_like(begin) if isinstance(begin, Tensor) else [1] * len(begin)
+        strides = creation.ones_like(begin) if isinstance(begin, Tensor) else [1] * len(begin)
     masks = Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
     return STRIDED_SLICE(input_, begin, end, strides, masks=masks, name=name)
 

@@ -27,17 +27,16 @@ from ..graph import (
 from ..graph.conversion import graph_of
 from ..graph.defaults import session_or_default
 from ..graph.sizes import merge_shapes
-from ._shared import NUMBERS, require_integers
+from ._shared import NUMBERS
 from .coordinates import tensor_scatter_nd_update
 from .core import group, identity
 from .creation import range as count_to
-from .gathering import check_indices
 from .joining import stack
 from .selection import boolean_mask
 from .shaping import broadcast_like, reshape, shape, size
 
 __all__ = [
-    *["Variable", "assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"],
+    *["Variable", "assign", "assign_add", "assign_sub"],
     *["all_variables", "global_variables", "local_variables", "trainable_variables", "is_variable_initialized"],
     *["global_variables_initializer", "local_variables_initializer", "variables_initializer"],
     *["initialize_all_variables", "initialize_local_variables", "initialize_variables", "moving_average_variables"],
@@ -140,9 +139,7 @@ def _named_variable(ref: Any) -> Tensor:
     return ref
 
 
-def _update_type(
-    name: str, infer: Callable[..., TensorType], update: Callable[..., ir.Value], **options: Any
-) -> OpType:
+def update_type(name: str, infer: Callable[..., TensorType], update: Callable[..., ir.Value], **options: Any) -> OpType:
     """An op that replaces a variable by `update(site, variable, *inputs)`, and gives its new value."""
 
     def lower(site: Site, variable: Tensor, *inputs: ir.Value, **attrs: Any) -> ir.Value:
@@ -154,7 +151,7 @@ def _update_type(
     return OpType(name, infer, lower, **options)
 
 
-def _update(definition: OpType, ref: Any, *inputs: TensorLike, **attrs: Any) -> Tensor:
+def apply_update(definition: OpType, ref: Any, *inputs: TensorLike, **attrs: Any) -> Tensor:
     variable = _named_variable(ref)
     with variable.graph.control_dependencies([] if ref is variable else [ref]):
         return definition(variable, *inputs, **attrs)
@@ -175,9 +172,9 @@ def _increment(sign: str) -> Callable[..., ir.Value]:
     return update
 
 
-ASSIGN = _update_type("Assign", _assign_type, lambda site, variable, value: value)
-ASSIGN_ADD = _update_type("AssignAdd", _assign_type, _increment("add"), kinds=NUMBERS)
-ASSIGN_SUB = _update_type("AssignSub", _assign_type, _increment("sub"), kinds=NUMBERS)
+ASSIGN = update_type("Assign", _assign_type, lambda site, variable, value: value)
+ASSIGN_ADD = update_type("AssignAdd", _assign_type, _increment("add"), kinds=NUMBERS)
+ASSIGN_SUB = update_type("AssignSub", _assign_type, _increment("sub"), kinds=NUMBERS)
 
 
 def assign(
@@ -186,7 +183,7 @@ def assign(
     """Give a variable a new value, and return it. Runs never overlap, so every update is locked."""
     if isinstance(ref, Tensor) and "assign" in vars(ref):
         return vars(ref)["assign"](value, name=name)
-    return _update(ASSIGN, ref, value, validate_shape=validate_shape is not False, name=name)
+    return apply_update(ASSIGN, ref, value, validate_shape=validate_shape is not False, name=name)
 
 
 def _assign_slice(variable: Variable, key: Any, value: TensorLike, name: str | None = None) -> Tensor:
@@ -212,52 +209,11 @@ READ_LATEST = OpType(
 
 
 def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
-    return _update(ASSIGN_ADD, ref, value, name=name)
+    return apply_update(ASSIGN_ADD, ref, value, name=name)
 
 
 def assign_sub(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
-    return _update(ASSIGN_SUB, ref, value, name=name)
-
-
-def _scatter_type(ref: TensorType, indices: TensorType, updates: TensorType) -> TensorType:
-    require_integers(indices)
-    if ref.shape is not None and indices.shape is not None and updates.shape != ():
-        merge_shapes(indices.shape + ref.shape[1:], updates.shape, "one row of updates for each index")
-    return TensorType(ref.dtype, ref.shape)
-
-
-def _scatter(name: str, mode: str, prepare: Callable[[ir.Value], ir.Value] = lambda updates: updates) -> OpType:
-    def update(site: Site, variable: Tensor, indices: ir.Value, updates: ir.Value) -> ir.Value:
-        current = site.latest(variable)
-        rows = ir.reshape(check_indices(site, indices, current.shape[0]), [indices.size])
-        updates = ir.broadcast(updates, indices.shape + current.shape[1:])
-        return ir.scatter(mode, current, rows, prepare(ir.reshape(updates, rows.shape + current.shape[1:])))
-
-    return _update_type(name, _scatter_type, update, alike=slice(0, 3, 2))
-
-
-SCATTER_UPDATE = _scatter("ScatterUpdate", "set")
-SCATTER_ADD = _scatter("ScatterAdd", "add")
-SCATTER_SUB = _scatter("ScatterSub", "add", lambda updates: -updates)
-
-
-def scatter_update(
-    ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
-) -> Tensor:
-    """Replace rows of a variable. Where an index repeats, the last update wins."""
-    return _update(SCATTER_UPDATE, ref, indices, updates, name=name)
-
-
-def scatter_add(
-    ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
-) -> Tensor:
-    return _update(SCATTER_ADD, ref, indices, updates, name=name)
-
-
-def scatter_sub(
-    ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
-) -> Tensor:
-    return _update(SCATTER_SUB, ref, indices, updates, name=name)
+    return apply_update(ASSIGN_SUB, ref, value, name=name)
 
 
 def _has_value(site: Site, variable: Tensor) -> bool:

@@ -6,8 +6,9 @@ from ..graph import Operation, Tensor, TensorLike, convert_to_tensor
 from ..ops.core import control_dependencies, group
 from ..ops.elementwise import cast, maximum, sqrt, square
 from ..ops.gathering import IndexedSlices, gather, unsorted_segment_sum
+from ..ops.scatters import scatter_sub, scatter_update
 from ..ops.shaping import shape
-from ..ops.variables import Variable, latest, scatter_sub, scatter_update
+from ..ops.variables import Variable, latest
 from .optimizer import Optimizer
 from .repeats import with_totals
 
