@@ -38,6 +38,23 @@ _EXP = f"""\
   I both = AS_I(shifted), first = both >> 1;
   return e * AS_T(first << 23) * AS_T((both - first) << 23);"""
 
+# expm1(x) = 2^k * expm1(r) + (2^k - 1), at half the scale until the end, since 2^k may overflow where that does not.
+_EXPM1 = f"""\
+  T a = 89.0f < x ? (T)89.0f : x;
+  a = a < -18.0f ? (T)(-18.0f) : a;
+  T shifted = a * 1.44269504f + ({_ROUNDER} + 126), k = shifted - ({_ROUNDER} + 126);
+  T r = k * 2.12194440e-4f + (k * -0.693359375f + a), power = AS_T(AS_I(shifted) << 23);
+  T e = r + r * r * ({_polynomial("r", "0.49999997", "0.16666543", "0.0416672", "0.008366522", "0.0013882522")});
+  return AS_T(AS_I(2.0f * (power * e + (power - 0.5f))) | (AS_I(x) & INT_MIN));"""
+
+# Near zero, a polynomial; from one on, 1 - exp(a polynomial).
+_ERF_NEAR = ["0.12837912", "-0.37612325", "0.1128018", "-0.026711298", "0.0049175355", "-0.0005631352"]
+_ERF_FAR = ["-1.8496056", "-2.6389585", "-0.8432269", "-0.04102599", "0.009026077", "-0.0011504429"]
+_ERF = f"""\
+  T a = fabs(x), s = a * a, b = (4.0f < a ? (T)4.0f : a) - 1.0f;
+  T y = a < 1.0f ? a + a * ({_polynomial("s", *_ERF_NEAR)}) : 1.0f - EXP({_polynomial("b", *_ERF_FAR)});
+  return AS_T(AS_I(y) | (AS_I(x) & INT_MIN));"""
+
 # |x| = k * pi / 2 + r. Three floats hold enough of pi for a moderate x, and the driver takes the lanes beyond.
 # The sine and the cosine of one x share all but the last lines.
 _SINE = f"""\
@@ -53,6 +70,8 @@ _SINE = f"""\
 _BODIES = {
     "tanh": _TANH,
     "exp": _EXP,
+    "expm1": _EXPM1,
+    "erf": _ERF,
     "sin": _SINE.format(quadrant=0, sign="AS_I(x)"),
     "cos": _SINE.format(quadrant=1, sign=0),
 }
@@ -76,6 +95,8 @@ def define(function: str, kind: str, helpers: dict[str, str]) -> str:
         helpers["ANY"] = _ANY
         helpers[f"far_{name}"] = f"APART {kind} far_{name}({kind} x) {{ return {function}(x); }}"
     words = {"T": kind, "I": f"int{width}", "AS_T": f"as_{kind}", "AS_I": f"as_int{width}", "FAR": f"far_{name}"}
+    if "EXP" in body:
+        words["EXP"] = define("exp", kind, helpers)
     body = re.sub(r"\w+", lambda word: words.get(word[0], word[0]), body)
     helpers[name] = f"__attribute__((always_inline)) static {kind} {name}({kind} x) {{\n{body}\n}}"
     return name
