@@ -15,6 +15,9 @@ MOST_TILE_BYTES = 8 << 20
 MOST_STREAMS = 64  # in one dot; each few of them are a call in the kernel's text
 LEAST_MATMULS = 2
 LEAST_OPERATIONS = 50  # where there are fewer matmuls
+TRANSFER_COST = 16  # of an element that enters or leaves a tile one lane at a time, in elements that stay inside
+
+_OPERATIONS = (ir.Primitive.DOT, ir.Primitive.MAP, ir.Primitive.REDUCE)
 
 
 class Tiling(NamedTuple):
@@ -30,16 +33,18 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
     """
     if not target.is_cpu:
         return Tiling(program, [], ["row tiles are for CPUs"])
+    if not target.has_double:
+        return Tiling(program, [], ["row tiles add up their sums in float64, which this device lacks"])
     partition = rows.partition(program, can_lower)
     regions, declined = [], []
     for region in partition.regions:
         cells = Cells(region)
         title = f"{region.rows} rows, {len(region.values)} values"
-        reason = None if always else _reason_against(cells)
+        reason = None if always else _reason_against(region, cells)
         if reason is None:
             tile = Tile(region, cells, target)
             size = f"{tile.memory.bytes / 1024:.0f} KiB for each worker"
-            if always or tile.memory.bytes <= MOST_TILE_BYTES:
+            if always or tile.memory.bytes <= _most_bytes(cells, target):
                 reads = [source.value for source in cells.sources if not source.counts_rows]
                 description = f"{title}, in tiles of {tile.machine.lanes} rows and {size}"
                 regions.append(Region(reads, region.defines, tile.kernels(), description))
@@ -49,12 +54,22 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
     return Tiling(partition.program if regions else program, regions, declined)
 
 
-def _reason_against(cells: Cells) -> str | None:
-    dots = [cell for cell in cells.all if cell.primitive is ir.Primitive.DOT]
-    factors = [*dots, *(a for total in cells.totals for a, _ in total.products)]
+def _reason_against(region: rows.Region, cells: Cells) -> str | None:
+    factors = [*cells.dots, *(a for total in cells.totals for a, _ in total.products)]
     if any(factor.shape[0] > MOST_STREAMS for factor in factors):
         return "each row is itself a large matmul"
-    operations = sum(cell.primitive in (ir.Primitive.MAP, ir.Primitive.REDUCE) for cell in cells.all)
-    if len(factors) < LEAST_MATMULS and operations < LEAST_OPERATIONS:
+    operations = [value for value in region.values if value.primitive in _OPERATIONS]
+    if len(factors) < LEAST_MATMULS and len(operations) < LEAST_OPERATIONS:
         return "there is too little work on each row"
+    transferred = sum(value.size for value in region.inputs + region.outputs) // region.rows
+    if TRANSFER_COST * transferred > sum(value.size for value in operations) // region.rows:
+        return f"to move {transferred} elements of each row in and out would cost more than tiles save"
     return None
+
+
+def _most_bytes(cells: Cells, target: Target) -> float:
+    """Past the L2 cache a tile fetches every weight again, which only enough streams through it can repay."""
+    cache = min(max(target.local_bytes, 512 << 10), 2 << 20)  # PoCL reports a core's own cache as local memory
+    weights = sum(weight.size for weight in {dot.args[1] for dot in cells.dots})
+    streams = sum(dot.shape[0] * dot.args[1].size for dot in cells.dots) / weights if weights else 1
+    return min(1.5 * cache * streams, MOST_TILE_BYTES)

@@ -84,6 +84,7 @@ class Cells:
         for total in self.totals:
             roots += [*total.terms, *(cell for pair in total.products for cell in pair)]
         self.all = ir.ancestors(roots)
+        self.dots = [cell for cell in self.all if cell.primitive is Primitive.DOT]
         self.sources: list[Source] = [cell.attr for cell in self.all if cell.primitive is Primitive.INPUT]
 
     def _row_shape(self, value: ir.Value) -> ir.Shape:

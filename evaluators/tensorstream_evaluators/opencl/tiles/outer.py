@@ -17,7 +17,7 @@ from .code import Function, Machine
 from .matmul import best_blocks, stream_offsets
 from .memory import Memory
 
-_CYCLES_PER_ACCUMULATOR = 4  # to fetch it from the L2 cache and put it back
+_CYCLES_PER_ACCUMULATOR = 3  # to fetch it from the L2 cache and put it back
 
 
 class Layout(NamedTuple):

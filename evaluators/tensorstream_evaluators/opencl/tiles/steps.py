@@ -17,7 +17,7 @@ from .cells import Cells, Output, Total, is_shared
 from .places import Place, base_of, place_of, whole
 
 LONGEST_LOOP = 800  # operations; the time to compile one block grows faster than its length
-LONGEST_REPEAT = 3  # operations that are cheaper to do again than to keep their result, which would leave the L1 cache
+LONGEST_REPEAT = 12  # operations that are cheaper to do again than to keep their result, which would leave the L1 cache
 _CHEAP = frozenset(["add", "sub", "mul", "neg", "abs", "select", "lt", "le", "eq", "ne", "and", "or", "not", "cast"])
 _FUSED = (Primitive.MAP, Primitive.IOTA)
 
@@ -70,8 +70,7 @@ class _Scheduler:
         self.long_lived = set(map(base_of, factors))
 
         # Sets of dots are bit masks: those that each cell needs, and those yet to run.
-        dots = [cell for cell in cells.all if cell.primitive is Primitive.DOT]
-        self.bit = {dot: 1 << index for index, dot in enumerate(dots)}
+        self.bit = {dot: 1 << index for index, dot in enumerate(cells.dots)}
         self.needs: dict[ir.Value, int] = {}
         for cell in cells.all:
             self.needs[cell] = self.bit.get(cell, 0)
@@ -79,7 +78,7 @@ class _Scheduler:
                 self.needs[cell] |= self.needs[arg]
         self.pending = sum(self.bit.values())
         self.stacks: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
-        for dot in dots:
+        for dot in cells.dots:
             self.stacks[dot.args[1]].append(dot)
 
         self.terms = [(term, total) for total in cells.totals for term in total.terms]

@@ -1,5 +1,6 @@
 """Assemble a region's kernels."""
 
+import math
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -16,7 +17,7 @@ from .places import base_of, place_of
 
 _Step = steps.Load | loops.Body | steps.Matmul | Output | Total
 _PAGE = 4096  # workers keep to their own pages, since prefetchers run on to the end of one
-_LEAST_WORK_TO_SHARE = 1 << 14  # additions in the second kernel
+_LEAST_CYCLES = 50_000  # for each worker
 
 
 class Tile:
@@ -24,7 +25,7 @@ class Tile:
 
     def __init__(self, region: rows.Region, cells: Cells, target: Target) -> None:
         self.region, self.target = region, target
-        floats = [cell.dtype for cell in cells.all if cell.primitive is ir.Primitive.DOT] or [np.dtype(np.float32)]
+        floats = [dot.dtype for dot in cells.dots] or [np.dtype(np.float32)]
         registers = 32 if target.vector_bytes == 64 else 16
         self.machine = Machine(Kernel("tiles"), min(map(target.width, floats)), registers)
         self.layouts = {total: outer.layout_of(self.machine, total) for total in cells.totals}
@@ -37,13 +38,17 @@ class Tile:
 
     def kernels(self) -> list[Kernel]:
         tiles = -(-self.region.rows // self.machine.lanes)
-        workers = ir.Varying(min(tiles, self.target.compute_units))
+        self.machine.kernel.cycles = cycles = tiles * sum(map(_cycles, self.steps))
+        workers = ir.Varying(min(tiles, self._workers_for(cycles)))
         stride = aligned(self.memory.bytes, _PAGE)
         scratch = Scratch(np.dtype(np.uint8), workers * stride + _PAGE)
         kernels = [self._main(scratch, stride, workers)]
         if self.layouts:
             kernels.append(self._finish(scratch, stride, workers))
         return kernels
+
+    def _workers_for(self, cycles: int) -> int:
+        return min(1 + cycles // _LEAST_CYCLES, self.target.compute_units)
 
     def _arrays(self) -> dict[Hashable, Array]:
         """In the order in which loops meet them, since it is the loops' text that holds their offsets in a block."""
@@ -104,8 +109,9 @@ class Tile:
         return outer.emit(machine, memory, step, self.layouts[step], memory.address(("packed", step)))
 
     def _finish(self, scratch: Scratch, stride: int, workers: int) -> Kernel:
-        work = workers * sum(total.value.size for total in self.layouts)
-        kernel = Kernel("tile_totals", max(1, min(work // _LEAST_WORK_TO_SHARE, self.target.compute_units)))
+        cycles = 2 * workers * sum(total.value.size for total in self.layouts)
+        kernel = Kernel("tile_totals", self._workers_for(cycles))
+        kernel.cycles = cycles
         kernel.computes = [term for partial in self.region.partials for term in partial.terms]
         machine = Machine(kernel, self.machine.lanes, self.machine.registers)
         kernel.line("const long share = get_group_id(0), shares = get_num_groups(0);")
@@ -126,6 +132,18 @@ def _cells_of(step: _Step) -> list[ir.Value]:
         case steps.Load() | Output():
             return [base_of(step.cell)]
     return [base_of(cell) for pair in step.products for cell in pair]
+
+
+def _cycles(step: _Step) -> int:
+    """Roughly, for one tile, at two vector operations a cycle."""
+    match step:
+        case loops.Body():
+            return 1 + len(step.cells) * math.prod(step.shape) // 2
+        case steps.Matmul(dots):
+            return sum(dot.shape[0] * dot.args[1].size for dot in dots) // 2
+        case steps.Load() | Output():
+            return 16 * step.cell.size
+    return sum(a.size * b.shape[1] for a, b in step.products) // 2
 
 
 def _page_of(pointer: str) -> str:
