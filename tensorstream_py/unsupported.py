@@ -1,6 +1,7 @@
 """The error for a TensorFlow name that is left out, with what to use instead."""
 
 import fnmatch
+import functools
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -10,12 +11,13 @@ _LOOP = "Build the model from tf.layers, and call Session.run in a loop"
 
 # The first advice with a pattern that matches a name, as it follows `tf.`, is given.
 _ADVICE = {
+    "Use tf.image.decode_png or tf.image.decode_jpeg": "io.decode_png io.decode_jpeg *.decode_image",
     "For imperative code use `from tensorstream_py import nd, autograd`": (
         "enable_eager_execution enable_v2_behavior GradientTape contrib.eager python.eager compat.v2"
     ),
     "Call the Python function once to build its graph, and run that in a Session": "function wrap_function autograph",
     _FEED: (
-        "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io io.* feature_column "
+        "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io.* feature_column "
         "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
     ),
     "Prepare images with Pillow or NumPy before feeding them": "image.*",
@@ -35,7 +37,7 @@ _ADVICE = {
         "distribute contrib.distribute train.ClusterSpec train.Server train.SyncReplicas* train.replica_device_setter"
     ),
     "Use tf.profile_for(session)": "profiler python.client.timeline",
-    "Use tf.add_check_numerics_ops, or tensor.breakpoint": "python.debug",
+    "Use tf.debugging.enable_check_numerics, or tensor.breakpoint": "python.debug",
     "tf.list_local_devices() lists the devices, and Session(evaluator=...) chooses one": "config.* tpu contrib.tpu",
     "Write densities in ops, and draw with tf.random": "distributions contrib.distributions",
     "Use unittest or pytest, and tf.check_gradients": "test.*",
@@ -53,6 +55,10 @@ def explain(name: str) -> str:
         if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns.split()):
             return f"tf.{name} is unsupported. {advice}."
     return f"tf.{name} is unsupported. docs/api.md lists what tensorstream_py offers."
+
+
+def is_explained(error: AttributeError) -> bool:
+    return "is unsupported" in str(error)
 
 
 def namespaces(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, ModuleType]]:
@@ -81,10 +87,11 @@ def _guard(module: ModuleType, prefix: str) -> None:
         try:
             if lazy:
                 return lazy(name)
-        except AttributeError:
-            pass
+        except AttributeError as error:
+            if is_explained(error):
+                raise
         if name.startswith("_"):
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         raise UnsupportedError(explain(prefix + name))
 
-    vars(module)["__getattr__"] = missing
+    vars(module)["__getattr__"] = functools.wraps(lazy)(missing) if lazy else missing

@@ -99,9 +99,12 @@ class Alias(ModuleType):
             self.__version__ = tensorstream_py.VERSION  # scripts branch on it
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and not hasattr(self.__wrapped__, name):
-            raise unsupported.UnsupportedError(explain(f"{self.__name__}.{name}"))
-        member = getattr(self.__wrapped__, name)
+        try:
+            member = getattr(self.__wrapped__, name)
+        except AttributeError as error:
+            if name.startswith("__") or unsupported.is_explained(error):
+                raise
+            raise unsupported.UnsupportedError(explain(f"{self.__name__}.{name}")) from None
         if member is tensorstream_py or member is tensorstream_py.compat:
             return importlib.import_module(f"{self.__name__}.{name}")
         return member

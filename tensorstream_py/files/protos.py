@@ -72,6 +72,7 @@ def offering(module: str, *names: str) -> Callable[[str], Any]:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return __getattr__(name)
 
+    vars(attribute)["names"] = names  # they stay out of `__all__`, since `import *` must need no extra
     return attribute
 
 

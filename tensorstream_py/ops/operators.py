@@ -1,9 +1,16 @@
 """Python's operators on tensors, under the names that TensorFlow gives their ops."""
 
 from functools import partial
+from typing import Any
 
 from ..graph import Tensor
-from . import elementwise, logic, products, slicing
+from . import elementwise, logic, products, selection, slicing
+
+
+def _subscript(tensor: Tensor, key: Any) -> Tensor:
+    is_mask = getattr(getattr(key, "dtype", None), "name", None) == "bool"
+    return selection.boolean_mask(tensor, key) if is_mask else slicing.index(tensor, key)
+
 
 Tensor.OPERATORS.update(
     {
@@ -25,6 +32,6 @@ Tensor.OPERATORS.update(
         "neg": elementwise.negative,
         "abs": elementwise.abs,
         "invert": logic.logical_not,
-        "getitem": slicing.index,
+        "getitem": _subscript,
     }
 )

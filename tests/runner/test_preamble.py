@@ -19,6 +19,7 @@ from tensorstream_py import unsupported
         ("TensorArray", "tf.scan"),
         ("estimator", "tf.layers"),
         ("config.experimental", "list_local_devices"),
+        ("io.TFRecordWriter", "placeholder"),
         ("nn.ctc_loss", "docs/api.md"),
     ],
 )

@@ -42,6 +42,7 @@ def test_a_script_gets_its_arguments_its_folder_and_its_status(run, tmp_path):
 
 def test_every_way_of_importing_gives_the_library(run):
     done = run("""
+        import horovod.tensorflow as hvd
         import numpy as np
         import tensorflow as tf
         import tensorflow.compat.v1 as v1
@@ -55,7 +56,9 @@ def test_every_way_of_importing_gives_the_library(run):
         assert tf.__version__ == v1.__version__ == tf.compat.v1.__version__ == tf.VERSION == "1.15.5"
         assert tensorstream_py.__version__ != "1.15.5" and tensorstream_py.train.__name__ == "tensorstream_py.train"
         assert AdamOptimizer is v1.train.AdamOptimizer is tensorstream_py.train.AdamOptimizer
+        assert hvd.allreduce is tensorstream_py.distributed.allreduce
         assert input_data.read_data_sets and not hasattr(tf, "data")
+        assert np.reshape([1, 2], newshape=(2, 1)).shape == np.reshape([1, 2], (2, 1)).shape
         session = v1.Session()
         print(session.evaluator.name, np.asscalar(session.run(sqrt(ops.convert_to_tensor(np.float(9))))))
     """)
