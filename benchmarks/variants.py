@@ -3,71 +3,10 @@
 Each variant is an ordinary TF1 loss. `tf` is TensorFlow's compat.v1 or tensorstream_py.
 """
 
-import functools
-import itertools
-
 import numpy as np
+from script import VISCOSITY, Script
 
-VISCOSITY = 0.01 / np.pi
 VARIANTS = {}
-
-
-class Script:
-    """Makes one variant's variables and inputs, with the same numbers for every library."""
-
-    def __init__(self, tf, dtype=np.float32):
-        self.tf, self.dtype = tf, dtype
-        self.rng = np.random.default_rng(0)
-        self.feed = {}
-
-    def variable(self, array):
-        return self.tf.Variable(np.asarray(array, self.dtype))
-
-    def uniform(self, *shape):
-        return self.rng.uniform(-1, 1, shape).astype(self.dtype)
-
-    def points(self, count, width=1):
-        placeholder = self.tf.placeholder(self.dtype, [None, width])
-        self.feed[placeholder] = self.uniform(count, width)
-        return placeholder
-
-    def weights(self, inputs, outputs):
-        return self.variable(self.rng.normal(0, np.sqrt(2 / (inputs + outputs)), (inputs, outputs)))
-
-    def dense(self, inputs, outputs):
-        w, b = self.weights(inputs, outputs), self.variable(np.zeros((1, outputs)))
-        return lambda h: self.tf.matmul(h, w) + b
-
-    def normalized_dense(self, inputs, outputs):
-        v, gain, b = self.weights(inputs, outputs), self.variable(np.ones(outputs)), self.variable(np.zeros(outputs))
-        w = gain * v / self.tf.norm(v, axis=0, keepdims=True)
-        return lambda h: self.tf.matmul(h, w) + b
-
-    def network(self, sizes, activation=None, layer=None):
-        layers = [(layer or self.dense)(*pair) for pair in itertools.pairwise(sizes)]
-
-        def apply(h):
-            for hidden in layers[:-1]:
-                h = (activation or self.tf.tanh)(hidden(h))
-            return layers[-1](h)
-
-        return apply
-
-    def d(self, y, *xs):
-        for x in xs:
-            (y,) = self.tf.gradients(y, x)
-        return y
-
-    def mean_square(self, x):
-        return self.tf.reduce_mean(self.tf.square(x))
-
-    def burgers_residual(self, network, x, t, viscosity=VISCOSITY):
-        u = network(self.tf.concat([x, t], 1))
-        u_x = self.d(u, x)
-        return self.d(u, t) + u * u_x - viscosity * self.d(u_x, x)
-
-    def burgers(self, network, count=10_000):
-        return self.mean_square(self.burgers_residual(network, self.points(count), self.points(count)))
 
 
 def variant(loss):
@@ -239,11 +178,7 @@ def trained_point_weights(s):
 @variant
 def unknown_viscosity(s):
     network, x, t = s.network(sizes(20, 8)), s.points(10_000), s.points(10_000)
-    low, high = np.array([-1, -1], s.dtype), np.array([1, 2], s.dtype)
-
-    def scaled(points):
-        return network(2 * (points - low) / (high - low) - 1)
-
+    scaled = s.scaled(network, [-1, -1], [1, 2])
     residual = s.burgers_residual(scaled, x, t, s.tf.exp(s.variable([-6.0])))
     return s.mean_square(residual) + s.mean_square(scaled(s.tf.concat([x, t], 1)) - s.points(10_000))
 
@@ -262,12 +197,195 @@ def float64(s):
     return s.burgers(s.network(sizes(20, 8)))
 
 
+@variant
+def float64_sine(s):
+    s.dtype = np.float64
+    return s.burgers(s.network(sizes(32, 4), s.tf.sin))
+
+
+@variant
+def sine(s):
+    return s.burgers(s.network(sizes(32, 4), lambda z: s.tf.sin(5 * z)))
+
+
+@variant
+def gelu_by_tanh(s):
+    def gelu(z):
+        return 0.5 * z * (1 + s.tf.tanh(0.7978845608 * (z + 0.044715 * s.tf.pow(z, 3))))
+
+    return s.burgers(s.network(sizes(32, 4), gelu))
+
+
+@variant
+def cubed_relu(s):
+    return s.burgers(s.network(sizes(32, 4), lambda z: s.tf.maximum(z + 0.5, 0.0) ** 3))
+
+
+@variant
+def arctangent(s):
+    return s.burgers(s.network(sizes(32, 4), s.tf.atan))
+
+
+@variant
+def dense_layers(s):
+    def layer(inputs, outputs):
+        values = s.tf.constant_initializer(s.uniform(inputs, outputs) * np.sqrt(3 / inputs))
+        return lambda h: s.tf.layers.dense(h, outputs, kernel_initializer=values)
+
+    return s.burgers(s.network(sizes(40, 4), layer=layer))
+
+
+@variant
+def laplacian(s):
+    points = s.points(8_000, 3)
+    u = s.network(sizes(32, 4, inputs=3))(points)
+    if hasattr(s.tf, "laplacian"):
+        return s.mean_square(s.tf.laplacian(u, points) - 1)
+    slopes = s.d(u, points)
+    return s.mean_square(sum(s.d(slopes[:, axis], points)[:, axis] for axis in range(3)) - 1)
+
+
+@variant
+def ten_dimensions(s):
+    points = s.points(2_000, 10)
+    slopes = s.d(s.network(sizes(32, 4, inputs=10))(points), points)
+    return s.mean_square(sum(s.d(slopes[:, axis], points)[:, axis] for axis in range(10)) - 1)
+
+
+@variant
+def slices_of_one_input(s):
+    points = s.points(10_000, 2)
+    u = s.network(sizes(20, 8))(points)
+    slopes = s.d(u, points)
+    u_x, u_t = slopes[:, 0:1], slopes[:, 1:2]
+    return s.mean_square(u_t + u * u_x - VISCOSITY * s.d(u_x, points)[:, 0:1])
+
+
+@variant
+def stacked_vectors(s):
+    x, t = s.points(10_000)[:, 0], s.points(10_000)[:, 0]
+    u = s.tf.squeeze(s.network(sizes(20, 8))(s.tf.stack([x, t], 1)), 1)
+    u_x, u_t = s.tf.gradients(u, [x, t])
+    return s.mean_square(u_t + u * u_x - VISCOSITY * s.d(u_x, x))
+
+
+@variant
+def sampled_points(s):
+    """A batch that is drawn from a pool inside the graph."""
+    picks = s.tf.constant(s.rng.integers(0, 50_000, 10_000))
+    x, t = (s.tf.gather(s.uniform(50_000, 1), picks) for _ in range(2))
+    return s.mean_square(s.burgers_residual(s.network(sizes(20, 8)), x, t))
+
+
+@variant
+def masked_points(s):
+    x, t = s.points(10_000), s.points(10_000)
+    residual = s.burgers_residual(s.network(sizes(20, 8)), x, t)
+    return s.mean_square(s.tf.boolean_mask(residual, x[:, 0] < 0.9))
+
+
+@variant
+def norm_of_residual(s):
+    network = s.network(sizes(20, 8))
+    residual = s.burgers_residual(network, s.points(10_000), s.points(10_000))
+    return s.tf.norm(residual) + s.tf.log(s.mean_square(network(s.points(200, 2)) - 1))
+
+
+@variant
+def small_batch(s):
+    return s.burgers(s.network(sizes(20, 4)), 100)
+
+
+# After the scripts of Raissi, Perdikaris and Karniadakis.
+
+
+@variant
+def packed_gradient(s):
+    s.fetches_gradient = True
+    network = s.scaled(s.network(sizes(20, 8)), [-1, -1], [1, 2])
+    known = network(s.tf.concat([s.points(100), s.points(100)], 1)) - s.points(100)
+    return s.mean_square(known) + s.burgers(network, 10_456)
+
+
+@variant
+def schroedinger(s):
+    network = s.scaled(s.network(sizes(100, 4, outputs=2)), [-1, -1], [1, 2])
+
+    def field(count):
+        x, t = s.points(count), s.points(count)
+        both = network(s.tf.concat([x, t], 1))
+        u, v = both[:, 0:1], both[:, 1:2]
+        return x, t, u, v, s.d(u, x), s.d(v, x)
+
+    initial, left, right = (field(50)[2:] for _ in range(3))
+    x, t, u, v, u_x, v_x = field(20_000)
+    density = u**2 + v**2
+    residuals = [s.d(u, t) + 0.5 * s.d(v_x, x) + density * v, s.d(v, t) - 0.5 * s.d(u_x, x) - density * u]
+    residuals += [s.points(50) - part for part in initial[:2]] + [a - b for a, b in zip(left, right)]
+    return sum(map(s.mean_square, residuals))
+
+
+@variant
+def flow_identification(s):
+    x, y, t = (s.points(5_000) for _ in range(3))
+    both = s.scaled(s.network(sizes(20, 8, 3, 2)), [-1, -1, -1], [1, 2, 3])(s.tf.concat([x, y, t], 1))
+    psi, p, inertia, viscosity = both[:, 0:1], both[:, 1:2], s.variable([0.5]), s.variable([0.1])
+    u, v = s.d(psi, y), -s.d(psi, x)
+
+    def momentum(w, along):
+        w_x, w_y = s.d(w, x), s.d(w, y)
+        return s.d(w, t) + inertia * (u * w_x + v * w_y) + s.d(p, along) - viscosity * (s.d(w_x, x) + s.d(w_y, y))
+
+    return sum(map(s.sum_square, [s.points(5_000) - u, s.points(5_000) - v, momentum(u, x), momentum(v, y)]))
+
+
+@variant
+def runge_kutta_500(s):
+    stages, x = 500, s.points(250)
+    network, dummy = s.scaled(s.network(sizes(50, 3, 1, stages + 1)), [-1], [2]), s.points(250, stages)
+    later = network(x)
+    u = later[:, :-1]
+    u_x = s.each_output(u, x, dummy)
+    rates = VISCOSITY * s.each_output(u_x, x, dummy) - u * u_x
+    earlier = later - 0.8 * s.tf.matmul(rates, s.uniform(stages, stages + 1) / stages)
+    return s.sum_square(s.points(250) - earlier) + s.sum_square(network(s.points(2)))
+
+
+@variant
+def runge_kutta_100(s):
+    stages, x, ends = 100, s.points(200), s.points(2)
+    network, dummy = s.scaled(s.network(sizes(200, 4, 1, stages + 1)), [-1], [2]), s.points(200, stages)
+    later, at_ends = network(x), network(ends)
+    u = later[:, :-1]
+    rates = 5 * u - 5 * u**3 + 1e-4 * s.each_output(s.each_output(u, x, dummy), x, dummy)
+    earlier = later - 0.8 * s.tf.matmul(rates, s.uniform(stages, stages + 1) / stages)
+    slopes = s.each_output(at_ends, ends, s.points(2, stages + 1))
+    return sum(map(s.sum_square, [s.points(200) - earlier, at_ends[0] - at_ends[1], slopes[0] - slopes[1]]))
+
+
+@variant
+def runge_kutta_identification(s):
+    stages, inertia, dispersion = 50, s.variable([0.5]), s.tf.exp(s.variable([-6.0]))
+    network = s.scaled(s.network(sizes(50, 4, 1, stages)), [-1], [2])
+
+    def misfit(count):
+        x, dummy = s.points(count), s.points(count, stages)
+        u = network(x)
+        u_x = s.each_output(u, x, dummy)
+        rates = -inertia * u * u_x - dispersion * s.each_output(s.each_output(u_x, x, dummy), x, dummy)
+        return s.sum_square(s.points(count) - u + 0.6 * s.tf.matmul(rates, s.uniform(stages, stages) / stages))
+
+    return misfit(199) + misfit(201)
+
+
 def make_step(tf, name, **session_options):
-    """Return a function that takes one Adam step and returns the loss before it."""
+    """Return a function that takes one Adam step, or fetches the gradient, and returns the loss before it."""
     script = Script(tf)
     loss = VARIANTS[name](script)
-    train = tf.train.AdamOptimizer(1e-3).minimize(loss)
+    if script.fetches_gradient:
+        step = tf.concat([tf.reshape(part, [-1]) for part in tf.gradients(loss, tf.trainable_variables())], 0)
+    else:
+        step = tf.train.AdamOptimizer(1e-3).minimize(loss)
     session = tf.Session(**session_options)
     session.run(tf.global_variables_initializer())
-    run = functools.partial(session.run, [loss, train], script.feed)
-    return lambda: float(run()[0])
+    return lambda: float(session.run([loss, step], script.feed)[0])
