@@ -1,6 +1,6 @@
 """`tf.math`: arithmetic, comparisons and reductions, under the names that later TensorFlow 1 scripts use."""
 
-# ruff: noqa: F401, F403, F405
+# ruff: noqa: F401, F403
 from .nn.activations import log_softmax, softmax, softplus, softsign
 from .nn.normalization import zero_fraction
 from .nn.ranking import in_top_k

@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import errors, ir
 from ..graph import Operation, OpType, Site, Tensor, TensorLike, TensorType, get_default_graph, name_scope
-from ..graph.reports import describe_op
 from ..graph.subgraphs import subgraphs_of
 from ._shared import FIRST, FLOATS, either, same_axis, same_type
 from .core import group, stop_gradient
@@ -110,7 +109,7 @@ def _lower_assert(site: Site, condition: ir.Value, *data: ir.Value, summarize: i
     def verify(holds: np.ndarray, *heads: np.ndarray) -> None:
         if not holds.all():
             shown = " ".join(_summaries(heads, shapes, summarize))
-            raise errors.InvalidArgumentError(None, op, f"assertion failed: {shown}\n{describe_op(op, 'failed')}")
+            raise errors.InvalidArgumentError(None, op, f"assertion failed: {shown}\n  built at {op.origin}")
 
     site.observe([condition, *(_head(value, summarize) for value in data)], verify)
     return []
