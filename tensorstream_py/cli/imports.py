@@ -62,8 +62,10 @@ _HOMES = {
 def namespace(name: str) -> ModuleType:
     """The module that stands for the module `name` of TensorFlow or Horovod, else ModuleNotFoundError."""
     parent, _, last = name.rpartition(".")
+    found: ModuleType | None = tensorstream_py
     if name in _HOMES:
-        found = functools.reduce(_submodule, filter(None, _HOMES[name].split(".")), tensorstream_py)  # type: ignore[arg-type]
+        for part in filter(None, _HOMES[name].split(".")):
+            found = _submodule(found, part)
     else:
         found = _submodule(namespace(parent), last) if parent else None
     if found is None and any(other.startswith(f"{name}.") for other in _HOMES):

@@ -21,7 +21,7 @@ _OLD_NUMPY_NAMES = {
 
 def _restore_old_numpy() -> None:
     vars(np).update({name: value for name, value in _OLD_NUMPY_NAMES.items() if name not in vars(np)})
-    reshape = np.reshape
+    reshape: Any = np.reshape
 
     @functools.wraps(reshape)
     def with_old_keyword(*args: Any, newshape: Any = None, **keywords: Any) -> Any:

@@ -7,8 +7,10 @@ import numpy as np
 from .meaning import compute
 from .value import Primitive, Value
 
+Mask = np.ndarray | np.bool
 
-def influences(value: Value, wanted: np.ndarray, args: Sequence[np.ndarray]) -> list[np.ndarray]:
+
+def influences(value: Value, wanted: np.ndarray, args: Sequence[np.ndarray]) -> list[Mask]:
     """For each of `args`, a mask that broadcasts to it and holds all that the `wanted` elements of `value` depend on.
 
     The masks leave out exactly what a `select` did not choose, and what a slice or a gather passed over.
@@ -70,7 +72,7 @@ def _tests_finiteness(x: Value, y: Value) -> bool:
     return x is y or (y.is_uniform and y.dtype.kind == "f" and bool(np.isinf(y.attr.array)))
 
 
-def _sources(value: Value, wanted: np.ndarray, moved: Sequence[np.ndarray], *others: np.ndarray) -> list[np.ndarray]:
+def _sources(value: Value, wanted: np.ndarray, moved: Sequence[np.ndarray], *others: np.ndarray) -> list[Mask]:
     """For a primitive that only moves elements: move their numbers instead, from 1 up, and see which arrive."""
     ends = np.cumsum([1, *(array.size for array in moved)])
     numbers = [np.arange(start, start + array.size).reshape(array.shape) for start, array in zip(ends, moved)]
@@ -80,6 +82,6 @@ def _sources(value: Value, wanted: np.ndarray, moved: Sequence[np.ndarray], *oth
     return [arrived[each] for each in numbers]
 
 
-def _along(lines: np.ndarray, axes: tuple[int, ...], summed: tuple[int, ...]) -> np.ndarray:
+def _along(lines: Mask, axes: tuple[int, ...], summed: tuple[int, ...]) -> np.ndarray:
     """`lines`, whose axes are the operand's `axes`, laid out like the operand."""
     return np.reshape(lines, np.shape(lines) + (1,) * len(summed)).transpose(np.argsort(axes + summed))

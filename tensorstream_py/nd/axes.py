@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .. import nn
 from ..graph import Tensor
+from ..nn import activations
 from ..ops import elementwise as ops
 from ..ops import gathering, joining, products, reductions, shaping
 from . import elementwise, indexing
@@ -70,11 +70,11 @@ def _position(x: Tensor, op: Callable[..., Tensor], axis: int | None, keepdims: 
 
 
 def softmax(data: NDArray, axis: int = -1) -> NDArray:
-    return apply(nn.softmax, [data], axis)
+    return apply(activations.softmax, [data], axis)
 
 
 def log_softmax(data: NDArray, axis: int = -1) -> NDArray:
-    return apply(nn.log_softmax, [data], axis)
+    return apply(activations.log_softmax, [data], axis)
 
 
 def dot(lhs: NDArray, rhs: NDArray, transpose_a: bool = False, transpose_b: bool = False) -> NDArray:

@@ -1,10 +1,10 @@
 """The functions of `nd` that work element by element. All that take two arrays broadcast them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
-from .. import nn
 from ..graph import Tensor
+from ..nn import activations
 from ..ops import elementwise as ops
 from ..ops import logic
 from .ndarray import NDArray, apply, as_number, power
@@ -27,7 +27,7 @@ def _unary(op: Callable[..., Tensor]) -> Callable[..., NDArray]:
     return function
 
 
-def _binary(op: Callable[..., Tensor], *constants: Hashable) -> Callable[..., NDArray]:
+def _binary(op: Callable[..., Tensor], *constants: Any) -> Callable[..., NDArray]:
     def function(lhs: Any, rhs: Any) -> NDArray:
         return apply(op, [lhs, rhs], *constants)
 
@@ -49,7 +49,7 @@ sin, cos, tan = map(_unary, [ops.sin, ops.cos, ops.tan])
 sinh, cosh, tanh = map(_unary, [ops.sinh, ops.cosh, ops.tanh])
 arcsin, arccos, arctan = map(_unary, [ops.asin, ops.acos, ops.atan])
 arcsinh, arccosh, arctanh = map(_unary, [ops.asinh, ops.acosh, ops.atanh])
-relu, sigmoid, softsign = map(_unary, [nn.relu, ops.sigmoid, nn.softsign])
+relu, sigmoid, softsign = map(_unary, [activations.relu, ops.sigmoid, activations.softsign])
 
 add = broadcast_add = elemwise_add = _binary(ops.add)
 subtract = broadcast_sub = elemwise_sub = _binary(ops.subtract)

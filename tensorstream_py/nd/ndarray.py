@@ -38,7 +38,7 @@ def as_number(x: Tensor, y: Tensor, test: Callable[..., Tensor]) -> Tensor:
     return elementwise.cast(test(x, y), x.dtype)
 
 
-def _operator(function: Callable[..., Tensor], *constants: Hashable) -> Callable[..., Any]:
+def _operator(function: Callable[..., Tensor], *constants: Any) -> Callable[..., Any]:
     return lambda *operands: apply(function, operands, *constants)
 
 
