@@ -1,6 +1,7 @@
 """Joining a job, and seeing to it that a failure ends all of it."""
 
 import atexit
+import faulthandler
 import os
 import sys
 import time
@@ -12,6 +13,7 @@ from .world import World
 
 # Where MPICH's, Open MPI's and Slurm's launchers say how many ranks they started.
 _LAUNCHED_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+START_TIMEOUT = 120  # seconds
 
 _world: World | None = None
 
@@ -21,7 +23,7 @@ def init(comm: Any = None) -> None:
     global _world
     if _world is not None:
         return
-    world = World(_communicator(comm))
+    world = _wait_for_all_ranks_to_call_init(comm)
     if world.size > 1:
         _abort_on_uncaught_errors(world.rank)
         atexit.register(shutdown)
@@ -64,8 +66,23 @@ def local_size() -> int:
     return current().local_size
 
 
-def _communicator(comm: Any) -> Any:
+def _wait_for_all_ranks_to_call_init(comm: Any) -> World:
+    """MPICH would wait for ever for a rank that failed before it joined, and holds the GIL meanwhile.
+
+    Only faulthandler's watchdog can end that. Its message is a traceback, which this function's name explains.
+    """
     launched = next((int(os.environ[name]) for name in _LAUNCHED_SIZES if name in os.environ), 1)
+    if launched == 1:
+        return World(_communicator(comm, launched))
+    patience = float(os.environ.get("TENSORSTREAM_START_TIMEOUT", START_TIMEOUT))
+    faulthandler.dump_traceback_later(patience, exit=True, file=2)
+    try:
+        return World(_communicator(comm, launched))
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _communicator(comm: Any, launched: int) -> Any:
     try:
         mpi = extras.require("mpi4py.MPI", "mpi", "Running on several ranks")
     except (ImportError, RuntimeError):  # mpi4py raises the latter when it finds no MPI library

@@ -3,23 +3,16 @@
 import numpy as np
 
 from .. import dtypes, ir
-from ..graph import OpType, Site, Tensor, TensorType, Unknown
+from ..graph import OpType, Site, Tensor, TensorType
 from ..ops.gathering import IndexedSlices, check_indices, gather, unsorted_segment_sum
+from ..ops.partitions import unique
 from ..ops.shaping import size
 
 
 def without_repeats(grad: IndexedSlices) -> IndexedSlices:
     """Each index once, with the sum of the rows that had it."""
-    indices, places = DISTINCT.build(grad.indices).outputs
+    indices, places = unique(grad.indices)
     return IndexedSlices(unsorted_segment_sum(grad.values, places, size(indices)), indices, grad.dense_shape)
-
-
-DISTINCT = OpType(
-    "DistinctIndices",
-    lambda indices: [TensorType(indices.dtype, [Unknown()]), TensorType(dtypes.int32, indices.shape)],
-    host=lambda indices: np.unique(indices, return_inverse=True),
-    differentiable=False,
-)
 
 
 def with_totals(grad: IndexedSlices, variable: Tensor) -> IndexedSlices:

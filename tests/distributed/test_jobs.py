@@ -20,14 +20,20 @@ hvd.init()
         ("raise KeyError('lost')", "hvd.allgather_object(0)", "KeyError: 'lost'"),
         ("raise KeyError('lost')", "time.sleep(1000)", "rank 1 failed"),
         ("sys.exit(3)", "hvd.allgather_object(0)", "rank 1 has reached its end"),
-        ("sys.exit(0)", "hvd.allgather_object(0)", "rank 1 has reached its end"),
-        ("sys.exit(3)", "pass", ""),
-        ("os._exit(1)", "hvd.allgather_object(0)", ""),
+        pytest.param("sys.exit(0)", "hvd.allgather_object(0)", "rank 1 has reached its end", marks=pytest.mark.slow),
+        pytest.param("sys.exit(3)", "pass", "", marks=pytest.mark.slow),
+        pytest.param("os._exit(1)", "hvd.allgather_object(0)", "", marks=pytest.mark.slow),
     ],
 )
 def test_one_rank_ends_the_whole_job(launch, fate, others, complaint):
     job = launch(2, "-c", f"{PREAMBLE}\nif hvd.rank(): {fate}\nelse: {others}", check=False)
     assert job.returncode != 0 and complaint in job.stderr
+
+
+def test_a_rank_that_never_joins_ends_the_job(launch, monkeypatch):
+    monkeypatch.setenv("TENSORSTREAM_START_TIMEOUT", "1")
+    job = launch(2, "-c", f"import os\nassert os.environ['PMI_RANK'] == '0'{PREAMBLE}", check=False)
+    assert job.returncode != 0 and "wait_for_all_ranks" in job.stderr
 
 
 def test_a_launcher_that_does_not_fit_is_noticed(launch, monkeypatch):

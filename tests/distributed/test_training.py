@@ -4,11 +4,14 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 JOB = Path(__file__).with_name("jobs") / "training.py"
 
 
-def test_ranks_follow_one_process(launch, evaluator):
+@pytest.mark.parametrize("name", ["numpy", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.slow])])
+def test_ranks_follow_one_process(launch, monkeypatch, name):
+    monkeypatch.setenv("TENSORSTREAM_EVALUATOR", name)
     (alone,) = json.loads(launch(None, JOB, "compare").stdout)
     assert alone["adam"][-1] < alone["adam"][0] / 2
     for ranks in (2, 3):

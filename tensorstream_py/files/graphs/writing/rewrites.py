@@ -287,7 +287,6 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "IsHot": _is_hot,
     "TopKV2": _top_k,
     "SearchSorted": _search_sorted,
-    "DistinctIndices": lambda indices: raw_outputs("Unique", [indices], out_idx=dtypes.int32),
     "LastOccurrence": _last_occurrence,
     "PartitionMembers": _members,
     "Einsum": _einsum,
