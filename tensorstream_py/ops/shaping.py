@@ -87,7 +87,8 @@ def _quotient(sizes: Sequence[Size], divisors: Sequence[Size]) -> Size:
     """The product of `sizes` over that of `divisors`. Equal sizes cancel, so that unknown ones keep their identity."""
     above, below = list(sizes), []
     for divisor in divisors:
-        twin = next((index for index, size in enumerate(above) if same_size(size, divisor)), None)
+        twins = (index for index, size in enumerate(above) if same_size(size, divisor) and type(size) is type(divisor))
+        twin = next(twins, None)  # a batch's size does not cancel a fixed one that it happens to equal
         if twin is None:
             below.append(divisor)
         else:

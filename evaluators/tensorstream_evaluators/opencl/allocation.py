@@ -58,13 +58,14 @@ def place_temporaries(
     schedule: Schedule, arenas: Arenas, fetched: Collection[Stored], elsewhere: Collection[Stored]
 ) -> dict[Stored, Place]:
     """Places for all that kernels write, bar what is `elsewhere`. Only the `fetched` outlast their last stage."""
-    born, last_stage = collections.defaultdict(list), {}
+    born: dict[int, list[Stored]] = collections.defaultdict(list)
+    last_stage: dict[Stored, int] = {}
     for number, stage in enumerate(schedule.stages):
         for kernel in stage:
             born[number] += [stored for stored in kernel.writes if stored not in elsewhere]
             last_stage |= dict.fromkeys(map(schedule.home, [*kernel.reads, *kernel.writes]), number)
     places: dict[Stored, Place] = {}
-    dying = collections.defaultdict(list)
+    dying: dict[int, list[Stored]] = collections.defaultdict(list)
     for number in range(len(schedule.stages)):
         for stored in sorted(born[number], key=bytes_of, reverse=True):
             if stored not in places:

@@ -31,6 +31,14 @@ class _Binding(NamedTuple):
     holders: list[int]  # for each block of residents, the number of an input that lies in it
 
 
+class _Output(NamedTuple):
+    leaf: ir.Value | None  # the input or constant that it is, if it has no place of its own
+    block: int
+    offset: int
+    shape: ir.Shape
+    dtype: np.dtype[Any]
+
+
 class _Started(NamedTuple):
     kernel: cl.Kernel
     global_size: tuple[int]
@@ -85,13 +93,13 @@ class OpenClExecutable:
         ]
         places = {stored: (len(self._kept.sizes) + arena, offset) for stored, (arena, offset) in self._places.items()}
         self._places = places | self._kept_places
-        self._fetches, self._keeps = (
-            [
-                (*self._places.get(home(value), (None, home(value))), tuple(map(int, value.shape)), value.dtype)
-                for value in values
-            ]
-            for values in (program.fetched, program.kept)
-        )
+        self._fetches, self._keeps = list(map(self._output, program.fetched)), list(map(self._output, program.kept))
+
+    def _output(self, value: ir.Value) -> _Output:
+        home = self._schedule.home(value)
+        assert isinstance(home, ir.Value)
+        block, offset = self._places.get(home, (0, 0))
+        return _Output(None if home in self._places else home, block, offset, tuple(map(int, value.shape)), value.dtype)
 
     def _prepare(self, launch: Launch, program: cl.Program | None = None) -> _Started:
         kernel = cl.Kernel(program or self._memory.driver.programs.program(self._launches.source), launch.function)
@@ -114,16 +122,14 @@ class OpenClExecutable:
                 finally:
                     queue.finish()
                 return [
-                    self._given(inputs, offset).reshape(shape)
-                    if block is None
-                    else blocks[block].read(offset, shape, dtype)
-                    for block, offset, shape, dtype in self._fetches
+                    self._given(inputs, leaf).reshape(shape) if leaf else blocks[block].read(offset, shape, dtype)
+                    for leaf, block, offset, shape, dtype in self._fetches
                 ] + kept
             except (cl.Error, MemoryError) as error:
                 raise limits.translated(error) from error
 
     def _load(self, inputs: Sequence[Any], started: list[_Started]) -> tuple[list[Lease], list[Block]]:
-        """Write the feeds and set the kernels' arguments. Gives the kept blocks, and those followed by the workspace."""
+        """Write the feeds and set the kernels' arguments. Gives the kept blocks, then those and the workspace."""
         memory = self._memory
         binding = self._bindings.get(tuple(map(getattr, inputs, _ATTRIBUTE, _DEFAULT))) or self._bind(inputs)
         workspace = memory.workspace(binding.workspace)
@@ -176,10 +182,10 @@ class OpenClExecutable:
     def _residents(self, inputs: Sequence[Any], leases: list[Lease]) -> list[Resident]:
         bases = [lease.block.serial << OFFSET_BITS for lease in leases]
         return [
-            self._passed_on(inputs, offset, shape)
-            if block is None
+            self._passed_on(inputs, leaf, shape)
+            if leaf
             else Resident(leases[block], bases[block] + offset, shape, dtype)
-            for block, offset, shape, dtype in self._keeps
+            for leaf, block, offset, shape, dtype in self._keeps
         ]
 
     def _passed_on(self, inputs: Sequence[Any], value: ir.Value, shape: ir.Shape) -> Resident:

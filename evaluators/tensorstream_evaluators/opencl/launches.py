@@ -24,9 +24,11 @@ _PRELUDE = f"""\
 #endif
 #ifdef __clang__
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #define APART static __attribute__((noinline, min_vector_width(512)))  // or it splits AVX-512 vectors in two
 #else
 #define ROLLED
+#define UNROLLED
 #define APART static
 #endif
 #define BYTES global char *

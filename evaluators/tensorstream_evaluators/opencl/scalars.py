@@ -8,6 +8,7 @@ Operands may be repeated in the text, so pass names or literals, and all of the 
 """
 
 import math
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -97,16 +98,25 @@ def store(
 
 def store_lanes(pointer: str, stride: str, count: str, vector: str, dtype: DType, width: int, helpers: Helpers) -> str:
     """A statement that writes at most `count` lanes, `stride` elements apart."""
-    kind, name = register_type(dtype), f"store_lanes_{dtype.name}_{width}"
-    whole = store("pointer", "0", "vector", dtype, width, helpers)
-    single = store("pointer", "lane * stride", f"{'-' * (dtype.kind == 'b')}split.lanes[lane]", dtype, 1, helpers)
-    helpers[name] = (
-        f"APART void {name}(global {stored_type(dtype)} *pointer, long stride, long count, "
-        f"{kind}{width} vector) {{\n"
-        f"  if (stride == 1 && count >= {width}) {{ {whole} return; }}\n"
-        f"  union {{ {kind}{width} whole; {kind} lanes[{width}]; }} split = {{vector}};\n"
-        f"  ROLLED for (int lane = 0; lane < LESSER(count, {width}); lane++) {single}\n}}"
-    )
+    kind, sign = register_type(dtype), "-" * (dtype.kind == "b")
+    if stride == "1":
+        name = f"store_first_{dtype.name}_{width}"
+        lines = [f"if (count >= {width}) {{ {store('pointer', '0', f'v{width}', dtype, width, helpers)} return; }}"]
+        for half in (width >> shift for shift in range(1, width.bit_length())):
+            part = store("pointer", "0", f"v{half}" if half > 1 else f"{sign}v1", dtype, half, helpers)
+            lines.append(f"{register_type(dtype, half)} v{half} = v{2 * half}.lo;")
+            lines.append(
+                f"if (count >= {half}) {{ {part} pointer += {half}; count -= {half}; v{half} = v{2 * half}.hi; }}"
+            )
+    else:
+        name = f"store_lanes_{dtype.name}_{width}"
+        single = store("pointer", "lane * stride", f"{sign}split.lanes[lane]", dtype, 1, helpers)
+        lines = [
+            f"union {{ {kind}{width} whole; {kind} lanes[{width}]; }} split = {{v{width}}};",
+            f"ROLLED for (int lane = 0; lane < LESSER(count, {width}); lane++) {single}",
+        ]
+    parameters = f"global {stored_type(dtype)} *pointer, long stride, long count, {kind}{width} v{width}"
+    helpers[name] = "\n  ".join([f"APART void {name}({parameters}) {{", *lines]) + "\n}"
     return f"{name}({pointer}, {stride}, {count}, {vector});"
 
 
@@ -207,7 +217,10 @@ def _float_function(function: str, operands: Sequence[str], kind: str, helpers: 
         case "max" | "min":  # fmax and fmin drop NaN
             return f"(({x} {'>' if function == 'max' else '<'} {y}) | ({x} != {x}) ? {x} : {y})"
         case "mod":
-            body = "T r = fmod(x, y);\n  return r == 0 ? copysign((T)0, y) : (r < 0) != (y < 0) ? r + y : r;"
+            # Lane by lane: PoCL's `fmod` of a vector stops early for some lanes, depending on the others.
+            lanes = int(kind.lstrip(string.ascii_lowercase) or 0)
+            remainders = ", ".join(f"fmod(x.s{lane:x}, y.s{lane:x})" for lane in range(lanes)) or "fmod(x, y)"
+            body = f"T r = (T)({remainders});\n  return r == 0 ? copysign((T)0, y) : (r < 0) != (y < 0) ? r + y : r;"
             return _call("mod", kind, operands, body, helpers)
     return f"{approximations.define(function, kind, helpers)}({', '.join(operands)})"
 

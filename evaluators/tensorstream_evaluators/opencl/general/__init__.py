@@ -4,7 +4,7 @@ from tensorstream_py import ir
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Kernel, Target
-from . import copies, reductions
+from . import copies, moves, reductions
 from .fusion import Cluster, Fusion
 from .matmul import Parts, multiply
 from .offsets import ceil_div, varies
@@ -18,6 +18,8 @@ PARTS_BUDGET = 1 << 22  # elements in the results of all the parts
 
 _KERNELS = {
     Primitive.CONCAT: copies.concat,
+    Primitive.WINDOWS: moves.pad,
+    Primitive.TRANSPOSE: moves.transpose,
     Primitive.SCATTER: copies.scatter,
     Primitive.ARGSORT: copies.argsort,
     Primitive.REDUCE: reductions.reduce,
@@ -46,5 +48,5 @@ def _products(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     length = ceil_div(outermost, min(ceil_div(terms, PART_TERMS), PARTS_BUDGET // value.size))
     parts = Parts(ir.Varying(ceil_div(outermost, length)), length, value.size)
     return reductions.in_parts(
-        value, "add", parts.count, lambda out: multiply(product, out, parts, target), target, fusion
+        value, "add", parts.total, lambda out: multiply(product, out, parts, target), target, fusion
     )

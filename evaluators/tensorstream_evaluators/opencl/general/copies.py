@@ -17,10 +17,10 @@ from .offsets import Counter, Offset, View, ceil_div
 def elementwise(cluster: Cluster, target: Target, fusion: Fusion) -> list[Kernel]:
     code = Elements("map", target, fusion, own=set(cluster.outputs))
     vectors = code.vectors(cluster.outputs[0].size, cluster.outputs)
-    with code.shared_loop(vectors.count) as step:
+    with code.shared_loop(vectors.total) as step:
         offset = code.vector_at(step, vectors)
         code.store(offset, {output: code.at(output, offset) for output in reversed(cluster.outputs)})
-    return [code.finish(vectors.count, code.cycles)]
+    return [code.finish(vectors.total, code.cycles)]
 
 
 def concat(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -38,10 +38,10 @@ def concat(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
 def _copy(source: ir.Value, out: ir.Value, view: View, target: Target, fusion: Fusion) -> Kernel:
     code = Elements("copy", target, fusion)
     vectors = code.vectors(source.size, [source], view.sizes[-1:])
-    with code.shared_loop(vectors.count) as step:
+    with code.shared_loop(vectors.total) as step:
         offset = code.vector_at(step, vectors)
         code.store(offset, {out: code.at(source, offset)}, view)
-    return code.finish(vectors.count, code.cycles)
+    return code.finish(vectors.total, code.cycles)
 
 
 def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -51,10 +51,10 @@ def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     rows, inner = value.shape[0], math.prod(value.shape[1:])
     columns = code.vectors(inner, [updates])
     wanted = target.compute_units * (1 if target.is_cpu else target.group_size)
-    height = ir.Varying(ceil_div(rows, ceil_div(wanted, columns.count)))
-    steps = ceil_div(rows, height) * columns.count
+    height = ir.Varying(ceil_div(rows, ceil_div(wanted, columns.total)))
+    steps = ceil_div(rows, height) * columns.total
     with code.shared_loop(steps) as step:
-        band, number = code.divide(step, columns.count)
+        band, number = code.divide(step, columns.total)
         column, top = code.vector_at(number, columns), code.text(band * height)
         end = code.text(code.counter(f"LESSER({top} + {code.number(height)}, {code.number(rows)})", rows + 1))
         with code.loop(indices.size) as update:

@@ -27,6 +27,8 @@ _CHEAP = {"add", "sub", "mul", "neg", "abs", "max", "min", "eq", "ne", "lt", "le
 class Elements(Loops):
     """Writes a kernel that loads the stored values, except for `own`, and computes the others."""
 
+    longest_unrolled = 9  # as in a pooling window, whose index arithmetic then folds away
+
     def __init__(self, name: str, target: Target, fusion: Fusion, own: Collection[ir.Value] = ()) -> None:
         super().__init__(name, target)
         self._fusion, self._own = fusion, own
@@ -199,7 +201,7 @@ class Elements(Loops):
             raise LanesDiverge
         sizes = images.shape[1:3]
         result = self.variable(self.literal(outside, value.dtype), offset.width)
-        with self.block(f"if ({' && '.join(map(self._is_below, map(self.text, pixel), sizes))})"):
+        with self.block(f"if ({' && '.join(map(self.is_below, map(self.text, pixel), sizes))})"):
             inside = [self.counter(self.text(coordinate), size) for coordinate, size in zip(pixel, sizes)]
             self.assign(result, self.at(images, weighted([image, *inside, channel], strides_of(images.shape))))
         return result
@@ -224,14 +226,14 @@ class Elements(Loops):
             with self.loop(-(-reach // stride)) as back:
                 position = self.text(last + before // stride + back * -1)
                 tap, miss = self.divide(phase + back * stride, dilation)
-                tests = [self._is_below(position, count), self._is_below(self.text(tap), taps), f"!({self.text(miss)})"]
+                tests = [self.is_below(position, count), self.is_below(self.text(tap), taps), f"!({self.text(miss)})"]
                 with self.block(f"if ({' && '.join(tests)})"):
                     add_along([*found, (self.counter(position, count), self.counter(self.text(tap), taps))])
 
         add_along([])
         return total
 
-    def _is_below(self, index: str, size: int) -> str:
+    def is_below(self, index: str, size: int) -> str:
         """Whether `index` is in `range(size)`."""
         unsigned = f"(u{self.target.index_type})"
         return f"{unsigned}({index}) < {unsigned}{self.number(size)}"

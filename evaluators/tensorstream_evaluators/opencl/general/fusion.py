@@ -7,6 +7,7 @@ results, so a value may always join the deepest of its users without making a cy
 from __future__ import annotations
 
 import collections
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,10 +16,14 @@ from tensorstream_py.ir import Primitive
 
 from ..kernel import Region, Target
 from . import products, rewrites
+from .offsets import margins, nominal, view_of
 
 LONGEST_KERNEL = 96  # operations: a driver's time to compile grows much faster than a kernel's length
 LONGEST_VIEW_CHAIN = 8
+LONGEST_LIGHT_CHAIN = 4
 
+# Not `mul`: one user might fuse it with an addition and another not, and then they would disagree.
+_LIGHT = {"add", "sub", "neg", "abs", "max", "min", "lt", "le", "select"}
 _VIEWS = (Primitive.TRANSPOSE, Primitive.SLICE, Primitive.BROADCAST, Primitive.WINDOWS)
 _ELEMENTWISE = (Primitive.MAP, Primitive.GATHER, Primitive.OVERLAP_ADD)
 
@@ -61,7 +66,7 @@ class Fusion:
         self._use(outputs, Cluster(depth=0), _FROM_MEMORY)
         for node in reversed(self._in_order(outputs)):
             self._place(node, [(cluster.current, way) for cluster, way in self._uses.pop(node, ())])
-        self.steps = sorted(reversed(self._depths), key=self._depths.__getitem__, reverse=True)
+        self.steps = sorted(self._depths, key=self._depths.__getitem__)[::-1]
 
     def home(self, value: ir.Value) -> ir.Value:
         """The value that is stored or computed in place of `value`, with the same elements in the same order."""
@@ -113,6 +118,10 @@ class Fusion:
         elif node in self.products:
             operands = [operand for product in self.products[node] for operand in (product.a, product.b)]
             self._use(operands, self._begin(node, uses), _FROM_MEMORY)
+        elif self._target.is_cpu and _is_padding(node):
+            self._use(node.args, self._begin(node, uses), _IN_STEP)
+        elif self._target.is_cpu and _crosses_vectors(node):
+            self._use(node.args, self._begin(node, uses), _FROM_MEMORY)
         elif node.primitive in _ELEMENTWISE:
             self._place_elementwise(node, uses)
         elif node.primitive in _VIEWS or node.primitive is Primitive.IOTA or node.is_uniform:
@@ -141,11 +150,25 @@ class Fusion:
     def _place_elementwise(self, value: ir.Value, uses: list[Use]) -> None:
         self._merge_deepest(uses)
         uses = list(dict.fromkeys((cluster.current, way) for cluster, way in uses))
-        cluster, way = uses[0]
-        if len(uses) > 1 or way == _FROM_MEMORY or _repeats(way) or cluster.length >= LONGEST_KERNEL:
-            cluster, way = self._store(value, uses), _IN_STEP
-        cluster.length += 1
-        self._use(value.args, cluster, _way_through(value, way))
+        needs_memory = any(way == _FROM_MEMORY or _repeats(way) or user.length >= LONGEST_KERNEL for user, way in uses)
+        if needs_memory or (len(uses) > 1 and not self._is_light(value)):
+            uses = [(self._store(value, uses), _IN_STEP)]
+        for cluster, way in uses:
+            cluster.length += 1
+            self._use(value.args, cluster, _way_through(value, way))
+
+    def _is_light(self, value: ir.Value) -> bool:
+        """Whether computing it again takes only one load and a few steps, as a bias and a `relu` do."""
+        pending, sources = [value], set()
+        for step in pending:
+            if step.primitive is not Primitive.MAP or step.attr not in _LIGHT or len(pending) > LONGEST_LIGHT_CHAIN:
+                return False
+            for arg in map(self.home, step.args):
+                if arg in self._regions or arg in self.products or arg.primitive is Primitive.INPUT:
+                    sources.add(arg)
+                elif not (arg.is_uniform or arg.primitive is Primitive.BROADCAST or arg in pending):
+                    pending.append(arg)
+        return len(sources) == 1 and value.dtype != bool
 
     def _joinable(self, uses: list[Use]) -> list[Cluster]:
         """The deepest users, if all of them are elementwise kernels that use the value in step, and have room."""
@@ -177,9 +200,31 @@ def _way_through(value: ir.Value, way: Hashable) -> Hashable:
     assert isinstance(way, tuple)
     if value.primitive is Primitive.MAP:
         return way
-    is_padding = value.primitive is Primitive.WINDOWS and value.shape[3:5] == (1, 1)
-    repeats = value.primitive in (Primitive.BROADCAST, Primitive.GATHER, Primitive.WINDOWS) and not is_padding
+    repeats = value.primitive in (Primitive.BROADCAST, Primitive.GATHER) or _has_overlaps(value)
     return (*way, _REPEATEDLY if repeats else value)
+
+
+def _has_overlaps(value: ir.Value) -> bool:
+    if value.primitive is not Primitive.WINDOWS:
+        return False
+    strides, dilations, _ = value.attr[0]
+    return any((taps - 1) * dilation >= stride for taps, stride, dilation in zip(value.shape[3:5], strides, dilations))
+
+
+def _is_padding(value: ir.Value) -> bool:
+    if value.primitive is not Primitive.WINDOWS or value.shape[3:5] != (1, 1) or value.attr[0].strides != (1, 1):
+        return False
+    widths = [width for pair in margins(value) for width in pair]
+    return min(widths) >= 0 and max(widths) > 0
+
+
+def _crosses_vectors(value: ir.Value) -> bool:
+    """Whether this is a transpose of some size that turns rows into columns."""
+    view = view_of(value) if value.primitive is Primitive.TRANSPOSE and value.dtype.itemsize >= 4 else None
+    if not view or 1 not in view.strides[:-1] or view.strides[-1] == 1:
+        return False
+    sides = nominal(view.sizes[view.strides.index(1)]), nominal(view.sizes[-1])
+    return min(sides) >= 8 and math.prod(map(nominal, view.sizes)) >= 2048
 
 
 def _repeats(way: Hashable) -> bool:

@@ -52,12 +52,14 @@ class Vectors(NamedTuple):
         return Vectors(size // row_size, row_size, min(width, 1 << (row_size - 1).bit_length()))
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return self.rows * ceil_div(self.row_size, self.width)
 
 
 class Loops:
     """Writes the body of one kernel."""
+
+    longest_unrolled = 0
 
     def __init__(self, name: str, target: Target) -> None:
         self.kernel, self.target = Kernel(name), target
@@ -108,9 +110,9 @@ class Loops:
             yield Offset()
             return
         name = self.name("i")
-        is_short = end is None and not varies(count) and count <= 5
+        is_short = end is None and not varies(count) and count <= self.longest_unrolled
         header = f"for ({self.target.index_type} {name} = {first}; {name} < {end or self.number(count)}; "
-        with self.block(f"{'' if is_short else 'ROLLED '}{header}{name} += {step})"):
+        with self.block(f"{'UNROLLED' if is_short else 'ROLLED'} {header}{name} += {step})"):
             yield Offset.of(Counter(name, count))
 
     @contextlib.contextmanager
@@ -157,14 +159,15 @@ class Loops:
         assert offset.lane_term
         vector = offset.lane_term[0]
         with self.loop(vector.lanes, end=self.live_lanes or str(vector.lanes)) as lane:
-            ((single, _),) = self.counter(f"{vector.name} + {self.text(lane)}", vector.count).terms
+            ((single, _),) = self.counter(f"{vector.name} + {self.text(lane)}", vector.limit).terms
             yield self.text(lane), offset.with_counter(vector, single)
 
     def divide(self, offset: Offset, divisor: int) -> tuple[Offset, Offset]:
         """The quotient and remainder of an offset that is not negative."""
-        if (offset, divisor) not in self.known:
-            self.known[offset, divisor] = offset.split(divisor) or self._divide(offset, divisor)
-        return self.known[offset, divisor]
+        key = offset, divisor, varies(divisor)
+        if key not in self.known:
+            self.known[key] = offset.split(divisor) or self._divide(offset, divisor)
+        return self.known[key]
 
     def _divide(self, offset: Offset, divisor: int) -> tuple[Offset, Offset]:
         whole, rest = offset.multiples(divisor)

@@ -20,6 +20,16 @@ def is_one(size: int) -> bool:
     return size == 1 and not varies(size)
 
 
+def nominal(size: int) -> int:
+    """What a size counts as in choices, which must not depend on the batch."""
+    return 256 if varies(size) else size
+
+
+def are_equal(a: int, b: int) -> bool:
+    """Whether they are equal, and not only by the luck of this batch's size."""
+    return a == b and (varies(a) == varies(b) or a == 0)
+
+
 def ceil_div(a: int, b: int) -> int:
     return (a + b - 1) // b
 
@@ -29,10 +39,10 @@ def strides_of(shape: Sequence[int]) -> list[int]:
 
 
 class Counter(NamedTuple):
-    """A C variable in `range(count)`. With several `lanes` it holds the first of so many consecutive numbers."""
+    """A C variable in `range(limit)`. With several `lanes` it holds the first of so many consecutive numbers."""
 
     name: str
-    count: int
+    limit: int
     lanes: int = 1
 
 
@@ -72,7 +82,7 @@ class Offset:
     @property
     def bounds(self) -> tuple[int, int]:
         """The least and the greatest value."""
-        spans = [(counter.count - 1) * factor for counter, factor in self.terms]
+        spans = [(counter.limit - 1) * factor for counter, factor in self.terms]
         low, high = sum(span for span in spans if span < 0), sum(span for span in spans if span >= 0)
         return self.constant + low, self.constant + high
 
@@ -90,7 +100,7 @@ class Offset:
     def split(self, divisor: int) -> tuple[Offset, Offset] | None:
         """The quotient and remainder, if they need no division at run time, whatever the size of the batch."""
         whole, rest = self.multiples(divisor)
-        fits_by_luck = not varies(divisor) and any(varies(counter.count) for counter, _ in rest.terms)
+        fits_by_luck = not varies(divisor) and any(varies(counter.limit) for counter, _ in rest.terms)
         return (whole, rest) if rest.bounds[1] < divisor and not fits_by_luck else None
 
 
@@ -109,7 +119,7 @@ def coalesce(axes: Iterable[Sequence[int]]) -> list[tuple[int, ...]]:
     for size, *strides in axes:
         if is_one(size):
             continue
-        if merged and all(outer == inner * size for outer, inner in zip(merged[-1][1:], strides)):
+        if merged and all(are_equal(outer, inner * size) for outer, inner in zip(merged[-1][1:], strides)):
             size *= merged.pop()[0]
         merged.append((size, *strides))
     return merged

@@ -19,13 +19,16 @@ from .offsets import (
     coalesce,
     is_one,
     margins,
+    nominal,
     strides_of,
     varies,
     view_of,
     weighted,
 )
 
-NOMINAL_SIZE = 256  # what a varying size counts as in choices, which must not depend on it
+PANEL_BYTES = 128 << 10
+LARGE_B_BYTES = 1 << 20
+WIDEST_TILE = 4  # vectors
 
 
 class Axis(NamedTuple):
@@ -59,6 +62,18 @@ class Product(NamedTuple):
         fills_vectors = last.a == last.b == 1 and not varies(last.size) and last.size % width == 0
         return fills_vectors and nominal_size(self.columns) <= width // 4
 
+    def suits_panels(self, width: int) -> bool:
+        """Whether a CPU had better copy b a panel at a time, because it is large and wide, or lies by columns."""
+        if self.b.dtype.kind != "f" or not (self.columns and self.summed) or nominal_size(self.rows) < 24:
+            return False
+        across, inner, itemsize = self.columns[-1], size_of(self.summed[1:]), self.b.dtype.itemsize
+        if across.b != 1:
+            fills_a_square = min(nominal(across.size), nominal_size(self.summed)) >= width
+            return is_one(inner) and self.summed[0].b == 1 and fills_a_square
+        is_large = nominal_size([*self.summed, across]) * itemsize >= LARGE_B_BYTES
+        fits = not varies(inner) and inner * WIDEST_TILE * width * itemsize <= PANEL_BYTES
+        return is_large and fits and nominal(across.size) > WIDEST_TILE * width
+
 
 class Strided(NamedTuple):
     """Where the elements of an array lie in a stored value."""
@@ -73,14 +88,15 @@ def size_of(axes: Iterable[Axis]) -> int:
 
 
 def nominal_size(axes: Iterable[Axis]) -> int:
-    return math.prod(NOMINAL_SIZE if varies(axis.size) else axis.size for axis in axes)
+    return math.prod(nominal(axis.size) for axis in axes)
 
 
 def products_of(value: ir.Value, target: Target, stored: Container[ir.Value]) -> list[Product]:
     """The products that together fill `value`, if it is of that kind. Views are not followed behind `stored`."""
     planner = _Planner(target, stored)
     if value.primitive is Primitive.DOT:
-        return [planner.product(*value.args, value.attr, Strided(value, 0, strides_of(value.shape)))]
+        a, b = value.args
+        return [planner.product(a, b, value.attr, Strided(value, 0, strides_of(value.shape)))]
     if value.primitive is Primitive.OVERLAP_ADD and _is_filter_times_pixels(value.args[0]):
         return planner.transposed_convolution(value)
     return []
@@ -139,12 +155,12 @@ class _Planner(NamedTuple):
         if not _shows_windows(a):
             choices.append((arranged(_copied(a, axes.a_batch + axes.a_summed + a_free), in_b).swapped(), True))
         width = self.target.width(a.dtype)
-        return min(choices, key=lambda choice: _cycles(*choice, width))[0]
+        return min(choices, key=lambda choice: _cycles(choice[0], choice[1], width))[0]
 
     def strided(self, x: ir.Value) -> Strided:
         """Follow views for as long as they are strides over the axes of `x`."""
         counters = [Counter(f"{axis}", size) for axis, size in enumerate(x.shape)]
-        coordinates = [Offset() if is_one(counter.count) else Offset.of(counter) for counter in counters]
+        coordinates = [Offset() if is_one(counter.limit) else Offset.of(counter) for counter in counters]
         offset = weighted(coordinates, strides_of(x.shape))
         while x.args and x not in self.stored:
             if x.primitive is Primitive.RESHAPE:
@@ -153,9 +169,9 @@ class _Planner(NamedTuple):
             is_windows = x.primitive is Primitive.WINDOWS
             inside = _inside_padding(x) if is_windows else x
             view = view_of(inside)
-            if view is None or (coordinates := _unravel(offset, view.sizes)) is None:
+            if view is None or (within := _unravel(offset, view.sizes)) is None:
                 break
-            x, offset = inside.args[0], weighted(coordinates, view.strides) + view.start
+            x, offset = inside.args[0], weighted(within, view.strides) + view.start
             if is_windows:  # an image is read so often that it had better be in order
                 break
         factors = dict(offset.terms)
@@ -180,11 +196,11 @@ class _Planner(NamedTuple):
             if y.taps and x.taps:
                 before = (-y.first_pixel - extra[0][0], -x.first_pixel - extra[1][0])
                 inside = ir.Window((1, 1), (y.pixel_step, x.pixel_step), before)
-                a = ir.windows(padded, inside, (y.count, x.count), (len(y.taps), len(x.taps)))
+                a = ir.windows(padded, inside, (y.size, x.size), (len(y.taps), len(x.taps)))
                 b = ir.slice_axis(filters, 0, y.taps.start, len(y.taps), y.taps.step)
                 b = ir.slice_axis(b, 1, x.taps.start, len(x.taps), x.taps.step)
             else:
-                a = ir.broadcast(ir.full((), 0, images.dtype), (images.shape[0], y.count, x.count, 1, 1, 1))
+                a = ir.broadcast(ir.full((), 0, images.dtype), (images.shape[0], y.size, x.size, 1, 1, 1))
                 b = ir.full((1, 1, images.shape[3], 1), 0, images.dtype)
             out = Strided(images, y.first * row + x.first * column, strides)
             found.append(self.product(a, b, ir.Contraction((3, 4, 5), (0, 1, 3)), out))
@@ -192,17 +208,17 @@ class _Planner(NamedTuple):
 
 
 class _Phase(NamedTuple):
-    """`count` pixels a stride apart. Pixel i sums `taps[j]` times pixel `first_pixel + i + j * pixel_step`."""
+    """`size` pixels a stride apart. Pixel i sums `taps[j]` times pixel `first_pixel + i + j * pixel_step`."""
 
     first: int
-    count: int
+    size: int
     taps: range
     first_pixel: int
     pixel_step: int
 
     @property
     def end_pixel(self) -> int:
-        return self.first_pixel + self.count + (len(self.taps) - 1) * self.pixel_step if self.taps else 0
+        return self.first_pixel + self.size + (len(self.taps) - 1) * self.pixel_step if self.taps else 0
 
 
 def _phases(stride: int, dilation: int, before: int, tap_count: int, size: int) -> list[_Phase]:
@@ -253,6 +269,6 @@ def _cycles(product: Product, copies_b: bool, width: int) -> float:
     if product.sums_in_lanes(width):
         per_output = terms / width + 6
     else:
-        length = nominal_size([last]) if last.b == 1 else 1
-        per_output = terms / 2 * ceil_div(length, width) / length + (2 if last.out != 1 or length < width else 0)
+        length = nominal_size([last]) if last.b == 1 or product.suits_panels(width) else 1
+        per_output = terms / 2 * ceil_div(length, width) / length + (4 if last.out != 1 else 1 if length < width else 0)
     return rows * columns * per_output + copies_b * (2 * terms * columns + 100)

@@ -74,26 +74,26 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
         results, terms = code.vectors(value.size, [x], kept.sizes[-1:]), Vectors(1, count, 1)
     by_groups = is_along_last and not target.is_cpu
     length = PART_STEPS * (target.group_size // 8 or 1) if by_groups else PART_STEPS
-    may_be_long = varies(count) or terms.count > length
-    length = max(length, math.isqrt(terms.count))
-    parts = ir.Varying(ceil_div(terms.count, length)) if may_be_long else 1
+    may_be_long = varies(count) or terms.total > length
+    length = max(length, math.isqrt(terms.total))
+    parts = ir.Varying(ceil_div(terms.total, length)) if may_be_long else 1
 
     def first_pass(out: Stored) -> Kernel:
-        steps = parts * results.count
+        steps = parts * results.total
         if by_groups:
             code.kernel.group_size, code.kernel.groups = target.group_size, int(steps)
         with _own_group(code, steps) if by_groups else code.shared_loop(steps) as step:
-            part, step = code.divide(step, results.count) if may_be_long else (Offset(), step)
+            part, step = code.divide(step, results.total) if may_be_long else (Offset(), step)
             result = code.vector_at(step, results)
             total = Total(code, function, x.dtype, max(results.width, terms.width), count)
             first, end = "0", None
             if may_be_long:
                 first = code.text(part * ir.Varying(length))
-                end = f"LESSER({first} + {code.argument(length)}, {code.argument(terms.count)})"
+                end = f"LESSER({first} + {code.argument(length)}, {code.argument(terms.total)})"
             if by_groups:
                 code.line(f"local {scalars.register_type(total.dtype)} shared[{target.group_size}];")
-                first, end = f"{first} + get_local_id(0)", end or code.number(terms.count)
-            with code.loop(terms.count, first, end, str(target.group_size if by_groups else 1)) as number:
+                first, end = f"{first} + get_local_id(0)", end or code.number(terms.total)
+            with code.loop(terms.total, first, end, str(target.group_size if by_groups else 1)) as number:
                 term = code.vector_at(number, terms)
                 element = _element(code, x, (kept, result), (gone, term))
                 total.include(element, code.live_lanes if terms.width > 1 else None)
@@ -104,7 +104,7 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
                     code.store(place, {out: code.cast(combined, x.dtype)})
                 return code.kernel
             code.store(place, {out: code.cast(total.across_lanes() if is_along_last else total.register, x.dtype)})
-        return code.finish(steps, code.cycles * min(length, terms.count))
+        return code.finish(steps, code.cycles * min(length, terms.total))
 
     return in_parts(value, function, parts, first_pass, target, fusion)
 
@@ -118,13 +118,13 @@ def in_parts(
     partial = Scratch(value.dtype, parts * value.size)
     code, size = Elements(f"combine_{function}", target, fusion), ir.Varying(value.size)
     vectors = code.vectors(size, [])
-    with code.shared_loop(vectors.count) as step:
+    with code.shared_loop(vectors.total) as step:
         result = code.vector_at(step, vectors)
         total = Total(code, function, value.dtype, vectors.width, parts)
         with code.loop(parts) as part:
             total.include(code.load(partial, part * size + result))
         code.store(result, {value: code.cast(total.register, value.dtype)})
-    second = code.finish(vectors.count, 4 * parts)
+    second = code.finish(vectors.total, 4 * parts)
     if parts == 1:  # it stays in the source for a larger batch
         second.groups = 0
     return [first_pass(partial if second.groups else value), second]
@@ -136,7 +136,7 @@ def search(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     code, int32 = Elements(f"arg_{function}", target, fusion), np.dtype(np.int32)
     kept, gone = _views(x, [axis])
     vectors = code.vectors(value.size, [x], kept.sizes[-1:])
-    with code.shared_loop(vectors.count) as step:
+    with code.shared_loop(vectors.total) as step:
         result = code.vector_at(step, vectors)
         best = code.variable(code.literal(ir.identity_of(function, x.dtype), x.dtype), vectors.width)
         found = code.variable(code.literal(0, int32), vectors.width)
@@ -147,7 +147,7 @@ def search(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
             code.assign(found, code.apply("select", stays, found, Register(f"(int)({code.text(number)})", int32)))
             code.assign(best, code.apply("select", stays, best, element))
         code.store(result, {value: code.cast(found, value.dtype)})
-    return [code.finish(vectors.count, code.cycles * x.shape[axis])]
+    return [code.finish(vectors.total, code.cycles * x.shape[axis])]
 
 
 def scan(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -155,14 +155,14 @@ def scan(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     code = Elements(f"scan_{function}", target, fusion)
     length, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
     outer, columns = math.prod(x.shape[:axis]), code.vectors(inner, [x])
-    with code.shared_loop(outer * columns.count) as step:
-        line, column = code.divide(step, columns.count)
+    with code.shared_loop(outer * columns.total) as step:
+        line, column = code.divide(step, columns.total)
         start = line * (length * inner) + code.vector_at(column, columns)
         total = Total(code, function, x.dtype, columns.width, length)
         with code.loop(length) as number:
             total.include(code.at(x, start + number * inner))
             code.store(start + number * inner, {value: code.cast(total.register, x.dtype)})
-    return [code.finish(outer * columns.count, code.cycles * length)]
+    return [code.finish(outer * columns.total, code.cycles * length)]
 
 
 def _views(x: ir.Value, axes: Container[int]) -> tuple[View, View]:

@@ -1,0 +1,71 @@
+"""Sums, repeatability, and the functions that are written out instead of taken from the driver."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from random_programs import run
+
+from tensorstream_evaluators import opencl
+from tensorstream_py import ir
+
+pytestmark = pytest.mark.opencl
+
+APPROXIMATED = ["tanh", "exp", "expm1", "erf", "sin", "cos"]
+
+
+def evaluate(evaluator, function, *arrays):
+    inputs = [ir.input_(x.dtype, (ir.Varying(len(x)), *x.shape[1:]), number) for number, x in enumerate(arrays)]
+    return run(evaluator, ir.Program(tuple(inputs), tuple(function(*inputs))), arrays)
+
+
+@pytest.mark.parametrize("has_double", [True, False], ids=["fp64", "no fp64"])
+def test_float32_sums_of_ten_million_values_are_within_a_millionth(general, has_double):
+    general.target = dataclasses.replace(general.target, has_double=has_double)
+    x = np.random.default_rng(0).random((5_000_000, 2), np.float32)
+    x[:, 1] = 0.1  # whose rounding errors all lean one way
+    whole, columns, gram = evaluate(
+        general,
+        lambda x: [ir.reduce("add", x), ir.reduce("add", x, [0]), ir.dot(x, x, ir.Contraction((0,), (0,)))],
+        x,
+    )
+    exact = x.astype(np.float64)
+    np.testing.assert_allclose(whole, exact.sum(), rtol=1e-6)
+    np.testing.assert_allclose(columns, exact.sum(0), rtol=1e-6)
+    np.testing.assert_allclose(gram, exact.T @ exact, rtol=2e-5)
+
+
+def test_every_run_gives_the_same_bits(general):
+    def sums(x):
+        rows = ir.cast(ir.apply("abs", ir.reduce("max", x, [1])) * 2, np.int32)
+        scattered = ir.scatter("add", ir.full((8, 24), 0, x.dtype), rows, x)
+        return [ir.reduce("add", x), ir.reduce("add", x, [0]), ir.dot(x, x, ir.Contraction((0,), (0,))), scattered]
+
+    x = np.random.default_rng(0).standard_normal((20_000, 24), np.float32)
+    assert len({b"".join(map(np.ndarray.tobytes, evaluate(general, sums, x))) for _ in range(10)}) == 1
+
+
+def approximations_of(x):
+    evaluator = opencl.create(schedule="general")
+    return dict(zip(APPROXIMATED, evaluate(evaluator, lambda x: [ir.apply(name, x) for name in APPROXIMATED], x)))
+
+
+def test_approximations_are_within_four_ulp():
+    every_scale = np.arange(0, 2**32, 4099).astype(np.uint32).view(np.float32)
+    near_zeros = (np.arange(12_000) * (np.pi / 2)).astype(np.float32)
+    x = np.concatenate([every_scale[np.isfinite(every_scale)], near_zeros, np.linspace(-110, 90, 10**5, dtype="f")])
+    for name, found in approximations_of(x).items():
+        with np.errstate(over="ignore", invalid="ignore"):
+            exact = ir.FUNCTIONS[name].numpy(x.astype(np.float64))
+            rounded = exact.astype(np.float32)
+            ulps = np.where(found == rounded, 0, np.abs(found - exact) / np.spacing(np.abs(rounded)))
+        assert ulps.max() <= 4, (name, x[ulps.argmax()])
+
+
+def test_approximations_at_zeros_infinities_and_nan():
+    x = np.array([0.0, -0.0, np.inf, -np.inf, np.nan], np.float32)
+    for name, found in approximations_of(x).items():
+        with np.errstate(invalid="ignore"):
+            expected = ir.FUNCTIONS[name].numpy(x)
+        np.testing.assert_array_equal(found, expected, err_msg=name)
+        np.testing.assert_array_equal(np.signbit(found[:2]), np.signbit(expected[:2]), err_msg=name)

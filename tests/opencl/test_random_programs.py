@@ -1,0 +1,85 @@
+"""The general schedule against `ir.interpret`, in both flavours."""
+
+import shutil
+
+import numpy as np
+import pytest
+from random_programs import DTYPES, Builder, check, random_program
+
+from tensorstream_py import ir
+
+pytestmark = pytest.mark.opencl
+
+FAMILIES = {
+    "maps": ["map", "inexact_map", "select", "cast", "hash", "broadcast"],
+    "views": ["reshape", "transpose", "broadcast", "slice", "concat", "gather", "map"],
+    "reductions": ["reduce", "product", "arg_reduce", "scan", "transpose", "map"],
+    "orders": ["argsort", "scatter", "gather", "slice"],
+    "dots": ["dot", "transpose", "slice", "map"],
+    "images": ["windows", "overlap_add", "map"],
+}
+
+
+def seeds(quick, count):
+    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]
+
+
+@pytest.mark.parametrize("seed", seeds(1, 8))
+def test_any_program(general, seed):
+    check(general, *random_program(seed))
+
+
+@pytest.mark.parametrize("seed", seeds(0, 2))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_one_family_of_primitives(general, family, seed):
+    check(general, *random_program(100 + seed, steps=12, kinds=FAMILIES[family]))
+
+
+def edge_values(dtype):
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind == "f":
+        return np.array([0.0, -0.0, 0.5, -0.75, 1, -1, 2.5, -3, 100, np.inf, -np.inf, np.nan], dtype)
+    limits = np.iinfo(dtype)
+    return np.array([0, 1, 2, 7, limits.max, limits.min, *([-1, -7] if limits.min else [])], dtype)
+
+
+@pytest.mark.parametrize(
+    "dtype", [pytest.param(dtype, marks=[pytest.mark.slow] * (dtype != "float32"), id=dtype.name) for dtype in DTYPES]
+)
+def test_every_function_at_every_pair_of_edge_values(general, dtype):
+    builder = Builder(0)
+    operands = [builder.given(grid.ravel()) for grid in np.meshgrid(*[edge_values(dtype)] * 2)]
+    names = [name for name, function in ir.FUNCTIONS.items() if dtype.kind in function.kinds]
+    unfit = {"select", "cast"} | (set() if dtype == np.uint64 else {"hash"}) | {"shift_right"}
+    outputs = [ir.apply(name, *operands[: ir.FUNCTIONS[name].arity]) for name in names if name not in unfit]
+    outputs += [ir.cast(operands[0], other) for other in DTYPES if dtype.kind != "f" or other.kind in "fb"]
+    check(general, ir.Program(tuple(operands), tuple(outputs)), [builder.arrays[x] for x in operands])
+
+
+UNDER_OCLGRIND = """
+    import dataclasses
+    from random_programs import check, random_program
+    from tensorstream_evaluators import opencl
+
+    evaluator = opencl.create(schedule="general")
+    assert "Oclgrind" in evaluator.device.description
+    if {is_cpu}:  # its threads meet at counters, which would count as races
+        evaluator.target = dataclasses.replace(evaluator.target, is_cpu=True, compute_units=1, vector_bytes=32)
+    else:  # only vectors read past the end of an array
+        opencl.memory.SLACK = 1
+    for seed, kinds in enumerate({families}):
+        check(evaluator, *random_program(seed, steps=6, kinds=kinds))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_cpu", [False, True], ids=["gpu", "cpu"])
+def test_oclgrind_finds_no_race_and_no_access_out_of_bounds(script, tmp_path, is_cpu):
+    if not shutil.which("oclgrind"):
+        pytest.skip("oclgrind is not installed")
+    source = UNDER_OCLGRIND.format(is_cpu=is_cpu, families=list(FAMILIES.values()))
+    log = tmp_path / "log"
+    options = ["--build-options", "-cl-opt-disable"] * is_cpu  # it misreads the optimizer's vectors of bits
+    script(source, under=["oclgrind", "--data-races", "--log", str(log), *options], TENSORSTREAM_CACHE_DIR=tmp_path)
+    assert log.read_text() == ""
