@@ -104,7 +104,7 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
     For an op with several outputs `grad` is a list, with None for those that nothing flows into.
     """
     op, masks = node.op, {} if masks is None else masks
-    with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), op.graph._scoped(origin=op.origin):
+    with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), op.graph._deriving(op):
         grad = _dense(grad, node)
         if has_user_rule(op):
             return _by_user_rule(node, grad)

@@ -174,5 +174,5 @@ def _rescaled(scaled: Scaled | None, by: float) -> Scaled | None:
 
 @contextlib.contextmanager
 def _on_behalf_of(op: Operation) -> Iterator[None]:
-    with op.graph.name_scope(f"{op.name.rpartition('/')[2]}_tangent"), op.graph._scoped(origin=op.origin):
+    with op.graph.name_scope(f"{op.name.rpartition('/')[2]}_tangent"), op.graph._deriving(op):
         yield

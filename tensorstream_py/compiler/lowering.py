@@ -147,6 +147,8 @@ class Lowering:
     def read(self, x: Tensor, reader: Operation | None) -> Lowered:
         if x in self.lowered:
             return self.lowered[x]
+        if reader and (primal := reader.derived_from) and primal in self._done and x in primal.inputs:
+            reader = primal  # or the derivative would be that of another function
         value = self.versions.read(x, reader)
         return Lowered(value, TensorType(x.dtype, value.shape))
 

@@ -25,6 +25,7 @@ class Scopes(threading.local):
         self.device = ""
         self.gradient_overrides: Mapping[str, str] = {}
         self.origin: reports.Origin | None = None  # a derivative is blamed on the line that built its op
+        self.derived_from: Operation | None = None
         self.loop_counters: tuple[Tensor, ...] = ()  # of the loops whose bodies are being built
 
 
@@ -60,7 +61,7 @@ class Graph:
         op = Operation()
         op.graph, op.name, op.definition, op.inputs, op.attrs = self, name, definition, tuple(inputs), attrs
         op.control_inputs, op.device, op.origin = list(scopes.control_inputs), scopes.device, origin
-        op.gradient_override = scopes.gradient_overrides.get(definition.name)
+        op.gradient_override, op.derived_from = scopes.gradient_overrides.get(definition.name), scopes.derived_from
         op.outputs = [Tensor(op, index, output) for index, output in enumerate(types)]
         with self._lock:
             if self._by_name.setdefault(name, op) is not op:
@@ -171,6 +172,10 @@ class Graph:
             yield scopes["name"]
         finally:
             scopes.update(before)
+
+    def _deriving(self, op: Operation) -> contextlib.AbstractContextManager[Any]:
+        """New ops belong to the derivative of `op`: they are blamed on its line, and see variables as it did."""
+        return self._scoped(origin=op.origin, derived_from=op.derived_from or op)
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         """`name` inside the current scope, with a number if it is taken. Case tells no two names apart."""

@@ -28,6 +28,7 @@ class Operation:
         "attrs",
         "control_inputs",
         "definition",
+        "derived_from",
         "device",
         "gradient_override",
         "graph",
@@ -48,6 +49,7 @@ class Operation:
     device: str
     gradient_override: str | None
     origin: Origin
+    derived_from: Operation | None  # the op whose derivative, of any order, this is part of
 
     @property
     def type(self) -> str:
