@@ -26,6 +26,7 @@ from .ops.elementwise import (
     exp,
     floordiv,
     log,
+    monomial,
     rsqrt,
     sigmoid,
     sigmoid_grad,
@@ -56,8 +57,13 @@ Rule = Callable[[Tensor, Any], Any]
 Masks = dict[Tensor, Tensor]  # for gradients that one walk has masked, where they are not masked out
 
 USER_RULES: dict[str, Rule] = {}
-# The rules of these ops only move elements, so they move a mask just as well.
-_REARRANGING = frozenset(["reshape", "expand_dims", "squeeze", "transpose", "concat", "stack", "index"])
+# The rules of these ops only move, repeat or add up elements, so they move a mask just as well.
+_REARRANGING = frozenset(
+    [
+        *["reshape", "expand_dims", "squeeze", "transpose", "reverse", "roll", "concat", "split", "stack", "unstack"],
+        *["index", "unslice", "slice", "tile", "untile", "broadcast_to", "sum_to", "sum"],
+    ]
+)
 
 
 def register_gradient(operation: str, rule: Rule | None = None) -> Any:
@@ -112,8 +118,8 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
         if op.definition.elementwise:
             pairs = zip(gradients, op.inputs)
             gradients = [_unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
-        elif node.operation in _REARRANGING and grad in masks:
-            moved = _built_in_rule(node, broadcast_like(masks[grad], grad))
+        else:
+            moved = _moved_masks(node, grad if isinstance(grad, list) else [grad], masks)
             masks.update((g, where) for g, where in zip(gradients, moved) if isinstance(g, Tensor))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
@@ -159,9 +165,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "rsqrt":
             return [-0.5 * (grad * (node * square(node)))]
         case "pow":
-            # Where the exponent or the base is 0, the other factor would be infinite although the slope is 0.
-            lowered = select(equal(y, 0) & equal(x, 0), ones_like(y), y - 1)
-            return [grad * (y * x**lowered), grad * (node * log(select(x > 0, x, ones_like(x))))]
+            return [grad * monomial(x, y - 1, y), grad * (node * _log_of_base(x))]
+        case "monomial":
+            factor = inputs[2]
+            return [grad * monomial(x, y - 1, factor * y), grad * (node * _log_of_base(x)), grad * x**y]
         case "cast":
             return [cast(grad, x.dtype)]
 
@@ -388,8 +395,8 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             stays, lasts = last_writers(*inputs)
             return [mask(stays, grad), None, mask(lasts, gather_nd(grad, y))]
         case "dynamic_stitch":
-            rows = unless_overwritten(inputs[: len(inputs) // 2])
-            return [*[None] * len(rows), *(gather_or_zero(grad, each) for each in rows)]
+            places = unless_overwritten(inputs[: len(inputs) // 2])
+            return [*[None] * len(places), *(gather_or_zero(grad, each) for each in places)]
         case "unsorted_segment_sum":
             return [gather_or_zero(grad, y)]
 
@@ -400,6 +407,11 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             rule = subgraphs.cond_gradients if node.operation == "cond" else subgraphs.loop_gradients
             return rule(node.op, grad if isinstance(grad, list) else [grad])
     raise LookupError(f"No gradient is defined for {node.operation} {node.op.name!r}; see tf.custom_gradient")
+
+
+def _log_of_base(x: Tensor) -> Tensor:
+    """Zero where a power has no slope by its exponent, as in TensorFlow."""
+    return log(select(x > 0, x, ones_like(x)))
 
 
 def _either_slope(condition: Tensor, x: Tensor, if_true: float, if_false: float) -> Tensor:
@@ -439,6 +451,26 @@ def _unbroadcast(gradient: Tensor, x: Tensor, grad: Tensor, masks: Masks) -> Ten
     if where is not None and x.inputs:
         masks[summed] = where if summed is gradient else sum_to(broadcast_like(where, gradient), x)
     return summed
+
+
+def _moved_masks(node: Tensor, grads: list[Any], masks: Masks) -> Sequence[Any]:
+    """The masks of the gradients that the rule of `node` makes of `grads`, if they can be told."""
+
+    def spread(grad: Tensor | None, output: Tensor) -> Tensor:
+        if grad is None:
+            return zeros_like(output, bool)
+        return broadcast_like(masks[grad], grad) if grad in masks else ones_like(output, bool)
+
+    if not any(grad in masks for grad in grads):
+        return []
+    if node.operation == "cast":
+        return [masks[grads[0]]]
+    if node.operation == "mean":
+        return [with_reduced_axes(spread(grads[0], node), node.op)]
+    if node.operation not in _REARRANGING:
+        return []
+    wheres = list(map(spread, grads, node.op.outputs))
+    return _built_in_rule(node, wheres if len(wheres) > 1 else wheres[0])
 
 
 def _stamped(gradient: Gradient, x: Tensor) -> Gradient:

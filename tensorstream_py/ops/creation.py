@@ -12,6 +12,7 @@ from ..graph import (
     OpType,
     ShapeError,
     Site,
+    Size,
     Tensor,
     TensorLike,
     TensorType,
@@ -108,10 +109,13 @@ def range(
         return RANGE(*map(convert_to_tensor, tensors), name=scope)
 
 
+def _bound(x: TensorType) -> Size:
+    x.with_rank(0, "bounds")
+    return x.elements[0] if x.elements else Unknown()
+
+
 def _range_type(start: TensorType, limit: TensorType, delta: TensorType) -> TensorType:
-    first, last, step = (
-        (x.elements or [Unknown()])[0] for x in (start, limit, delta) if x.with_rank(0, "bounds") == ()
-    )
+    first, last, step = map(_bound, (start, limit, delta))
     if not known(first, last, step):
         counts_up_from_zero = start.dtype.is_integer and (first, step) == (0, 1)
         return TensorType(start.dtype, [last if counts_up_from_zero else Unknown()])

@@ -86,7 +86,11 @@ def _nested(words: list[str], shape: ir.Shape) -> str:
 def _word(element: Any) -> str:
     if isinstance(element, bytes):
         return element.decode(errors="backslashreplace")
-    return str(element).removesuffix(".0") if isinstance(element, np.floating) else str(int(element))
+    if not isinstance(element, np.floating):
+        return str(int(element))
+    usual, exact = (15, 17) if element.dtype == np.float64 else (6, 9)  # digits
+    text = f"{element:.{usual}g}"
+    return text if element.dtype.type(text) == element else f"{element:.{exact}g}"
 
 
 def Assert(

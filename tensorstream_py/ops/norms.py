@@ -132,7 +132,7 @@ def clip_by_global_norm(
     length = global_norm(t_list, name) if use_norm is None else use_norm
     with name_scope(name, "clip_by_global_norm", t_list):
         given = convert_to_tensor(length, preferred_dtype=getattr(first_tensor(t_list), "dtype", None))
-        scale = select(is_finite(given), select(given > clip_norm, clip_norm / given, 1), math.nan)
+        scale = clip_norm / maximum(given, clip_norm) + (given - given)  # the last term is NaN for an infinite norm
         return [None if t is None else _like(t, _dense_part(t) * scale) for t in t_list], length
 
 

@@ -79,8 +79,8 @@ def dynamic_stitch(indices: Sequence[TensorLike], data: Sequence[TensorLike], na
     with name_scope(name, "DynamicStitch", [indices, data]) as scope:
         places = [convert_to_tensor(x, preferred_dtype=dtypes.int32) for x in indices]
         stitched = STITCH(*places, *as_one_dtype(*data), name=scope)
-    given = [static_value(x) for x in places]
-    if stitched.type.shape is not None and all(x is not None for x in given):
+    given = [value for value in map(static_value, places) if value is not None]
+    if stitched.type.shape is not None and len(given) == len(places):
         stitched.set_shape([max(np.max(x, initial=-1) for x in given) + 1, *stitched.shape[1:]])
     return stitched
 

@@ -147,7 +147,7 @@ def multinomial(
     with name_scope(name, "multinomial", [logits, num_samples]):
         logits = ensure_shape(stop_gradient(logits), [None, None])
         logits = cast(logits, dtypes.float64 if logits.dtype is dtypes.float64 else dtypes.float32)
-        logits = select(is_finite(logits), logits, -math.inf)
+        logits = select(is_finite(logits), logits, logits.dtype.min)
         bounds = cumsum(exp(logits - reduce_max(logits, 1, keepdims=True)), 1)
         draws = _draw(UNIFORM, [shape_of(logits)[0], cast(num_samples, dtypes.int32)], logits.dtype, seed)
         return searchsorted(

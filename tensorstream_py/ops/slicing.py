@@ -210,7 +210,7 @@ def _slice_type(input: TensorType, begin: TensorType, end: TensorType, strides: 
     return TensorType(input.dtype, shape, [input.elements[start + step * i] for i in range(count)])
 
 
-def _columns(shape: Sequence[int], bounds: Sequence[Any], masks: Masks) -> list[list[int]]:
+def _columns(shape: Sequence[int], bounds: Sequence[Any], masks: Masks) -> list[list[Size]]:
     """The starts, the steps and the counts."""
     ranges, _ = _resolve(shape, bounds, masks)
     return [[each[column] for each in ranges] for column in range(3)]

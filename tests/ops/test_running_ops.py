@@ -81,7 +81,7 @@ def test_shuffles_and_crops_reach_every_outcome():
 @pytest.mark.parametrize(
     ("value", "summarize", "text"),
     [
-        (np.float32(0.1), 3, "[0.1]"),
+        (np.float32([0.1, 1 / 3, 1234567]), 3, "[0.1 0.333333343 1234567]"),
         ([True, False], 3, "[1 0]"),
         (["a b", "c"], 1, "[a b...]"),
         (TABLE, 3, "[[0 1 2]...]"),
@@ -123,6 +123,17 @@ def test_checking_every_op_names_the_first_bad_one_and_updates_nothing():
         assert session.run(v) == 1
         with pytest.raises(tf.errors.InvalidArgumentError, match="culprit:0 : Tensor had NaN values"):
             session.run(check, {x: -1})
+
+
+def test_checking_every_op_finds_no_fault_inside_sound_ones():
+    x = tf.zeros([1, 2])
+    tf.clip_by_global_norm([x], 1.0), tf.multinomial(x, 1), tf.gradients(tf.norm(x) + tf.reduce_prod(x), x)
+    assert tf.Session(evaluator="numpy").run(tf.add_check_numerics_ops()) is None
+
+
+def test_clipping_by_an_infinite_global_norm_gives_nan():
+    clipped, norm = tf.Session(evaluator="numpy").run(tf.clip_by_global_norm([[1.0], [np.inf]], 1.0))
+    assert np.isnan(clipped).all() and norm == np.inf
 
 
 def test_py_func_may_write_to_its_arguments():
