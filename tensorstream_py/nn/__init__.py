@@ -1,6 +1,8 @@
 """`tf.nn`: the ops of neural networks."""
 
 # ruff: noqa: F403
+from ..ops.layouts import depth_to_space as depth_to_space
+from ..ops.layouts import space_to_depth as space_to_depth
 from ..ops.norms import l2_normalize as l2_normalize
 from . import activations, cross_entropy, embeddings, images, normalization, ranking, recurrence, sampling
 from . import rnn_cell as rnn_cell
@@ -14,4 +16,5 @@ from .recurrence import *
 from .sampling import *
 
 _FAMILIES = (activations, cross_entropy, embeddings, images, normalization, ranking, recurrence, sampling)
-__all__ = ["l2_normalize", "rnn_cell"] + [name for family in _FAMILIES for name in family.__all__]
+__all__ = ["depth_to_space", "l2_normalize", "rnn_cell", "space_to_depth"]
+__all__ += [name for family in _FAMILIES for name in family.__all__]

@@ -94,7 +94,7 @@ def as_activation(activation: Any) -> Callable[..., Tensor] | None:
     """What a layer was given: a function, the name of one, or None."""
     if not isinstance(activation, str):
         return activation
-    functions = [elu, gelu, leaky_relu, relu, relu6, selu, sigmoid, softmax, softplus, softsign, swish, tanh]
+    functions: list[Any] = [elu, gelu, leaky_relu, relu, relu6, selu, sigmoid, softmax, softplus, softsign, swish, tanh]
     named: dict[str, Any] = {"linear": None, **{function.__name__: function for function in functions}}
     if activation not in named:
         raise ValueError(f"There is no activation named {activation!r}; choose from {', '.join(named)}")

@@ -61,8 +61,8 @@ def _sampler(public_name: str, by_log: bool, doc: str) -> Callable[..., Candidat
             raise ValueError(f"Cannot sample {num_sampled}{' distinct' * unique} classes out of {range_max}")
         with name_scope(name, public_name, [true_classes]):
             key = random_uniform([], 0, 2**62, dtypes.int64, seed)
-            settings = {"count": num_sampled, "unique": unique, "classes": range_max, "by_log": by_log}
-            sampled, draws = DRAW_CANDIDATES.build(key, **settings).outputs
+            op = DRAW_CANDIDATES.build(key, count=num_sampled, unique=unique, classes=range_max, by_log=by_log)
+            sampled, draws = op.outputs
 
             def expected_count(classes: Tensor) -> Tensor:
                 number = cast(classes, dtypes.float64)

@@ -149,20 +149,23 @@ class variable_scope:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._graph.as_default())
             scopes, target = self._graph._attachment(_OpenScopes), self._target
-            reopened = isinstance(target, VariableScope)
-            label = target.name.rpartition("/")[2] if isinstance(target, VariableScope) else target
-            label = self._default_name if label is None else label
-            if self._names_ops and label:
-                stack.enter_context(self._graph.name_scope(label))
-            scope = dataclasses.replace(target if reopened else scopes.current, **self._settings)
-            if not reopened:
-                scope.name = scopes.current._inside(scopes.unused(label) if target is None else label)
-                scope.original_name_scope = self._graph._scopes.name
+            if isinstance(target, VariableScope):
+                self._open_name_scope(stack, target.name.rpartition("/")[2])
+                scope = dataclasses.replace(target, **self._settings)
+            else:
+                name = scopes.current._inside(scopes.unused(self._default_name) if target is None else target)
+                prefix = self._open_name_scope(stack, self._default_name if target is None else target)
+                scope = dataclasses.replace(scopes.current, name=name, original_name_scope=prefix, **self._settings)
             if self._custom_getter is not None:
                 scope.custom_getter = _stacked(self._custom_getter, scope.custom_getter)
-            stack.enter_context(scopes.entered(scope, reopened))
+            stack.enter_context(scopes.entered(scope, reopened=isinstance(target, VariableScope)))
             self._exits.append(stack.pop_all())
         return scope
+
+    def _open_name_scope(self, stack: contextlib.ExitStack, name: str) -> str:
+        if self._names_ops and name:
+            stack.enter_context(self._graph.name_scope(name))
+        return self._graph._scopes.name
 
     def __exit__(self, *exception: Any) -> None:
         self._exits.pop().close()

@@ -16,19 +16,6 @@ PAPERS_DATA = ROOT.parent / "shared" / "data" / "burgers_shock.mat"
 EVALUATORS = ["numpy", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.slow])]
 
 
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs a sample in an empty folder, and gives its lines of output."""
-
-    def run(name, arguments):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", [name, *arguments.split()])
-        runpy.run_path(str(ROOT / "samples" / name), run_name="__main__")
-        return capsys.readouterr().out.splitlines()
-
-    return run
-
-
 def error_in(lines):
     return float(re.fullmatch(r"relative L2 error: (\S+)", lines[-1])[1])
 

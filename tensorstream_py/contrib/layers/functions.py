@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import initializers, layers
 from ...graph import Tensor, TensorLike, name_scope
-from ...nn import relu
+from ...nn.activations import relu
 from ._shared import channels, delivered, model_scope
 
 __all__ = [

@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import dtypes, initializers, layers, nest
 from ...graph import GraphKeys, Tensor, TensorLike, convert_to_tensor
-from ...nn import batch_normalization, moments
+from ...nn.normalization import batch_normalization, moments
 from ...ops.core import control_dependencies, identity
 from ...sharing import get_variable
 from ._shared import channels, delivered, model_scope

@@ -7,7 +7,7 @@ from typing import Any
 from ... import dtypes
 from ...graph import GraphKeys, Tensor, TensorLike, constant, get_default_graph, name_scope
 from ...initializers import TRUNCATED_STDDEV, Initializer, VarianceScaling
-from ...nn import l2_loss
+from ...nn.cross_entropy import l2_loss
 from ...ops.elementwise import add_n, multiply
 from ...ops.reductions import reduce_sum
 from ...sharing import no_regularizer
