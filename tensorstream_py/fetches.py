@@ -21,6 +21,8 @@ class IndexedSlicesValue(NamedTuple):
 class Fetches:
     """The leaves of a structure of fetches: the tensors to compute, and the ops to run."""
 
+    single_element_type: type[np.ndarray] | None = None  # for results of one element; the script runner sets it
+
     def __init__(self, graph: Graph, leaves: Sequence[Any]) -> None:
         self.tensors: list[Tensor] = []
         self.targets: list[Operation] = []
@@ -36,7 +38,13 @@ class Fetches:
             return lambda results: None
         index = len(self.tensors)
         self.tensors.append(element)
-        return lambda results: results[index] if results[index].ndim else results[index][()]
+        return lambda results: results[index] if results[index].size != 1 else _single_element(results[index])
+
+
+def _single_element(array: np.ndarray) -> Any:
+    if not array.ndim:
+        return array[()]
+    return array.view(Fetches.single_element_type) if Fetches.single_element_type else array
 
 
 def _element(graph: Graph, obj: Any, verb: str) -> Any:

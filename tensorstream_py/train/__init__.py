@@ -12,6 +12,7 @@ from .optimizers import (
     MomentumOptimizer,
     RMSPropOptimizer,
 )
+from .queues import start_queue_runners
 from .saving import *  # noqa: F403
 from .schedules import (
     cosine_decay,
@@ -49,6 +50,7 @@ __all__ = [
     "piecewise_constant",
     "piecewise_constant_decay",
     "polynomial_decay",
+    "start_queue_runners",
 ]
 __all__ += _saving.__all__
 __getattr__ = _protos.offering(__name__, "CheckpointState", "SaverDef")

@@ -65,6 +65,20 @@ def test_every_way_of_importing_gives_the_library(run):
     assert done.stdout == "numpy 3.0\n", done.stderr
 
 
+def test_a_result_of_one_element_passes_for_a_number(run):
+    done = run("""
+        import pickle
+        import numpy as np
+        import tensorflow as tf
+
+        rate, table = tf.Session().run(tf.constant([2.0])), np.zeros(2)
+        table[0] = np.abs(rate - 5)
+        print("%.1f %d" % (np.exp(rate - 2), rate), table, repr(rate))
+        print(*(type(each).__name__ for each in (rate.mean(), rate[0], rate * table, pickle.loads(pickle.dumps(rate)))))
+    """)
+    assert done.stdout == "1.0 2 [3. 0.] array([2.], dtype=float32)\nfloat32 float32 ndarray ndarray\n", done.stderr
+
+
 def test_a_failure_is_traced_from_the_script(run):
     done = run("from tensorflow import data")
     assert done.returncode == 1
