@@ -22,7 +22,10 @@ class Multiple(NamedTuple):
     form: int
 
     def times(self, factor: Fraction | int) -> "Multiple":
-        return Multiple(self.factor * factor, self.form)
+        return self if factor == 1 else Multiple(self.factor * factor, self.form)
+
+    def over(self, divisor: Fraction) -> "Multiple":
+        return self if divisor == 1 else Multiple(self.factor / divisor, self.form)
 
 
 class Proportions:
@@ -60,22 +63,22 @@ class Proportions:
                 case "select":
                     return self._jointly(("select", args[0]), value.args[1:])
         if value.primitive is Primitive.DOT:
-            return self._named(value.attr, args[0].form, args[1].form).times(args[0].factor * args[1].factor)
+            return self._named(value.attr, args[0].form, args[1].form).times(args[0].factor).times(args[1].factor)
         return self._jointly(_operation(value), value.args) if _is_linear(value) else None
 
     def _product(self, value: Value, x: Multiple, y: Multiple) -> Multiple:
         if number := _number(value.args[1]):
             return x.times(number if value.attr == "mul" else 1 / number)
         if value.attr == "div":
-            return self._named("div", x.form, y.form).times(x.factor / y.factor)
+            return self._named("div", x.form, y.form).times(x.factor).over(y.factor)
         if number := _number(value.args[0]):
             return y.times(number)
-        return self._named("mul", *sorted([x.form, y.form])).times(x.factor * y.factor)
+        return self._named("mul", *sorted([x.form, y.form])).times(x.factor).times(y.factor)
 
     def _jointly(self, operation: Hashable, args: Sequence[Value]) -> Multiple:
         """An operation that is linear in all of `args` together. A zero is any multiple of itself."""
         factor = next((self.of[arg].factor for arg in args if not _is_zero(arg)), _ONE)
-        parts = [arg.shape if _is_zero(arg) else self.of[arg].times(1 / factor) for arg in args]
+        parts = [arg.shape if _is_zero(arg) else self.of[arg].over(factor) for arg in args]
         return self._named(operation, *zip(map(_is_zero, args), parts)).times(factor)
 
     def _through(self, value: Value, index: int, influence: Multiple) -> Multiple | None:
@@ -91,7 +94,7 @@ class Proportions:
                 case "mul", _:
                     return self._after(influence, "mul", form).times(factor)
                 case "div", 0:
-                    return self._after(influence, "div", form).times(1 / factor)
+                    return self._after(influence, "div", form).over(factor)
                 case "select", _:
                     return self._after(influence, "select", index, form)
         elif value.primitive is Primitive.DOT:
@@ -106,10 +109,12 @@ class Proportions:
     def _sum(self, terms: Iterable[Multiple]) -> Multiple:
         """Like terms are added up unless they cancel, so that the sum still shows all that it depends on."""
         ordered = sorted(terms, key=lambda term: term.form)
+        if len(ordered) == 1:
+            return ordered[0]
         if ordered[0].form == ordered[-1].form and (factor := sum(term.factor for term in ordered)):
             return Multiple(factor, ordered[0].form)
         factor = ordered[0].factor
-        return self._named("sum", *(term.times(1 / factor) for term in ordered)).times(factor)
+        return self._named("sum", *(term.over(factor) for term in ordered)).times(factor)
 
     def _named(self, *structure: Hashable) -> Multiple:
         return Multiple(_ONE, self._forms.setdefault(structure, len(self._forms)))

@@ -29,7 +29,7 @@ class Body:
         depth: dict[ir.Value, int] = {}
         for cell in ir.ancestors([write.cell for write in loop.writes], leaves=operands):
             if cell in operands:
-                description = repr(cell.attr) if cell.is_uniform else "load"
+                description = repr(cell.attr) if cell.is_uniform and not cell.attr.varying else "load"
                 self._form[cell], depth[cell] = zlib.crc32(description.encode()), 0
             else:
                 forms = [self._form[arg] for arg in self.args(cell)]
