@@ -42,7 +42,7 @@ class Imported:
             raise TypeError(f"Expected a GraphDef, but got {type(graph_def).__name__}; see tf.train.read_graph")
         if not isinstance(input_map or {}, Mapping) or not all(isinstance(key, str) for key in input_map or ()):
             raise TypeError(f"input_map must be a dict from names to tensors, but got {input_map!r}")
-        self.nodes = _checked_nodes(graph_def)
+        self.nodes = checked_nodes(graph_def)
         for role, texts in {"input_map": input_map or (), "return_elements": wanted}.items():
             if missing := [text for text in texts if Port.parse(text).node not in self.nodes]:
                 raise ValueError(f"{role} names {missing}, which graph_def does not have")
@@ -53,6 +53,7 @@ class Imported:
         self._walk = Walk(self.nodes, ports, Library(graph_def.library.function, Walk), given)
         with name_scope(scope):
             self._walk.run()
+        self.ops = self._walk.ops
         for port, x in given.items():
             if port.number != CONTROL and isinstance(x, Tensor):
                 _check_replacement(self._walk.output(port), x)
@@ -60,12 +61,12 @@ class Imported:
     def element(self, text: str) -> Any:
         """The op or tensor that had this name in the file."""
         port = Port.parse(text)
-        if port.node not in self.nodes:
-            raise ValueError(f"The graph is malformed: it has nothing named {text!r}")
-        return self._walk.ops[port.node] if text.removeprefix("^") == port.node else self._walk.output(port)
+        if port.node not in self.ops:
+            raise ValueError(f"The graph has nothing named {text!r} outside its loops")
+        return self.ops[port.node] if text.removeprefix("^") == port.node else self._walk.output(port)
 
 
-def _checked_nodes(graph_def: Any) -> dict[str, Any]:
+def checked_nodes(graph_def: Any) -> dict[str, Any]:
     nodes = by_name(graph_def.node)
     is_old = 0 < graph_def.versions.producer <= _LAST_WITHOUT_UNKNOWN_RANKS
     for name, node in nodes.items():

@@ -88,7 +88,7 @@ def from_proto(meta: Any, scope: str, input_map: Any, clear_devices: bool) -> di
     if not meta.graph_def.node:
         raise ValueError("it holds no graph")
     imported = Imported(meta.graph_def, input_map, scope)
-    names = {imported.element(name): name for name in imported.nodes}
+    names = {op: name for name, op in imported.ops.items()}
     for op in names if clear_devices else ():
         op.device = ""
     keys = sorted(set(meta.collection_def) - _OF_TENSORFLOW_ALONE - {SAVER})
@@ -144,7 +144,7 @@ def _restored_by(restore_op: str, imported: Imported) -> dict[str, Tensor]:
             continue
         seen.add(name)
         op, inputs = imported.element(name), list(map(Port.parse, nodes[name].input))
-        if op.type != "Assign":
+        if op.type != "Assign" or not isinstance(op.inputs[0], Variable):
             stack += [port.node for port in inputs if nodes[name].op == "NoOp"]
             continue
         source = inputs[1]

@@ -88,7 +88,7 @@ _GROUPS = {
     "T Tout Tout -> output:Tout": "RandomUniformInt",
     "-> ref:dtype": "VariableV2",
     "T T -> output_ref:T": "Assign AssignAdd AssignSub",
-    "T Tindices T -> output_ref:T": "ScatterAdd ScatterSub ScatterUpdate",
+    "T Tindices T -> output_ref:T": "ScatterAdd ScatterNdAdd ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate",
     "dtype -> is_initialized:bool": "IsVariableInitialized",
     # Control and the host
     "->": "NoOp",
@@ -106,6 +106,9 @@ _GROUPS = {
     "string T string -> summary:string": "TensorSummaryV2",
     "string* -> summary:string": "MergeSummary",
 }
+
+# Op types that TensorFlow has no counterpart of. They travel in the attributes of a PyFunc, which only we can run.
+OURS_ALONE = {"DrawCandidates", "Orthonormalize"}
 
 
 class Signature(NamedTuple):

@@ -5,7 +5,8 @@ from typing import Any
 
 from ...graph import Graph
 from .. import disk, protos
-from .wiring import Port, by_name, forward_edges
+from .importing import checked_nodes
+from .wiring import Port, forward_edges
 from .writing.writer import graph_to_proto
 
 Graph.EXPORT = graph_to_proto
@@ -25,7 +26,7 @@ def read_graph(path: disk.PathLike) -> Any:
     """The `GraphDef` in a file, binary or text. This is an addition to TensorFlow: its errors name the file."""
     graph_def = protos.load(protos.GraphDef, path)
     try:
-        nodes = by_name(graph_def.node)
+        nodes = checked_nodes(graph_def)
         forward_edges(nodes, {name: list(map(Port.parse, node.input)) for name, node in nodes.items()})
     except ValueError as error:
         raise disk.damaged(path, error) from None

@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 import tensorstream_py as tf
 
 from ....graph import OP_TYPES, OpType, Tensor, TensorType, Unknown
@@ -131,7 +129,7 @@ def _regrouping(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 CONVERTERS: dict[str, Callable[..., Any]] = {
     **{op: OP_TYPES[op] for op in _SAME.split()},
-    **dict.fromkeys(["RefIdentity", "Snapshot", "DeepCopy", "OptionalFromValue", "OptionalGetValue"], tf.identity),
+    **dict.fromkeys(["RefIdentity", "Snapshot", "DeepCopy"], tf.identity),
     "AddV2": tf.add,
     "Inv": tf.reciprocal,
     "Rint": tf.round,
@@ -215,7 +213,4 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "Unique": lambda x, *, out_idx=tf.int32: tf.unique(x, out_idx),
     "UniqueWithCounts": lambda x, *, out_idx=tf.int32: tf.unique_with_counts(x, out_idx),
     "ListDiff": lambda x, y, *, out_idx=tf.int32: tf.setdiff1d(x, y, out_idx),
-    # What a branch gives in the place of a value that only the other branch has
-    "OptionalNone": lambda: tf.constant(np.zeros(0, bool)),
-    "FakeParam": lambda *, dtype, shape=None: tf.zeros([], dtype),
 }

@@ -15,38 +15,42 @@ from ... import protos
 from ..attributes import FunctionName
 from ..signatures import SIGNATURES
 from ..wiring import CONTROL, Port, by_name
+from .frames import Function
 
 
 class Library:
-    def __init__(self, functions: Iterable[Any], walk: Callable[..., Any]) -> None:
-        self._functions, self._walk = {function.signature.name: function for function in functions}, walk
+    def __init__(self, definitions: Iterable[Any], walk: Callable[..., Any]) -> None:
+        self._definitions, self._walk = {each.signature.name: each for each in definitions}, walk
         self._active: set[str] = set()
+        self.functions: dict[str, Function] = {}  # those that have been needed so far
         self.converters: dict[str, Callable[..., Any]] = {
-            **{name: functools.partial(self._call, f=FunctionName(name)) for name in self._functions},
+            **{name: functools.partial(self._call, f=FunctionName(name)) for name in self._definitions},
             **dict.fromkeys(["PartitionedCall", "StatefulPartitionedCall"], self._call),
             **dict.fromkeys(["If", "StatelessIf"], self._cond),
             **dict.fromkeys(["While", "StatelessWhile"], self._loop),
         }
 
+    def _function(self, name: str) -> Function:
+        if name in self._active or not (name in self.functions or name in self._definitions):
+            raise ValueError(f"the function {name!r} is missing from the library, or calls itself")
+        if name not in self.functions:
+            self.functions[name] = _parsed(self._definitions[name])
+        return self.functions[name]
+
     def _call(self, *inputs: Tensor, f: FunctionName) -> list[Tensor]:
         """The function's results, which wait for its effects. Without any results, one tensor that does."""
-        if f.name not in self._functions or f.name in self._active:
-            raise ValueError(f"the function {f.name!r} is missing from the library, or calls itself")
-        function = self._functions[f.name]
-        arguments = dict(zip((each.name for each in function.signature.input_arg), inputs, strict=True))
-        nodes = by_name([*(protos.NodeDef(name=name, op="NoOp") for name in arguments), *function.node_def])
-        ports = {name: [_port(text, nodes) for text in node.input] for name, node in nodes.items()}
-        walk = self._walk(nodes, ports, self, {Port(name, 0): x for name, x in arguments.items()})
+        function = self._function(f.name)
+        walk = self._walk(function.nodes, function.ports, self, dict(zip(function.arguments, inputs, strict=True)))
         self._active.add(f.name)
         try:
             with tf.name_scope(f.name):
                 walk.run()
         finally:
             self._active.remove(f.name)
-        results = [walk.value(_port(function.ret.get(each.name, ""), nodes)) for each in function.signature.output_arg]
-        if not function.control_ret:
+        results = list(map(walk.value, function.results))
+        if not function.effects:
             return results
-        with tf.control_dependencies(walk.ops[name] for name in sorted(function.control_ret.values())):
+        with tf.control_dependencies(walk.ops[name] for name in function.effects):
             return [tf.identity(x) for x in results or [True]]
 
     def _cond(
@@ -56,17 +60,15 @@ class Library:
         for function in (then_branch, else_branch):
             with enclosure(pred.graph) as boundary:
                 sides.append((self._call(*inputs, f=function) or [tf.constant(True)], boundary))
-        for results, others in (sides[0][0], sides[1][0]), (sides[1][0], sides[0][0]):
-            for number, (x, other) in enumerate(zip(results, others, strict=True)):
-                if x.dtype is not other.dtype and _is_nothing(x):
-                    results[number] = tf.zeros([], other.dtype)
+        for (results, _), (others, _) in (sides, sides[::-1]):  # a missing optional value is a bool of any shape
+            results[:] = [tf.cast(x, y.dtype) if x.dtype.is_bool else x for x, y in zip(results, others, strict=True)]
         return choose(tf.cast(pred, tf.bool), *(Subgraph.enclosing(*side) for side in sides))
 
     def _loop(
         self, *inputs: Tensor, cond: FunctionName, body: FunctionName, output_shapes: Sequence[TensorShape] = ()
     ) -> list[Tensor]:
         """TensorFlow's loops also carry what ours capture, variables among them. Those come back unchanged."""
-        changing = [number for number in range(len(inputs)) if not _passes_on(self._functions[body.name], number)]
+        changing = [number for number in range(len(inputs)) if not _passes_on(self._function(body.name), number)]
 
         def everything(carried: Sequence[Tensor]) -> list[Tensor]:
             replacements = dict(zip(changing, carried))
@@ -80,7 +82,7 @@ class Library:
             lambda *carried: tf.cast(self._call(*everything(carried), f=cond)[0], tf.bool),
             step,
             [inputs[number] for number in changing],
-            [output_shapes[number] if output_shapes else TensorShape(None) for number in changing],
+            [_invariant(inputs[number], output_shapes[number] if output_shapes else None) for number in changing],
             return_same_structure=True,
         )
         return everything(finals)
@@ -95,14 +97,26 @@ def _port(text: str, nodes: dict[str, Any]) -> Port:
     return Port(node, int(number) + (names.index(output) if output in names else 0))
 
 
-def _passes_on(function: Any, number: int) -> bool:
+def _parsed(definition: Any) -> Function:
+    arguments = [argument.name for argument in definition.signature.input_arg]
+    nodes = by_name([*(protos.NodeDef(name=name, op="NoOp") for name in arguments), *definition.node_def])
+    ports = {name: [_port(text, nodes) for text in node.input] for name, node in nodes.items()}
+    results = [_port(definition.ret.get(result.name, ""), nodes) for result in definition.signature.output_arg]
+    return Function(
+        nodes, ports, [Port(name, 0) for name in arguments], results, sorted(definition.control_ret.values())
+    )
+
+
+def _passes_on(function: Function, number: int) -> bool:
     """Whether a result is the argument of the same number, perhaps through identities."""
-    sources = {f"{node.name}:output:0": node.input[0] for node in function.node_def if node.op == "Identity"}
-    text = function.ret.get(function.signature.output_arg[number].name)
-    while text in sources:
-        text = sources.pop(text)
-    return bool(text == function.signature.input_arg[number].name)
+    port, seen = function.results[number], set()
+    while function.nodes[port.node].op == "Identity" and port not in seen:
+        seen.add(port)
+        port = function.ports[port.node][0]
+    return port == function.arguments[number]
 
 
-def _is_nothing(x: Tensor) -> bool:
-    return x.dtype.is_bool and x.type.shape == (0,)
+def _invariant(initial: Tensor, declared: TensorShape | None) -> TensorShape:
+    """TensorFlow declares a list to be a scalar, where ours is the stack of its rows."""
+    is_list = declared is not None and declared.ndims == 0 and initial.type.rank != 0
+    return TensorShape(None) if declared is None or is_list else declared

@@ -4,6 +4,7 @@ A resource variable becomes an ordinary one, which stands for its own handle.
 """
 
 import functools
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ....ops import random
 from ....ops.variables import Variable
 from ... import protos
 from ...summaries import ops as summaries
+from ..signatures import OURS_ALONE
 
 
 def _variable(*, dtype: Any, shape: TensorShape) -> Variable:
@@ -154,6 +156,12 @@ def _print(x: Tensor, *data: Tensor, message: str = "", first_n: int = -1, summa
     return tf.Print(x, data, message, first_n, summarize)
 
 
+def _python_call(*inputs: Tensor, token: str, _tensorstream_op: str = "", _settings: str = "{}") -> Operation:
+    if _tensorstream_op not in OURS_ALONE:
+        raise NotImplementedError(f"the op PyFunc calls Python, which is not in the file ({token})")
+    return OP_TYPES[_tensorstream_op].build(*inputs, **json.loads(_settings))
+
+
 def _tensor_summary(tag: Tensor, tensor: Tensor, metadata: Tensor) -> Tensor:
     if protos.SummaryMetadata.FromString(np.asarray(static_value(metadata)).item()).plugin_data.plugin_name != "text":
         raise NotImplementedError("TensorSummaryV2 is unsupported, other than for text")
@@ -179,8 +187,9 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["AssignAdd", "AssignAddVariableOp"], tf.assign_add),
     **dict.fromkeys(["AssignSub", "AssignSubVariableOp"], tf.assign_sub),
     **{
-        f"{kind}Scatter{how}": getattr(tf, f"scatter_{how.lower()}")
+        f"{kind}Scatter{nd}{how}": getattr(tf, f"scatter_{'nd_' * bool(nd)}{how.lower()}")
         for kind in ("", "Resource")
+        for nd in ("", "Nd")
         for how in ("Add", "Sub", "Update")
     },
     **{
@@ -193,6 +202,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "RandomUniformInt": _seeded(_uniform_integers),
     "RandomShuffle": _seeded(lambda seed, dtype, x: tf.random_shuffle(x, seed)),
     "Multinomial": _seeded(lambda seed, dtype, logits, count: tf.multinomial(logits, count, seed, output_dtype=dtype)),
+    "PyFunc": _python_call,
     "Print": _print,
     "Assert": lambda condition, *data, summarize=3: tf.Assert(condition, data, summarize),
     "CheckNumerics": lambda x, *, message: tf.check_numerics(x, message),

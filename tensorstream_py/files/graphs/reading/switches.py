@@ -25,7 +25,7 @@ class Guards:
 
     def switch(self, name: str, data: Tensor, pred: Tensor) -> list[Tensor]:
         if self._nodes[self._edges[name][1].node].op == "LoopCond":
-            raise NotImplementedError("the loops of TensorFlow 1 (Enter, Switch, Exit) are unsupported")
+            raise NotImplementedError("this loop is not laid out as tf.while_loop does it")
         self._predicates[self._predicate(name)] = pred
         return [data, data]
 

@@ -6,24 +6,32 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ....dtypes import float64
 from ....graph import Operation, Tensor, get_default_graph
 from ....graph.sizes import may_equal
 from ....ops.variables import Variable
 from .. import attributes, wiring
 from ..wiring import CONTROL, Port
-from . import arrays, networks, state
+from . import arrays, lists, networks, state
+from .frames import without_frames
 from .functions import Library
 from .stand_ins import likely_dtypes, stand_in
 from .switches import MERGES, SWITCHES, Guards
 
 # Each takes a node's inputs by position and its attributes by keyword, and gives its outputs.
-CONVERTERS: dict[str, Callable[..., Any]] = {**arrays.CONVERTERS, **networks.CONVERTERS, **state.CONVERTERS}
+CONVERTERS: dict[str, Callable[..., Any]] = {
+    **arrays.CONVERTERS,
+    **lists.CONVERTERS,
+    **networks.CONVERTERS,
+    **state.CONVERTERS,
+}
 
 _RESOURCE = 20  # the dtype of a variable's handle
 _WITHOUT_EFFECT = {
     *["N", "allowed_devices", "container", "debug_name", "shared_name", "use_locking", "use_cudnn_on_gpu"],
     *["grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "validate_indices", "message"],
     *["config", "config_proto", "executor_type", "output_shapes", "parallel_iterations"],
+    *["clear_after_read", "element_shape", "identical_element_shapes", "tensor_array_name"],
 }
 
 
@@ -37,11 +45,13 @@ class Walk:
         library: Library,
         given: Mapping[Port, Tensor | Operation],
     ) -> None:
+        nodes, ports = without_frames(nodes, ports, library.functions)
         self._nodes, self._edges = nodes, wiring.forward_edges(nodes, ports)
         self._library, self._given = library, given
         self._graph = get_default_graph()
         self._guards = Guards(nodes, self._edges)
         self._variables: dict[str, Tensor] = {}  # by the names of the nodes that only pass them on
+        self._direct: dict[Port, Tensor] = {}  # outputs that bypass their node's op
         self.ops: dict[str, Operation] = {}
 
     def run(self) -> None:
@@ -57,7 +67,9 @@ class Walk:
         return self._graph.unique_name(name) if wanted in self._graph._by_name else self._graph._full_name(f"{wanted}/")
 
     def output(self, port: Port) -> Tensor:
-        outputs = self.ops[port.node].outputs
+        if port in self._direct:
+            return self._direct[port]
+        outputs = self.ops[port.node].outputs if port.node in self.ops else []
         if port.number >= len(outputs):
             raise ValueError(f"{port.node!r} has no output {port.number}")
         return outputs[port.number]
@@ -78,7 +90,7 @@ class Walk:
         with self._graph._scoped(name=f"{name}/", device=node.device), self._graph.control_dependencies(awaited):
             op = wiring.one_op(self._outputs(node, inputs), first_new)
         self._graph._rename(op, name)
-        if "_gradient_op_type" in node.attr:
+        if "_gradient_op_type" in node.attr and not _is_only_more_accurate(node, inputs):
             op.gradient_override = str(attributes.decode(node.attr["_gradient_op_type"]))
         if inputs and isinstance(inputs[0], Variable):
             self._note_use_of_variable(node, op, inputs[0])
@@ -95,15 +107,19 @@ class Walk:
         try:
             if node.op in (*SWITCHES, *MERGES):
                 return (self._guards.switch if node.op in SWITCHES else self._guards.merge)(node.name, *inputs)
+            if _is_only_more_accurate(node, inputs):
+                self._direct.update((Port(node.name, number), x) for number, x in enumerate(inputs) if number)
+                return inputs[:1]  # with one output, forward mode can pass through it
             converter = CONVERTERS.get(node.op) or self._library.converters.get(node.op)
             if converter is None:
-                token = f" ({attributes.decode(node.attr['token'])})" if "token" in node.attr else ""
-                raise NotImplementedError(f"the op {node.op}{token} is unsupported")
+                raise NotImplementedError(f"the op {node.op} is unsupported")
             result = converter(*inputs, **_arguments(node, converter))
+            if node.op.endswith("While"):  # taking one of its results must not run the rest
+                self._direct.update((Port(node.name, number), x) for number, x in enumerate(result))
             return [result] if isinstance(result, Tensor) else result
         except Exception as error:  # a file can hold anything, and a node that nothing needs must not stop the rest
             outputs = likely_dtypes(node, self._uses[node.name])
-            return stand_in(node, inputs, outputs, f"cannot run here: {str(error).rstrip('.')}").outputs
+            return stand_in(node, inputs, outputs, f"cannot run here: {_first_line(error)}").outputs
 
     def _note_use_of_variable(self, node: Any, op: Operation, variable: Variable) -> None:
         passes_handle = node.op in ("Identity", *SWITCHES) and "T" in node.attr and node.attr["T"].type == _RESOURCE
@@ -135,15 +151,34 @@ def _arguments(node: Any, converter: Callable[..., Any]) -> dict[str, Any]:
     return arguments
 
 
+def _is_only_more_accurate(node: Any, inputs: Sequence[Tensor]) -> bool:
+    """Whether this is one of the custom gradients in which TensorFlow itself wraps float64 `tanh`, and `swish`.
+
+    Their rules are Python, and so not in the file, but they are the true derivatives.
+    """
+    is_custom = "_gradient_op_type" in node.attr and node.attr["_gradient_op_type"].s.startswith(b"CustomGradient")
+    if node.op != "IdentityN" or not is_custom or len(inputs) < 2:
+        return False
+    y, x = inputs[:2]
+    if y.operation == "tanh":
+        return y.inputs == (x,) and x.dtype is float64
+    return y.operation == "mul" and y.inputs[0] is x and y.inputs[1].operation == "sigmoid"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
+
+
 def _keywords(converter: Callable[..., Any]) -> Iterable[str]:
     code = getattr(inspect.unwrap(converter), "__code__", None)
     return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount] if code else ()
 
 
 def _refine_shapes(op: Operation, node: Any) -> None:
-    if "_output_shapes" in node.attr and node.op != "VarHandleOp":  # a handle is a scalar, whatever it holds
-        for x, proto in zip(op.outputs, node.attr["_output_shapes"].list.shape):
-            shape = attributes.to_shape(proto)
-            is_news = x.type.rank is None or shape.is_fully_defined() or "node" in op.attrs
-            if is_news and may_equal(x.type.shape, shape._static()):
-                x.set_shape(shape)
+    """TensorFlow takes handles and lists for scalars, so a scalar shape tells nothing of what they are here."""
+    for x, proto in zip(op.outputs, node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()):
+        shape = attributes.to_shape(proto)
+        if shape.ndims and may_equal(x.type.shape, shape._static()):
+            merged = x.shape.merge_with(shape)
+            if x.type.rank is None or merged.as_list() != x.shape.as_list():  # else keep what is known of its unknowns
+                x.set_shape(merged)

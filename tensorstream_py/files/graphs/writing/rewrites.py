@@ -13,7 +13,7 @@ import numpy as np
 
 from .... import dtypes
 from ....graph import Tensor, static_value
-from ....graph.sizes import known, normalize_axes, same_size
+from ....graph.sizes import known, normalize_axes, same_shape, same_size
 from ....ops import creation
 from ....ops.blocks import pad, slice
 from ....ops.contraction import terms_of
@@ -104,7 +104,9 @@ def _split(x: Tensor, sizes: Tensor, axis: Tensor, *, num_split: int) -> Sequenc
 
 def _untile(tiled: Tensor, multiples: Tensor, like: Tensor) -> Tensor:
     interleaved = reshape(stack([as_int32(multiples), shape(like)], 1), [-1])
-    return reduce_sum(reshape(tiled, interleaved), creation.range(0, size(interleaved), 2))
+    return (reduce_any if tiled.dtype.is_bool else reduce_sum)(
+        reshape(tiled, interleaved), creation.range(0, size(interleaved), 2)
+    )
 
 
 def _line_up(condition: Tensor, x: Tensor) -> Tensor:
@@ -261,9 +263,11 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "Log2": lambda x: log(x) / math.log(2),
     "Log10": lambda x: log(x) / math.log(10),
     "Cast": lambda x, *, dtype: raw("Cast", x, DstT=dtype),
+    "SigmoidGrad": lambda y, dy: None if same_shape(y.type.shape, dy.type.shape) else dy * (y * (1 - y)),
     "LogicalXor": not_equal,
     "Select": select,
     "Mask": lambda condition, grad: select(condition, grad, zero_like(grad)),
+    "Monomial": lambda x, power, factor: select(equal(factor, 0), zero_like(x), factor * x**power),
     "Kink": _first,
     "EnsureLike": _first,
     "MatMul": _matmul,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from ....graph.nodes import ancestors
 from ....ops.core import PLACEHOLDER
 from ... import protos
 from .. import attributes
-from ..signatures import SIGNATURES, Signature, spread
+from ..signatures import OURS_ALONE, SIGNATURES, Signature, spread
 from ..wiring import one_op
 from . import control_flow, networks, rewrites
 from .raw import RAW
@@ -22,7 +23,7 @@ REWRITES = {**rewrites.REWRITES, **networks.REWRITES}
 CONTROL_FLOW = {"If": control_flow.write_cond, "While": control_flow.write_loop}
 
 # These call Python or MPI, which a file cannot hold.
-REFUSED = {"PyFunc", "EncodeJpeg", "Orthonormalize", "HorovodAllgather", "HorovodAllreduce", "HorovodBroadcast"}
+REFUSED = {"PyFunc", "EncodeJpeg", "HorovodAllgather", "HorovodAllreduce", "HorovodBroadcast"}
 
 PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
 _TENSORFLOW_DEVICE = re.compile(r"/|[cg]pu", re.IGNORECASE)
@@ -54,7 +55,8 @@ class Writer:
         else:
             final = self._rewritten(op, inputs, name, waits)
         self.written[op] = node = self.written[final]
-        for x, result in zip(op.outputs, final.outputs):
+        is_gathered = op.type == "While" and final.type == "IdentityN"  # taking one result must not need the rest
+        for x, result in zip(op.outputs, final.inputs if is_gathered else final.outputs):
             self.edges.setdefault(x, self.edges[result])
         if op.gradient_override:
             node.attr["_gradient_op_type"].s = op.gradient_override.encode()
@@ -145,8 +147,10 @@ def _rewrite(op: Operation, *inputs: Tensor) -> Any:
 
 def _refusal(op: Operation, *inputs: Tensor) -> Operation:
     """A call to Python that nothing answers. The graph still opens everywhere, and only running this op fails."""
-    token = f"tensorstream_py cannot export {op.type}"
-    return RAW.build(*inputs, op="PyFunc", outputs=[x.dtype for x in op.outputs], attrs={"token": token})
+    attrs = {"token": f"tensorstream_py cannot export {op.type}"}
+    if op.type in OURS_ALONE:
+        attrs |= {"_tensorstream_op": op.type, "_settings": json.dumps(op.attrs, default=int)}
+    return RAW.build(*inputs, op="PyFunc", outputs=[x.dtype for x in op.outputs], attrs=attrs)
 
 
 def graph_to_proto(graph: Graph, add_shapes: bool = False) -> Any:

@@ -1,0 +1,55 @@
+"""The `TensorArray`s and tensor lists that TensorFlow's `map_fn`, `scan` and `dynamic_rnn` keep their rows in.
+
+A list becomes the stack of its rows. Until one is written their shape is unknown, so it starts as `[length, 0]`.
+A TensorArray's `flow` is that stack, and its handle is of no use.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorstream_py as tf
+
+from ....graph import Tensor
+
+
+def of_any_shape(x: Tensor) -> Tensor:
+    return tf.placeholder_with_default(x, None)
+
+
+def _unwritten(length: Tensor, dtype: Any) -> Tensor:
+    return of_any_shape(tf.zeros([length, 0], dtype))
+
+
+def _with_rows(stack: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
+    sizes = tf.concat([tf.shape(stack)[:1], tf.shape(rows)[1:]], 0)
+    missing = tf.reduce_prod(sizes) * tf.cast(tf.equal(tf.size(stack), 0), tf.int32)
+    full = tf.reshape(tf.concat([tf.reshape(stack, [-1]), tf.zeros([missing], stack.dtype)], 0), sizes)
+    return of_any_shape(tf.tensor_scatter_nd_update(full, indices[:, None], rows))
+
+
+def _with_row(stack: Tensor, index: Tensor, row: Tensor) -> Tensor:
+    return _with_rows(stack, tf.reshape(index, [1]), tf.expand_dims(row, 0))
+
+
+CONVERTERS: dict[str, Callable[..., Any]] = {
+    "TensorArrayV3": lambda size, *, dtype: [size, _unwritten(size, dtype)],
+    "TensorArrayScatterV3": lambda handle, indices, rows, flow: _with_rows(flow, indices, rows),
+    "TensorArrayWriteV3": lambda handle, index, row, flow: _with_row(flow, index, row),
+    **dict.fromkeys(["TensorArrayReadV3", "TensorArrayGatherV3"], lambda handle, rows, flow: tf.gather(flow, rows)),
+    "TensorArraySizeV3": lambda handle, flow: tf.shape(flow)[0],
+    "TensorListReserve": lambda row_shape, length, *, element_dtype: _unwritten(length, element_dtype),
+    "TensorListFromTensor": lambda stack, row_shape: stack,
+    "TensorListSetItem": _with_row,
+    **dict.fromkeys(["TensorListGetItem", "TensorListGather"], lambda stack, rows, row_shape: tf.gather(stack, rows)),
+    "TensorListStack": lambda stack, row_shape, *, num_elements=-1: stack,
+    "TensorListLength": lambda stack: tf.shape(stack)[0],
+    # TensorFlow's gradient of a loop makes it record its steps in these. Reading them back is unsupported, so
+    # that gradient cannot run, but the loop itself can.
+    "StackV2": lambda limit, *, stack_name="": _unwritten(limit * 0, tf.float32),
+    "StackPushV2": lambda stack, x, *, swap_memory=False: x,
+    "EmptyTensorList": lambda row_shape, limit: _unwritten(limit * 0, tf.float32),
+    # A branch gives the first of these in the place of a value that only the other branch has.
+    "OptionalNone": lambda: of_any_shape(tf.constant(False)),
+    **dict.fromkeys(["OptionalFromValue", "OptionalGetValue"], lambda x: x),
+    "FakeParam": lambda *, dtype, shape=None: of_any_shape(tf.zeros([], dtype)),
+}
