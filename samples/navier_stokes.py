@@ -73,7 +73,7 @@ def parse_arguments():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--points", type=int, default=10_000, help="velocity samples, over all ranks")
     parser.add_argument("--steps", type=int, default=500, help="of Adam")
-    parser.add_argument("--iterations", type=int, default=1000, help="of L-BFGS-B, which follows")
+    parser.add_argument("--iterations", type=int, default=2000, help="of L-BFGS-B, which follows")
     parser.add_argument("--checkpoints", metavar="FOLDER", help="where Adam's progress is saved, and resumed from")
     return parser.parse_args()
 
