@@ -363,7 +363,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "unstack":
             return [stack(_filled_in(grad, node), attrs["axis"])]
         case "index":
-            return [unslice(grad, x, *inputs[1:], **attrs)]
+            return [unslice(grad, x, inputs[1], inputs[2], inputs[3], **attrs)]
         case "unslice":
             return [None] * 4 + [STRIDED_SLICE(grad, *inputs[1:4], **attrs)]
         case "slice":

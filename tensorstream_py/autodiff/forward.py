@@ -16,6 +16,7 @@ from ..math_gradients import _compute_derivative, differentiable_inputs, has_use
 from ..ops.creation import absent_like, ones_like, zeros_like
 from ..ops.logic import MASK
 from .reverse import backpropagate, path_between
+from .support import Supports, has_vertical_points
 from .terms import Algebra, Product, Scaled, Sum, times
 
 
@@ -34,7 +35,7 @@ class ForwardMode:
     """The tangents of a graph."""
 
     def __init__(self) -> None:
-        self._algebra = Algebra()
+        self._algebra, self._supports = Algebra(), Supports()
         self._tangents: dict[Direction, dict[Tensor, Scaled | None]] = {}
         self._partials: dict[Partial, Scaled | None] = {}
         self._origins: dict[Tensor, tuple[float, Tensor, Counter[Direction]]] = {}  # which partial is factor * this
@@ -146,6 +147,8 @@ class ForwardMode:
             if (slope := self._slopes[x.op][index]) is not None:
                 factor, rest, own_masks = algebra.factored(slope)
                 atom, masks = algebra.unmasked(tangent.atom)
+                if has_vertical_points(x.op):
+                    masks += self._supports.of(atom)
                 where = tuple(dict.fromkeys(masks + own_masks))
                 product = times(atom, where=where) if rest is None else times(rest, atom, where=where)
                 terms[product] = terms.get(product, 0.0) + factor * tangent.factor

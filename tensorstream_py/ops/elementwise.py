@@ -188,6 +188,26 @@ def sigmoid_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tens
 SIGMOID_GRAD = elementwise("SigmoidGrad", lambda y, dy: dy * (y * (1 - y)))
 
 
+def monomial(x: Tensor, exponent: Tensor, factor: Tensor) -> Tensor:
+    """`factor * x**exponent`, and nothing where `factor` is 0: the derivatives of `x**2` end, however small `x` is."""
+    return MONOMIAL(x, exponent, factor)
+
+
+def _lower_monomial(site: Site, x: ir.Value, exponent: ir.Value, factor: ir.Value) -> ir.Value:
+    return ir.select(ir.apply("eq", factor, 0), ir.absent((), x.dtype), factor * ir.apply("pow", x, exponent))
+
+
+MONOMIAL = OpType(
+    "Monomial",
+    lambda *inputs: TensorType(inputs[0].dtype, broadcast_shapes(x.shape for x in inputs)),
+    _lower_monomial,
+    alike=ALL,
+    kinds=FLOATS,
+    elementwise=True,
+    keeps_axis=from_the_right,
+)
+
+
 def as_one_dtype(*values: TensorLike) -> list[Tensor]:
     """Tensors for `values`, where plain numbers take the dtype of the first tensor among them."""
     leader = first_tensor(values)

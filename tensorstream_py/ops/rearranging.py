@@ -43,12 +43,13 @@ TILE = OpType("Tile", _tile_type, _lower_tile, static=[1], linear=Linearity.JOIN
 
 
 def untile(tiled: Tensor, multiples: Tensor, like: Tensor) -> Tensor:
-    """The adjoint of tiling `like`: the sum of the tiles."""
+    """The adjoint of tiling `like`: the sum of the tiles, or `any` of bools."""
     return UNTILE(tiled, multiples, like)
 
 
 def _lower_untile(site: Site, tiled: ir.Value, multiples: tuple[int, ...], like: ir.Value) -> ir.Value:
-    return ir.reduce("add", ir.reshape(tiled, _interleaved(multiples, like.shape)), range(0, 2 * like.rank, 2))
+    tiles = ir.reshape(tiled, _interleaved(multiples, like.shape))
+    return ir.reduce("or" if tiled.dtype == bool else "add", tiles, range(0, 2 * like.rank, 2))
 
 
 UNTILE = OpType(

@@ -59,6 +59,7 @@ CASES = {
     "divide": (tf.divide, ROW, POSITIVE),
     "floormod": (tf.floormod, 3.3 * A, ABOVE_ONE),
     "pow": (tf.pow, POSITIVE, ROW),
+    "backward of pow": (backward(tf.pow), POSITIVE, np.array([0.0, 1.0, -0.6])),
     "sigmoid_grad": (tf.sigmoid_grad, POSITIVE, A),
     "add_n": (lambda x, y: tf.add_n([x, y, x]), A, B),
     "cast": (lambda x: tf.cast(x, tf.float64), A.astype(np.float32)),
