@@ -66,8 +66,10 @@ class Chooser:
         for x_axis, axis in axes.items():
             has_columns = 0 < x_axis == len(shape) - 1 and known(shape[-1]) and x.operation != "variable"
             if isinstance(axis, Lost) and not (has_columns and shape[-1]):
-                return f"{axis.culprit.definition.operation} {axis.culprit.name!r} mixes axis {x_axis} of {x.name!r}"
-        kept = [axis for axis in axes.values() if not isinstance(axis, Lost)]
+                return (
+                    f"{axis.culprit.definition.operation} {axis.culprit.name!r} {axis.verb} axis {x_axis} of {x.name!r}"
+                )
+        kept = [axis for axis in axes.values() if isinstance(axis, int)]
         return None if kept == sorted(set(kept)) else f"the axes of {x.name!r} change places"
 
     def gradient(self, ys: Sequence[Tensor], heads: Sequence[Tensor | None], x: Tensor) -> Tensor | None:
@@ -83,7 +85,7 @@ class Chooser:
         return parts[0] if len(parts) == 1 else add_n(parts)
 
     def _part(self, y: Tensor, head: Tensor | None, x: Tensor, alignment: Alignment) -> list[Tensor]:
-        axes = {x_axis: axis for x_axis, axis in (alignment.axes or {}).items() if not isinstance(axis, Lost)}
+        axes = {x_axis: axis for x_axis, axis in (alignment.axes or {}).items() if isinstance(axis, int)}
         columns = range(x.shape[-1]) if _needs_columns(alignment) else [None]
         tangents = [self.forward.tangent(y, self.direction(x, column)) for column in columns]
         if all(tangent is None for tangent in tangents):
@@ -98,7 +100,7 @@ class Chooser:
     def direction(self, x: Tensor, column: int | None) -> Direction:
         """Moving every element of `x`, or those of one column, at a rate of one."""
         if (x, column) not in self._directions:
-            with x.graph._scoped(control_inputs=(), gradient_overrides={}):
+            with x.graph._scoped(control_inputs=(), gradient_overrides={}), x.graph._deriving(x.op):
                 rate = ones_like(x)
                 if column is not None:
                     like = x[..., :1]

@@ -85,7 +85,12 @@ def shaped_like(y: Tensor, given: TensorLike, role: str) -> Tensor:
     if x.dtype is not y.dtype:
         raise TypeError(f"The {role} {x.name!r} is {x.dtype.name}, but {y.name!r} is {y.dtype.name}")
     same_rank = x.type.rank == y.type.rank is not None
-    return ensure_like(x, y) if same_rank and may_equal(x.type.shape, y.type.shape) else broadcast_like(x, y)
+    if same_rank and may_equal(x.type.shape, y.type.shape):
+        return ensure_like(x, y)
+    try:
+        return broadcast_like(x, y)
+    except ValueError:
+        raise ValueError(f"The {role} {x.name!r} has shape {x.shape}, but {y.name!r} has {y.shape}") from None
 
 
 def _summand(y: Tensor, endpoints: Sequence[Tensor]) -> Tensor:

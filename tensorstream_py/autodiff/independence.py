@@ -3,13 +3,13 @@
 Where that holds, the Jacobian is diagonal, so one forward sweep gives what a reverse sweep would.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from ..graph import Operation, Tensor
 from ..graph.nodes import ancestors
 from ..graph.sizes import same_size
-from ..graph.subgraphs import subgraphs_of
+from ..graph.subgraphs import Loop, subgraphs_of
 from ..math_gradients import differentiable_inputs, has_user_rule
 
 
@@ -18,34 +18,49 @@ class Lost(NamedTuple):
 
     culprit: Operation
 
+    @property
+    def hides_a_rank(self) -> bool:
+        return any(x.type.rank is None for x in [*self.culprit.inputs, *self.culprit.outputs])
+
+    @property
+    def verb(self) -> str:
+        """Some ops only defeat the proof."""
+        is_unproven = self.hides_a_rank or self.culprit.definition.operation == "reshape"
+        return "may mix" if is_unproven else "mixes"
+
+
+Place = int | Loop | Lost  # what lines up with an axis of `x`: an axis or, in the body of a loop, its iterations
+Axes = dict[int, Place] | None  # for the axes of `x` not of size one; None if only kinks connect the tensor to `x`
+
 
 class Alignment(NamedTuple):
-    """How a tensor depends on `x`.
+    """How a tensor depends on `x`. `opaque` is an op on the way whose derivative is a user's rule or a subgraph."""
 
-    For each axis of `x` that is not of size one, `axes` has the axis of the tensor that lines up with it. It is None
-    if the tensor is connected to `x` only through kinks. `opaque` is an op on the way whose derivative is a user's
-    rule or a subgraph, of which nothing can be assumed.
-    """
-
-    axes: dict[int, int | Lost] | None
+    axes: Axes
     opaque: Operation | None = None
 
 
 class Dependence:
     """The alignment of tensors with one `x` of known rank, remembered as it is found."""
 
-    def __init__(self, x: Tensor) -> None:
+    def __init__(self, x: Tensor, sources: Mapping[Tensor, Axes] | None = None) -> None:
+        """The walk ends at `sources`, by default at `x` itself."""
+        if sources is None:
+            sources = {x: {axis: axis for axis, size in enumerate(x.type.shape or ()) if size != 1}}
         self._x = x
-        self._alignments = {x: Alignment({axis: axis for axis, size in enumerate(x.type.shape or ()) if size != 1})}
-        self._visited = {x.op}
+        self._alignments = {source: Alignment(axes) for source, axes in sources.items()}
+        self._visited = {source.op for source in sources}
 
     def of(self, y: Tensor) -> Alignment | None:
         """None if `y` is not connected to `x`."""
         for op in ancestors(self._younger([y]), self._parents, self._visited):
             self._visited.add(op)
-            if (alignment := self._through(op)) is not None:
-                self._alignments.update(dict.fromkeys(op.outputs, alignment))
+            self._alignments.update(zip(op.outputs, self._through(op)))
         return self._alignments.get(y)
+
+    def _axes(self, y: Tensor) -> Axes:
+        alignment = self.of(y)
+        return None if alignment is None else alignment.axes
 
     def _younger(self, tensors: Iterable[Tensor]) -> list[Operation]:
         return [tensor.op for tensor in tensors if tensor.op.id > self._x.op.id]
@@ -53,31 +68,59 @@ class Dependence:
     def _parents(self, op: Operation) -> list[Operation]:
         return self._younger(op.inputs[index] for index in differentiable_inputs(op))
 
-    def _through(self, op: Operation) -> Alignment | None:
+    def _through(self, op: Operation) -> list[Alignment]:
+        """The alignment of each output, or of none if the op is not connected to `x`."""
         given = {
             i: self._alignments[op.inputs[i]] for i in differentiable_inputs(op) if op.inputs[i] in self._alignments
         }
         if not given:
-            return None
+            return []
         opaque = op if has_user_rule(op) or subgraphs_of(op) else None
         opaque = next((alignment.opaque for alignment in given.values() if alignment.opaque), opaque)
-        if "branches" in op.attrs:  # their ops are in plain sight, so the results tell more than the inputs
-            results = (self.of(result) for branch in op.attrs["branches"] for result in branch.results)
-            given = {index: alignment for index, alignment in enumerate(results) if alignment}
-        varying = {index: axes for index, (axes, _) in given.items() if axes is not None}
-        if not varying or op.definition.operation == "kink":
-            return Alignment(None, opaque)
-        joint: dict[int, int | Lost] = {}
-        for index, axes in varying.items():
-            for x_axis, axis in axes.items():
-                moved = (
-                    axis if isinstance(axis, Lost) or "branches" in op.attrs else self._moved(op, index, x_axis, axis)
-                )
-                if not isinstance(before := joint.setdefault(x_axis, moved), Lost) and before != moved:
-                    joint[x_axis] = moved if isinstance(moved, Lost) else Lost(op)
-        return Alignment(joint, opaque)
+        match op.definition.operation:
+            case "kink":
+                outputs: list[Axes] = [None]
+            case "cond":
+                sides = zip(*(branch.results for branch in op.attrs["branches"]))
+                outputs = [_joined(map(self._axes, results), op) for results in sides]
+            case "while_loop":
+                outputs = self._through_loop(op, op.attrs["loop"])
+            case _:
+                moved = (self._moved(op, index, alignment.axes) for index, alignment in given.items())
+                outputs = [_joined(moved, op)] * len(op.outputs)
+        return [Alignment(axes, opaque) for axes in outputs]
 
-    def _moved(self, op: Operation, index: int, x_axis: int, axis: int) -> int | Lost:
+    def _through_loop(self, op: Operation, loop: Loop) -> list[Axes]:
+        """Walk the body until the loop variables' alignments hold for every iteration."""
+
+        def in_a_row(axis: Place) -> Place:
+            return axis if not isinstance(axis, int) else axis - 1 if axis else loop
+
+        def in_the_stack(axis: Place) -> Place:
+            return axis + 1 if isinstance(axis, int) else 0 if axis is loop else axis
+
+        def in_the_next_iteration(axis: Place) -> Place:
+            return Lost(op) if axis is loop else axis
+
+        sources = dict(zip([*loop.parameters, *loop.body.captured], map(self._axes, op.inputs)))
+        sources |= {x: _mapped(in_a_row, sources[x]) for x in loop.sliced}
+        while True:
+            body = Dependence(self._x, sources)
+            carried = {
+                x: _joined([sources[x], _mapped(in_the_next_iteration, body._axes(successor))], op)
+                for x, successor in zip(loop.carried, loop.successors)
+            }
+            if carried.items() <= sources.items():
+                return [*carried.values(), *(_mapped(in_the_stack, body._axes(x)) for x in loop.emits)]
+            sources |= carried
+
+    def _moved(self, op: Operation, index: int, axes: Axes) -> Axes:
+        return axes and {
+            x_axis: self._kept(op, index, x_axis, axis) if isinstance(axis, int) else axis
+            for x_axis, axis in axes.items()
+        }
+
+    def _kept(self, op: Operation, index: int, x_axis: int, axis: int) -> int | Lost:
         keeps_axis, result = op.definition.keeps_axis, op.outputs[0].type.shape
         if keeps_axis is None or result is None or any(x.type.shape is None for x in op.inputs):
             return Lost(op)
@@ -87,3 +130,18 @@ class Dependence:
             moved = axis + len(result) - len(op.inputs[0].shape)
             moved = moved if moved >= 0 and same_size(result[moved], (self._x.type.shape or ())[x_axis]) else None
         return Lost(op) if moved is None else moved
+
+
+def _mapped(function: Callable[[Place], Place], axes: Axes) -> Axes:
+    return axes and {x_axis: function(axis) for x_axis, axis in axes.items()}
+
+
+def _joined(parts: Iterable[Axes], op: Operation) -> Axes:
+    """The axes on which all the `parts` that meet in `op` agree."""
+    varying = [axes for axes in parts if axes is not None]
+    joint: dict[int, Place] = {}
+    for axes in varying:
+        for x_axis, axis in axes.items():
+            if not isinstance(before := joint.setdefault(x_axis, axis), Lost) and before != axis:
+                joint[x_axis] = axis if isinstance(axis, Lost) else Lost(op)
+    return joint if varying else None

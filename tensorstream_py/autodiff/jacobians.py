@@ -1,7 +1,7 @@
 """Whole matrices of derivatives, and products with them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import nest
@@ -32,19 +32,29 @@ def jvp(ys: Any, xs: Any, tangents: Any = None, name: str | None = "jvp") -> Any
     >>> Session(evaluator="numpy").run(jvp(x * x, x, [1.0, 0.5]))
     array([2., 2.], dtype=float32)
     """
-    given = [tangents] if isinstance(xs, Tensor) else None if tangents is None else nest.flatten(tangents)
+    given = _tangent_of_each(xs, tangents)
     xs = [_moving(x, "jvp") for x in nest.flatten(xs)]
-    if given is not None and len(given) != len(xs):
-        raise ValueError(f"jvp needs one of tangents for each of the {len(xs)} xs, but got {len(given)}")
     with name_scope(name, "jvp", xs):
-        rates = [
-            ones_like(x) if v is None else shaped_like(x, v, "tangent") for x, v in zip(xs, given or [None] * len(xs))
-        ]
+        rates = [ones_like(x) if v is None else shaped_like(x, v, "tangent") for x, v in zip(xs, given)]
         # One sweep would stop at an x that depends on another.
         together = len(set(xs)) == len(xs) and not path_between(xs, xs)
         seeds = [dict(zip(xs, rates))] if together else [{x: rate} for x, rate in zip(xs, rates)]
         directions = [Direction(seed, is_constant=False) for seed in seeds if seed]
         return nest.map_structure(lambda y: _rate(convert_to_tensor(y), directions), ys)
+
+
+def _tangent_of_each(xs: Any, tangents: Any) -> list[Any]:
+    """`tangents`, flattened only as deep as `xs`, since a list of numbers is one tangent."""
+    if not nest.is_nested(xs):
+        return [tangents]
+    if tangents is None:
+        return [None] * len(nest.flatten(xs))
+    if isinstance(xs, Mapping) and isinstance(tangents, Mapping) and set(xs) == set(tangents):
+        xs, tangents = ([each[key] for key in sorted(xs)] for each in (xs, tangents))
+    given = as_list(tangents)
+    if isinstance(xs, Mapping) or len(given) != len(xs):
+        raise ValueError(f"jvp needs one of tangents for each of the {len(xs)} xs, but got {tangents!r}")
+    return [tangent for x, each in zip(xs, given) for tangent in _tangent_of_each(x, each)]
 
 
 def _moving(x: TensorLike, function: str) -> Tensor:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope, reports
 from ..graph.sizes import known
-from ..graph.subgraphs import subgraphs_of
 from ..ops.core import identity
 from ..ops.creation import zeros_like
 from ..ops.elementwise import add_n
@@ -13,7 +12,7 @@ from ..ops.joining import concat
 from ..ops.shaping import expand_dims
 from .choice import Chooser
 from .gradients import as_list
-from .independence import Lost
+from .independence import Lost, Place
 from .reports import Modes
 
 __all__ = ["derivative", "laplacian"]
@@ -43,6 +42,8 @@ def derivative(u: TensorLike, x: Tensor, order: int = 1, name: str | None = "der
                 f"derivative needs u to have one column, or as many as x, but got shapes {u.shape} and {x.shape}; "
                 "take one column of u at a time"
             )
+        if _axes(u, x).get(0, 0) != 0:
+            raise ValueError(f"derivative needs the rows of {x.name!r} along axis 0 of {u.name!r}; transpose it")
         pieces = [_repeated(table, x, column, order) for column in columns]
         if table.shape[1] != 1:
             pieces = [piece[:, j : j + 1] for j, piece in enumerate(pieces)]
@@ -57,7 +58,8 @@ def laplacian(u: TensorLike, xs: Any, name: str | None = "laplacian") -> Tensor:
     >>> Session(evaluator="numpy").run(laplacian(points[:, :1] ** 2 * points[:, 1:] ** 3, points)).tolist()
     [[28.0]]
     """
-    xs = as_list(xs)
+    if not (xs := as_list(xs)):
+        raise ValueError("laplacian needs at least one of xs")
     with name_scope(name, "laplacian", [u, *xs]) as scope:
         u, terms = convert_to_tensor(u), []
         for x in xs:
@@ -72,17 +74,21 @@ def _lost_axes(function: str, u: Tensor, x: Tensor) -> list[int]:
         raise TypeError(f"{function} needs float tensors, but got {u!r} and {x!r}")
     if x.type.rank is None:
         raise ValueError(f"{function} needs to know the rank of {x.name!r}; give it a shape such as [None, 1]")
-    alignment = Chooser.of(u.graph).alignment(u, x)
-    lost = {axis: to for axis, to in ((alignment and alignment.axes) or {}).items() if isinstance(to, Lost)}
+    lost = {axis: to for axis, to in _axes(u, x).items() if isinstance(to, Lost)}
     if 0 in lost:
-        culprit = lost[0].culprit
-        verb = "may mix" if subgraphs_of(culprit) else "mixes"
+        remedy = "Use tf.jacobian for all the derivatives, or tf.stop_gradient to hold a statistic of the batch fixed."
+        if lost[0].hides_a_rank:
+            remedy = "The proof needs known ranks: give tf.squeeze its axis, and every placeholder a shape."
         raise ValueError(
             f"{function} needs each row of {u.name!r} to depend on that row of {x.name!r} alone, but "
-            f"{reports.describe_op(culprit, f'{verb} the rows')}\n"
-            "Use tf.jacobian for all the derivatives, or tf.stop_gradient to hold a statistic of the batch fixed."
+            f"{reports.describe_op(lost[0].culprit, f'{lost[0].verb} the rows')}\n{remedy}"
         )
     return list(lost)
+
+
+def _axes(u: Tensor, x: Tensor) -> dict[int, Place]:
+    alignment = Chooser.of(u.graph).alignment(u, x)
+    return (alignment and alignment.axes) or {}
 
 
 def _width(x: Tensor) -> Any:

@@ -138,3 +138,53 @@ def test_custom_gradient_of_a_method_with_variables():
     assert run(tf.gradients(Scaler().scale(x), [x, Scaler.factor])) == [2, 5]
     with pytest.raises(TypeError, match="`variables` argument"):
         tf.custom_gradient(lambda z: (z * Scaler.factor, lambda head: head))(x)
+
+
+def repeated(times, step, first):
+    return tf.while_loop(lambda i, h: i < times, lambda i, h: (i + 1, step(h)), [0, first])[1]
+
+
+@pytest.mark.parametrize(
+    "cube",
+    [
+        lambda x: repeated(2, lambda h: h * x, x),
+        lambda x: repeated(3, lambda h: h * x, tf.ones_like(x)),
+        lambda x: tf.map_fn(lambda row: repeated(2, lambda h: h * row, row), x),
+        lambda x: tf.scan(lambda state, row: state * row, tf.stack([x, x, x]))[-1],
+    ],
+)
+def test_derivative_through_loops_that_keep_rows_apart(cube):
+    x = tf.placeholder(tf.float64, [None, 1])
+    assert_close(run(tf.derivative(cube(x), x, order=2), {x: X}), 6 * X)
+
+
+@pytest.mark.parametrize(
+    "mixed",
+    [
+        lambda x: repeated(2, lambda h: h * x + tf.reduce_sum(h), tf.ones_like(x)),
+        lambda x: tf.scan(lambda state, row: state * row, x),
+        lambda x: tf.map_fn(lambda row: row * x, x),
+        lambda x: tf.map_fn(lambda row: tf.map_fn(lambda other: row * other, x), x),
+    ],
+)
+def test_derivative_refuses_loops_that_mix_rows(mixed):
+    x = tf.placeholder(tf.float64, [None, 1])
+    with pytest.raises(ValueError, match="mixes the rows"):
+        tf.derivative(mixed(x), x)
+
+
+def test_derivative_says_what_defeats_it():
+    x = tf.placeholder(tf.float64, [2, 2])
+    with pytest.raises(ValueError, match="along axis 0"):
+        tf.derivative(tf.transpose(x @ POINTS[:2]), x)
+    column = tf.placeholder(tf.float64, [None, 1])
+    with pytest.raises(ValueError, match=r"give tf\.squeeze its axis"):
+        tf.derivative(tf.squeeze(column), column)
+
+
+def test_jvp_takes_tangents_in_the_structure_of_xs():
+    x, t = tf.constant([1.0, 2.0]), tf.constant([3.0, 4.0])
+    rates = [tf.jvp(x * t, [x, t], [[1, 0], [0, 1]]), tf.jvp(x * t, {"x": x, "t": t}, {"t": [0, 1], "x": [1, 0]})]
+    assert_close(run(rates), [[3, 2], [3, 2]])
+    with pytest.raises(ValueError, match=r"The tangent .* has shape \(3,\), but .* has \(2,\)"):
+        tf.jvp(x * t, x, [1, 2, 3])
