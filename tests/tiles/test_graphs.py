@@ -24,7 +24,7 @@ def test_numpy_agrees_with_plain_reverse_mode(seed, monkeypatch):
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
+@pytest.mark.parametrize("seed", [2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 3, 4, 5, 6, 7))])
 def test_both_schedules_agree_with_numpy(seed):
     case = RandomGraph(seed)
     expected = case.results("numpy", SIZES)

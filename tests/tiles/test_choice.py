@@ -1,0 +1,49 @@
+"""Which regions are tiled, and the reasons that `explain` gives for the others."""
+
+import itertools
+
+import numpy as np
+import pytest
+from row_programs import MATMUL, OVER_ROWS
+
+from tensorstream_evaluators.opencl import tiles
+from tensorstream_evaluators.opencl.kernel import Target
+from tensorstream_py import ir
+
+CPU = {"is_cpu": True, "compute_units": 2, "vector_bytes": 64, "max_group_size": 4096, "local_bytes": 1 << 20}
+
+
+def schedule(widths, rows=1000, **changes):
+    inputs = [h := ir.input_(np.float32, (ir.Varying(rows), widths[0]), "x")]
+    gradients = []
+    for layer, shape in enumerate(itertools.pairwise(widths)):
+        inputs.append(ir.input_(np.float32, shape, layer))
+        before, h = h, ir.apply("tanh", ir.dot(h, inputs[-1], MATMUL))
+        gradients.append(ir.dot(before, h, OVER_ROWS))
+    program = ir.Program(tuple(inputs), tuple(gradients) or (ir.reduce("add", h * h),))
+    return tiles.schedule(program, Target(**CPU | changes))
+
+
+@pytest.mark.parametrize(
+    ("widths", "changes", "reason"),
+    [
+        ([2, 20, 20], {"is_cpu": False}, "for CPUs"),
+        ([2, 20, 20], {"has_double": False}, "float64"),
+        ([2], {}, "too little work"),
+        ([784, 20, 20], {}, "to move 784 elements"),
+        ([2, 600, 600], {}, "would not stay in cache"),
+        ([2, 300, 300], {"local_bytes": 512 << 10}, "would not stay in cache"),
+    ],
+)
+def test_reasons(widths, changes, reason):
+    tiling = schedule(widths, **changes)
+    assert not tiling.regions and reason in tiling.declined[0]
+
+
+def test_a_larger_cache_takes_a_wider_network():
+    assert schedule([2, 300, 300], local_bytes=2 << 20).regions
+
+
+def test_only_enough_work_is_shared_among_threads():
+    groups = [schedule([2, 20, 20], rows).regions[0].kernels[0].groups for rows in (100, 100_000)]
+    assert groups == [1, 2]
