@@ -69,3 +69,25 @@ def test_approximations_at_zeros_infinities_and_nan():
             expected = ir.FUNCTIONS[name].numpy(x)
         np.testing.assert_array_equal(found, expected, err_msg=name)
         np.testing.assert_array_equal(np.signbit(found[:2]), np.signbit(expected[:2]), err_msg=name)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_no_lane_is_upset_by_its_neighbours(dtype):
+    rng, limits, shape = np.random.default_rng(0), np.finfo(dtype), (2, 20_000)
+    special = rng.choice([0, 1, np.inf, np.nan, limits.smallest_subnormal, limits.smallest_normal], shape)
+    any_scale = 2.0 ** rng.uniform(limits.minexp - 10, limits.maxexp - 30, shape)
+    kinds = [special, any_scale, rng.integers(9, size=shape), 3 * rng.random(shape)]
+    arrays = (np.choose(rng.integers(len(kinds), size=shape), kinds) * rng.choice([-1, 1], shape)).astype(dtype)
+    names = [name for name, function in ir.FUNCTIONS.items() if function.kinds == "f" or name in ("pow", "mod")]
+
+    def functions(*operands):
+        return [ir.apply(name, *operands[: ir.FUNCTIONS[name].arity]) for name in names]
+
+    wrong = {}
+    for name, found in zip(names, evaluate(opencl.create(schedule="general"), functions, *arrays)):
+        with np.errstate(all="ignore"):
+            expected = ir.FUNCTIONS[name].numpy(*arrays[: ir.FUNCTIONS[name].arity].astype(np.float64)).astype(dtype)
+            is_right = np.isclose(found, expected, rtol=16 * limits.eps, atol=limits.smallest_normal, equal_nan=True)
+        if not is_right.all():
+            wrong[name] = np.stack([*arrays, found, expected], 1)[~is_right][:3].tolist()
+    assert not wrong, str(wrong)

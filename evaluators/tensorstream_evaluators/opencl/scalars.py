@@ -217,12 +217,23 @@ def _float_function(function: str, operands: Sequence[str], kind: str, helpers: 
         case "max" | "min":  # fmax and fmin drop NaN
             return f"(({x} {'>' if function == 'max' else '<'} {y}) | ({x} != {x}) ? {x} : {y})"
         case "mod":
-            # Lane by lane: PoCL's `fmod` of a vector stops early for some lanes, depending on the others.
-            lanes = int(kind.lstrip(string.ascii_lowercase) or 0)
-            remainders = ", ".join(f"fmod(x.s{lane:x}, y.s{lane:x})" for lane in range(lanes)) or "fmod(x, y)"
-            body = f"T r = (T)({remainders});\n  return r == 0 ? copysign((T)0, y) : (r < 0) != (y < 0) ? r + y : r;"
+            body = f"T r = {_in_pieces('fmod', kind, 1)};\n  "
+            body += "return r == 0 ? copysign((T)0, y) : (r < 0) != (y < 0) ? r + y : r;"
             return _call("mod", kind, operands, body, helpers)
+        case "pow" if kind == "double8":
+            return _call("power", kind, operands, f"return {_in_pieces('pow', kind, 4)};", helpers)
+        case "tan" if kind.startswith("float") and kind != "float":
+            # PoCL reduces every lane as it must the largest, and that goes wrong for small ones.
+            body = "return fabs(x) < 1.0f ? tan(clamp(x, -1.0f, 1.0f)) : tan(x);"
+            return _call("tangent", kind, operands, body, helpers)
     return f"{approximations.define(function, kind, helpers)}({', '.join(operands)})"
+
+
+def _in_pieces(function: str, kind: str, size: int) -> str:
+    """`function(x, y)`, `size` lanes at a time, where PoCL's version for the whole vector mixes up its lanes."""
+    lanes = string.hexdigits[: int(kind.lstrip(string.ascii_lowercase) or 0)]
+    pieces = [lanes[first : first + size] for first in range(0, len(lanes), size)]
+    return f"(T)({', '.join(f'{function}(x.s{piece}, y.s{piece})' for piece in pieces) or f'{function}(x, y)'})"
 
 
 def _integer_function(function: str, operands: Sequence[str], dtype: DType, width: int, helpers: Helpers) -> str:
