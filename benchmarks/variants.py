@@ -270,6 +270,14 @@ def stacked_vectors(s):
 
 
 @variant
+def grid_of_points(s):
+    x, t = (s.tf.placeholder(s.dtype, [None, None, 1]) for _ in range(2))
+    s.feed |= {x: s.uniform(10, 1_000, 1), t: s.uniform(10, 1_000, 1)}
+    u = s.network(sizes(32, 4))(s.tf.concat([x, t], 2))
+    return s.mean_square(s.d(u, t) + u * s.d(u, x) - VISCOSITY * s.d(u, x, x))
+
+
+@variant
 def sampled_points(s):
     """A batch that is drawn from a pool inside the graph."""
     picks = s.tf.constant(s.rng.integers(0, 50_000, 10_000))

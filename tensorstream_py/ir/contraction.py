@@ -22,6 +22,9 @@ def reduce(function: str, x: Value, axes: Iterable[int] | None = None) -> Value:
         return full(shape, identity_of(function, x.dtype), x.dtype)
     if all(x.shape[axis] == 1 for axis in axes):
         return reshape(x, shape)
+    if x.primitive is Primitive.DOT and function == "add" and axes == tuple(range(len(x.attr.a_batch))):
+        a_summed, b_summed, a_batch, b_batch = x.attr  # the gradient of a weight that a batch of matrices shares
+        return dot(x.args[0], x.args[1], Contraction(a_batch + a_summed, b_batch + b_summed))
     if x.is_uniform and function not in ("add", "mul"):
         return Value(Primitive.CONSTANT, (), x.attr, x.dtype, shape)
     return build(Primitive.REDUCE, (x,), (function, axes), x.dtype, shape)

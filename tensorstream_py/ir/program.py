@@ -32,6 +32,12 @@ class Program:
         """All that the outputs need, each after its arguments, in an order that depends on the structure alone."""
         return ancestors(self.outputs)
 
+    def rewritten(self, new: Mapping[Value, Value]) -> "Program":
+        """The program whose outputs are the `new` forms of this one's."""
+        fetched, kept = (tuple(new[value] for value in values) for values in (self.fetched, self.kept))
+        labels = {new[value]: label for value, label in self.labels.items() if value in new}
+        return Program(self.inputs, fetched, kept, labels)
+
     def __str__(self) -> str:
         names = {value: f"%{number}" for number, value in enumerate(dict.fromkeys([*self.inputs, *self.values]))}
         lines = []

@@ -173,9 +173,7 @@ def _regroup_sums(labels: _Labels) -> Program:
             new[value] = total(total(new[leaf] for leaf in group) for group in grouped[value])
         else:
             new[value] = value.with_args(tuple(new[arg] for arg in value.args))
-    fetched, kept = (tuple(new[value] for value in values) for values in (program.fetched, program.kept))
-    names = {new[value]: name for value, name in program.labels.items() if value in new}
-    return Program(program.inputs, fetched, kept, names)
+    return program.rewritten(new)
 
 
 class _Cutter:

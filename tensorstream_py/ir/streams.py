@@ -92,9 +92,7 @@ def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
         else:
             value, args = stack.pop(), tuple(new[arg] for arg in definition.args)
             new[value] = value if definition is value and args == value.args else _rebuilt(definition, args)
-    fetched, kept = (tuple(new[value] for value in values) for values in (program.fetched, program.kept))
-    labels = {new[value]: label for value, label in program.labels.items() if value in new}
-    return Program(program.inputs, fetched, kept, labels)
+    return program.rewritten(new)
 
 
 def _rebuilt(value: Value, args: tuple[Value, ...]) -> Value:

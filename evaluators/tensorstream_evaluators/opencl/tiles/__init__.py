@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tensorstream_py import ir
 from tensorstream_py.ir import rows
+from tensorstream_py.ir.grids import flatten_grids
 
 from ..kernel import Region, Target
 from .cells import Cells, can_lower
@@ -35,7 +36,7 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
         return Tiling(program, [], ["row tiles are for CPUs"])
     if not target.has_double:
         return Tiling(program, [], ["row tiles add up their sums in float64, which this device lacks"])
-    partition = rows.partition(program, can_lower)
+    partition = rows.partition(flatten_grids(program), can_lower)
     regions, declined = [], []
     for region in partition.regions:
         cells = Cells(region)
