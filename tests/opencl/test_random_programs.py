@@ -35,6 +35,14 @@ def test_one_family_of_primitives(general, family, seed):
     check(general, *random_program(100 + seed, steps=12, kinds=FAMILIES[family]))
 
 
+def test_padding_whose_margin_ends_inside_a_vector_while_its_pixels_fill_theirs(general):
+    builder = Builder(0)
+    x, kernel = (builder.given(np.arange(24, dtype="f").reshape(shape)) for shape in [(3, 4, 1, 2), (1, 2, 4, 3)])
+    windows = ir.windows(ir.transpose(x, [0, 2, 3, 1]), ir.Window((1, 1), (1, 1), (0, 0)), [1, 2], [1, 2])
+    product = ir.dot(windows, kernel, ir.Contraction((3, 4, 5), (0, 1, 2), (), ()))
+    check(general, ir.Program((x, kernel), (product,)), [builder.arrays[x], builder.arrays[kernel]])
+
+
 def edge_values(dtype):
     if dtype.kind == "b":
         return np.array([False, True])

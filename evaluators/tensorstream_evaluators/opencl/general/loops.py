@@ -148,6 +148,7 @@ class Loops:
             return number
         row, column = (Offset(), number) if is_one(rows) else self.divide(number, ceil_div(row_size, width))
         first = self.counter(self.text(column * width), row_size, width)
+        self.live_lanes = None  # not those of an earlier vector in the same block
         if is_one(rows) or varies(row_size) or row_size % width:
             size = self.argument(row_size) if is_one(rows) else self.number(row_size)
             self.live_lanes = self.text(self.counter(f"LESSER({size} - {self.text(first)}, {width})", width + 1))
