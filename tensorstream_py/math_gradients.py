@@ -305,8 +305,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "sum":
             return [broadcast_like(with_reduced_axes(grad, node.op), x)]
         case "mean":
-            count = cast(size(x, out_type="int64") // _at_least_one(size(node, out_type="int64")), x.dtype)
-            return [broadcast_like(with_reduced_axes(grad / count, node.op), x)]
+            count = size(x, out_type="int64") // _at_least_one(size(node, out_type="int64"))
+            wide = "float32" if x.dtype.name == "float16" else x.dtype  # float16 cannot count to 70,000
+            share = cast(cast(grad, wide) / cast(count, wide), x.dtype)
+            return [broadcast_like(with_reduced_axes(share, node.op), x)]
         case "reduce_max" | "reduce_min":
             extreme = equal(x, with_reduced_axes(node, node.op))
             ties = reduce_sum(cast(extreme, x.dtype), y, keepdims=True)
@@ -488,8 +490,10 @@ def _by_user_rule(node: Tensor, grad: Any) -> list[Gradient]:
     if rule is None:
         if name not in OP_TYPES:
             raise LookupError(f"No gradient is registered as {name!r}, which {op.name!r} was told to use")
+        stand_in = OP_TYPES[name]
+        attrs = {} if stand_in.elementwise and stand_in is not op.definition else op.attrs
         with op.graph._scoped(gradient_overrides={}):
-            return _compute_derivative(OP_TYPES[name](*op.inputs), grad)
+            return _compute_derivative(stand_in(*op.inputs, **attrs), grad)
     given = rule(node, _filled_in(grad, node) if isinstance(grad, list) else grad)
     gradients = list(given) if isinstance(given, (list, tuple)) else [given]
     if len(gradients) != len(op.inputs):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ir, nest
-from ..graph import Operation, OpType, Site, Tensor, TensorType, convert_to_tensor
+from ..graph import Operation, OpType, Site, Size, Tensor, TensorType, convert_to_tensor
 from ..graph.nodes import ancestors
-from ..graph.sizes import same_size
+from ..graph.sizes import known, same_size
 
 __all__ = ["custom_gradient"]
 
@@ -77,10 +77,15 @@ def _lower_custom_gradient(site: Site, *inputs: ir.Value, count: int, rule: Any)
     return inputs[:count]
 
 
+def _covers(whole: Size, part: Size) -> bool:
+    """Whether `whole` is `part`, or what that broadcasts to with other unknown sizes."""
+    return same_size(whole, part) or (not known(whole) and not known(part) and part.sources <= whole.sources)
+
+
 def _axis_of_every_result(op: Operation, index: int, axis: int) -> int | None:
     """The results are inputs too, so this holds only if the function itself keeps the axis."""
     size, shapes = (op.inputs[index].type.shape or ())[axis], [y.type.shape or () for y in op.outputs]
-    return axis if all(axis < len(shape) and same_size(shape[axis], size) for shape in shapes) else None
+    return axis if all(axis < len(shape) and _covers(shape[axis], size) for shape in shapes) else None
 
 
 # Its inputs are the function's results, which it passes on, then the arguments and variables that get gradients.

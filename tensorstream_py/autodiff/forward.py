@@ -12,6 +12,7 @@ from typing import Any
 
 from .. import math_gradients
 from ..graph import Linearity, Operation, Tensor, convert_to_tensor
+from ..graph.subgraphs import with_nested
 from ..math_gradients import _compute_derivative, differentiable_inputs, has_user_rule
 from ..ops.creation import absent_like, ones_like, zeros_like
 from ..ops.logic import MASK
@@ -41,6 +42,7 @@ class ForwardMode:
         self._origins: dict[Tensor, tuple[float, Tensor, Counter[Direction]]] = {}  # which partial is factor * this
         self._slopes: dict[Operation, list[Tensor | None]] = {}
         self._commutes: dict[tuple[Direction, Direction], bool] = {}
+        self._bent: set[Direction] = set()  # those that met a user's rule, which need not be any function's gradient
 
     def tangent(self, y: Tensor, direction: Direction) -> Tensor | None:
         """The rate at which `y` moves, or None if it stands still."""
@@ -81,6 +83,8 @@ class ForwardMode:
         return base, frozenset((directions + Counter([direction])).items())
 
     def _commute(self, a: Direction, b: Direction) -> bool:
+        if a is not b and not self._bent.isdisjoint([a, b]):
+            return False
         if (a, b) not in self._commutes:
             related = path_between(a.seeds, b.seeds) or path_between(b.seeds, a.seeds)
             self._commutes[a, b] = a.is_constant and b.is_constant and not related
@@ -98,6 +102,8 @@ class ForwardMode:
         if not any(known[operand] for operand in self._operands(x)):
             known[x] = None
             return
+        if any(map(has_user_rule, with_nested([op]))):
+            self._bent.add(direction)
         with _on_behalf_of(op):
             tangents = self._by_rule(x, known)
         for output, tangent in zip(op.outputs, tangents, strict=True):

@@ -8,6 +8,7 @@ from derivatives.op_cases import CASES
 
 import tensorstream_py as tf
 from tensorstream_py.autodiff.reverse import path_between
+from tensorstream_py.files.graphs.reading.stand_ins import UNSUPPORTED
 from tensorstream_py.graph import OP_TYPES
 
 
@@ -29,4 +30,11 @@ def test_every_op_type_has_a_case_or_no_derivative():
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
     checked = {op.type for name in CASES for ys, xs, _ in [build(name)] for op in path_between(xs, ys)}
-    assert {name for name, definition in OP_TYPES.items() if definition.differentiable} - checked == set()
+    refused = {"Unsupported"}  # below
+    assert {name for name, definition in OP_TYPES.items() if definition.differentiable} - checked == refused
+
+
+def test_an_imported_op_that_we_lack_is_not_taken_for_a_constant():
+    x = tf.constant(1.0)
+    with pytest.raises(LookupError, match="No gradient is defined"):
+        tf.gradients(x + UNSUPPORTED(x, outputs=[tf.float32]), x)

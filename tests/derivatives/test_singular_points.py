@@ -62,3 +62,8 @@ def test_the_derivatives_of_a_power_end_however_small_the_base(mode):
     got = derivatives(lambda x: x**2, [0, 1e-30, -1e-16, 1e-7, np.inf], 8, mode, tf.float32)
     assert (got[1] == 2).all()
     assert (got[2:] == 0).all()
+
+
+def test_a_mean_of_more_elements_than_float16_can_count(mode):
+    got = derivatives(lambda x: 1024 * tf.reduce_mean(x), np.zeros(2**17), 1, mode, tf.float16)
+    assert (got == 2**-7).all()

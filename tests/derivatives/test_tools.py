@@ -188,3 +188,19 @@ def test_jvp_takes_tangents_in_the_structure_of_xs():
     assert_close(run(rates), [[3, 2], [3, 2]])
     with pytest.raises(ValueError, match=r"The tangent .* has shape \(3,\), but .* has \(2,\)"):
         tf.jvp(x * t, x, [1, 2, 3])
+
+
+def test_a_custom_gradient_need_not_have_symmetric_second_derivatives():
+    swirl = tf.custom_gradient(lambda x, t: (x * t, lambda head: (head * t * t, head * x)))
+    x, t = (tf.placeholder(tf.float64, [None, 1]) for _ in range(2))
+    u = swirl(x, t)
+    mixed = [tf.derivative(tf.derivative(u, first), second) for first, second in [(x, t), (t, x)]]
+    assert_close(run(mixed, {x: X, t: Y}), [2 * Y, np.ones_like(Y)])
+
+
+def test_an_override_by_a_built_in_rule_keeps_the_attributes():
+    images = tf.constant(np.arange(4.0).reshape(1, 2, 2, 1))
+    with images.graph.gradient_override_map({"MaxPool": "AvgPool", "Sum": "Mean", "LeakyRelu": "Identity"}):
+        pooled = tf.nn.max_pool(images, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
+        ys = [pooled, tf.reduce_sum(images), tf.nn.leaky_relu(-images) / -4]
+    assert_close(run([tf.gradients(y, images)[0] for y in ys]), np.full((3, 1, 2, 2, 1), 0.25))

@@ -7,7 +7,9 @@ from .... import dtypes
 from ....graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor
 from ..signatures import SIGNATURES, spread
 
-RAW = OpType("Raw", lambda *inputs, op, outputs, attrs: [TensorType(dtype, None) for dtype in outputs])
+RAW = OpType(
+    "Raw", lambda *inputs, op, outputs, attrs: [TensorType(dtype, None) for dtype in outputs], differentiable=False
+)
 
 
 def raw_outputs(
