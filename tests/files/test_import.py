@@ -157,6 +157,12 @@ def test_freezing_keeps_what_is_asked_and_refuses_updates():
         tf.graph_util.extract_sub_graph(session.graph_def, ["y:0"])
 
 
+def test_remove_training_nodes():
+    nodes = X, "a Identity x", "b CheckNumerics a:0", "awaited Identity b", "y Neg b ^awaited", "out Identity y"
+    pruned = tf.graph_util.remove_training_nodes(graph_def(*nodes), protected_nodes=["out"])
+    assert list(pruned.node) == list(graph_def(X, "awaited Identity x", "y Neg x ^awaited", "out Identity y").node)
+
+
 def test_gfile(tmp_path):
     tf.gfile.MakeDirs(folder := str(tmp_path / "a" / "b"))
     with tf.gfile.GFile(path := f"{folder}/text", "w") as file:

@@ -44,6 +44,32 @@ def _called(nodes: Iterable[Any], library: Iterable[Any]) -> list[Any]:
     return called
 
 
+def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | None = None) -> Any:
+    """The graph without its `CheckNumerics` and `Identity` nodes, but for those that are protected or order others."""
+    nodes = by_name(input_graph.node)
+    kept = {text[1:] for node in input_graph.node for text in node.input if text.startswith("^")}
+    kept.update(protected_nodes or ())
+    sources = {
+        name: node.input[0]
+        for name, node in nodes.items()
+        if node.op in ("CheckNumerics", "Identity") and len(node.input) == 1 and name not in kept
+    }
+
+    def source(text: str) -> str:
+        for _ in sources:  # no chain is longer, unless it is a cycle
+            if (name := Port.parse(text).node) not in sources:
+                break
+            text = sources[name]
+        return text
+
+    graph_def = protos.GraphDef(versions=input_graph.versions, library=input_graph.library)
+    graph_def.node.extend(node for node in input_graph.node if node.name not in sources)
+    for node in graph_def.node:
+        node.input[:] = map(source, list(node.input))
+        node.attr.pop("_class", None)  # it names nodes to share a device with, which may be gone
+    return graph_def
+
+
 def convert_variables_to_constants(
     sess: Session,
     input_graph_def: Any,

@@ -24,16 +24,17 @@ def text(tag: np.ndarray, strings: np.ndarray) -> list[bytes]:
 
 
 def histogram(tag: np.ndarray, values: np.ndarray) -> list[bytes]:
-    values = values.astype(np.float64).ravel()
-    if not np.isfinite(values).all():
+    values = np.sort(values, axis=None).astype(np.float64)  # much quicker than searching for each one's bucket
+    extremes = np.append(values[:1], values[-1:])
+    if not np.isfinite(extremes).all():
         _refuse(f"{'Nan' if np.isnan(values).any() else 'Infinity'} in summary histogram for: {tag.item().decode()}")
     limits = _bucket_limits()
-    counts = np.bincount(np.searchsorted(limits[:-1], values, side="right"), minlength=len(limits))
+    counts = np.diff(np.searchsorted(values, limits[:-1]), prepend=0, append=values.size)
     kept = (counts > 0) | np.append(counts[1:] > 0, True)  # a run of empty buckets becomes one
     with np.errstate(over="ignore"):
         fields = {
-            "min": values.min(initial=sys.float_info.max),
-            "max": values.max(initial=-sys.float_info.max),
+            "min": extremes.min(initial=sys.float_info.max),
+            "max": extremes.max(initial=-sys.float_info.max),
             "num": values.size,
             "sum": values.sum(),
             "sum_squares": np.square(values).sum(),
