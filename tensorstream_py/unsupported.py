@@ -21,7 +21,9 @@ _ADVICE = {
         "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
     ),
     "Prepare images with Pillow or NumPy before feeding them": "image.*",
-    _LOOP: "estimator keras contrib.learn* contrib.slim contrib.keras train.Monitored* train.Supervisor train.*Hook",
+    _LOOP: "estimator keras contrib.learn* contrib.slim contrib.keras",
+    "Use tf.train.MonitoredTrainingSession": "train.Supervisor train.S*Session* train.WorkerSessionCreator",
+    "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
     "Write the metric in ops, such as tf.reduce_mean(tf.cast(tf.equal(a, b), tf.float32))": "metrics contrib.metrics",
     "tf.scan and tf.map_fn stack what each iteration gives": "TensorArray*",

@@ -10,6 +10,7 @@ from .collectives import (
     broadcast_variables,
     grouped_allreduce,
 )
+from .hooks import BroadcastGlobalVariablesHook
 from .job import init, is_initialized, local_rank, local_size, rank, shutdown, size
 from .objects import allgather_object, broadcast_object
 from .optimizer import DistributedOptimizer
@@ -18,6 +19,7 @@ from .world import ReduceOp
 
 __all__ = [
     "Average",
+    "BroadcastGlobalVariablesHook",
     "Compression",
     "DistributedOptimizer",
     "Max",
@@ -45,7 +47,6 @@ Average, Sum, Min, Max, Product = ReduceOp.Average, ReduceOp.Sum, ReduceOp.Min, 
 
 _INSTEAD = {
     "Adasum": "hvd.Average",
-    "BroadcastGlobalVariablesHook": "session.run(hvd.broadcast_global_variables(0)) after the initializer",
     "DistributedGradientTape": "hvd.DistributedOptimizer",
     "alltoall": "hvd.allgather",
     "elastic": "a restart from the last checkpoint",

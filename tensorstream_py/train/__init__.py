@@ -1,7 +1,19 @@
-"""`tf.train`: optimizers, schedules and checkpoints."""
+"""`tf.train`: optimizers, schedules, checkpoints and monitored sessions."""
 
 from ..files import protos as _protos
 from . import saving as _saving
+from .hooks import (
+    LoggingTensorHook,
+    NanLossDuringTrainingError,
+    NanTensorHook,
+    SecondOrStepTimer,
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+    StopAtStepHook,
+)
+from .monitored import ChiefSessionCreator, MonitoredSession, MonitoredTrainingSession, Scaffold
 from .moving_averages import ExponentialMovingAverage
 from .optimizer import Optimizer
 from .optimizers import (
@@ -13,6 +25,7 @@ from .optimizers import (
     RMSPropOptimizer,
 )
 from .queues import start_queue_runners
+from .recording import CheckpointSaverHook, StepCounterHook, SummarySaverHook
 from .saving import *  # noqa: F403
 from .schedules import (
     cosine_decay,
@@ -28,6 +41,22 @@ from .schedules import (
 from .steps import assert_global_step, create_global_step, get_global_step, get_or_create_global_step, global_step
 
 __all__ = [
+    "LoggingTensorHook",
+    "NanLossDuringTrainingError",
+    "NanTensorHook",
+    "SecondOrStepTimer",
+    "SessionRunArgs",
+    "SessionRunContext",
+    "SessionRunHook",
+    "SessionRunValues",
+    "StopAtStepHook",
+    "ChiefSessionCreator",
+    "MonitoredSession",
+    "MonitoredTrainingSession",
+    "Scaffold",
+    "CheckpointSaverHook",
+    "StepCounterHook",
+    "SummarySaverHook",
     "AdadeltaOptimizer",
     "AdagradOptimizer",
     "AdamOptimizer",

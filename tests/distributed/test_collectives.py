@@ -58,7 +58,7 @@ def test_several_ranks_name_the_missing_extra(alone, monkeypatch):
         (lambda: hvd.DistributedOptimizer(tf.train.AdamOptimizer(), backward_passes_per_step=2), NotImplementedError),
         (lambda: hvd.DistributedOptimizer(tf.train.AdamOptimizer(), op=hvd.Max), ValueError),
         (lambda: hvd.DistributedOptimizer(tf.train.AdamOptimizer), TypeError),
-        (lambda: hvd.BroadcastGlobalVariablesHook, AttributeError),
+        (lambda: hvd.DistributedGradientTape, AttributeError),
     ],
 )
 def test_refusals(alone, attempt, error):
