@@ -65,7 +65,12 @@ def grouped_allreduce(
         tensors = [
             _scaled(x if isinstance(x, IndexedSlices) else convert_to_tensor(x), prescale_factor) for x in tensors
         ]
-        return [_scaled(x, postscale_factor) for x in reduce_all(tensors, op, [x.name for x in tensors])]
+        return [_scaled(x, postscale_factor) for x in reduce_all(tensors, op, _numbered(tensors))]
+
+
+def _numbered(tensors: Sequence[Any]) -> list[str]:
+    """Labels for tensors that are matched by their places, since their names may differ between ranks."""
+    return [f"tensor {place}" for place in range(len(tensors))]
 
 
 def reduce_all(tensors: Sequence[Any], op: ReduceOp, labels: Sequence[str]) -> list[Any]:
@@ -114,20 +119,21 @@ def allgather(tensor: TensorLike, name: str | None = None) -> Tensor:
     with name_scope(name, "HorovodAllgather", [tensor]):
         x = convert_to_tensor(tensor)
         rows = reshape(x, [1]) if x.type.rank == 0 else x
-        return _exchange(ALLGATHER, [rows], [x.name], rule=_allgather_rule)[0]
+        return _exchange(ALLGATHER, [rows], _numbered([x]), rule=_allgather_rule)[0]
 
 
 def broadcast(tensor: TensorLike, root_rank: int, name: str | None = None) -> Tensor:
     """The `tensor` of rank `root_rank`."""
     with name_scope(name, "HorovodBroadcast", [tensor]):
-        return _broadcast_all([convert_to_tensor(tensor)], root_rank)[0]
+        x = convert_to_tensor(tensor)
+        return _broadcast_all([x], _numbered([x]), root_rank)[0]
 
 
 def broadcast_variables(variables: Iterable[Variable], root_rank: int) -> Operation:
     """An op that gives `variables` the values that they have on rank `root_rank`."""
-    variables = list(variables)
+    variables = sorted(variables, key=lambda variable: variable.name)  # ranks may have made them in any order
     with name_scope(None, "BroadcastVariables", variables) as scope:
-        values = _broadcast_all(variables, root_rank)
+        values = _broadcast_all(variables, [variable.name for variable in variables], root_rank)
         return group([variable.assign(value) for variable, value in zip(variables, values)], name=scope)
 
 
@@ -136,9 +142,9 @@ def broadcast_global_variables(root_rank: int) -> Operation:
     return broadcast_variables(global_variables(), root_rank)
 
 
-def _broadcast_all(tensors: Sequence[Tensor], root: int) -> list[Tensor]:
+def _broadcast_all(tensors: Sequence[Tensor], labels: Sequence[str], root: int) -> list[Tensor]:
     root = current().checked_root(root)
-    return _exchange(BROADCAST, tensors, [x.name for x in tensors], rule=_broadcast_rule, root=root)
+    return _exchange(BROADCAST, tensors, labels, rule=_broadcast_rule, root=root)
 
 
 def _exchange(definition: OpType, tensors: Sequence[Tensor], labels: Sequence[str], **attrs: Any) -> list[Tensor]:

@@ -50,11 +50,11 @@ class _DistributedOptimizer(Optimizer):
     def compute_gradients(self, *args: Any, **options: Any) -> list[tuple[Any, Variable]]:
         """The wrapped optimizer's gradients, combined over all ranks in one message."""
         pairs = self._optimizer.compute_gradients(*args, **options)
-        present = {place: pair for place, pair in enumerate(pairs) if pair[0] is not None}
+        grads = {var.name: grad for grad, var in pairs if grad is not None}
+        names = sorted(grads)  # ranks may have made their variables in any order
         with name_scope(f"{self._name}_Allreduce", values=[var for _, var in pairs]):
-            grads = [self._to_send(grad) for grad, _ in present.values()]
-            combined = dict(zip(present, reduce_all(grads, self._op, [var.name for _, var in present.values()])))
-        return [(combined.get(place), var) for place, (_, var) in enumerate(pairs)]
+            combined = dict(zip(names, reduce_all([self._to_send(grads[name]) for name in names], self._op, names)))
+        return [(combined.get(var.name), var) for _, var in pairs]
 
     def _to_send(self, grad: Any) -> Any:
         return grad if isinstance(grad, IndexedSlices) and not self._densifies else convert_to_tensor(grad)

@@ -33,12 +33,20 @@ class ReduceOp(enum.Enum):
     Product = "product"
 
 
+class Operand(NamedTuple):
+    label: str  # a variable's name, so that no rank takes one variable's gradient for another's
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+
+    def __str__(self) -> str:
+        return f"{self.label!r} as {self.dtype.name} {list(self.shape)}"
+
+
 class Intent(NamedTuple):
-    """What a rank is about to do. All ranks must agree on `action` and `operands`."""
+    """What a rank is about to do, on which all ranks must agree."""
 
     action: str
-    operands: tuple[tuple[str, tuple[int | None, ...]], ...] = ()  # dtypes and shapes
-    labels: tuple[str, ...] = ()  # of the operands, for messages only
+    operands: tuple[Operand, ...] = ()
 
 
 LEAVING = Intent("has reached its end")
@@ -70,10 +78,10 @@ class World:
         return int(root)
 
     def allreduce(
-        self, name: str, arrays: Sequence[np.ndarray], op: ReduceOp, labels: tuple[str, ...] = ()
+        self, name: str, arrays: Sequence[np.ndarray], op: ReduceOp, labels: Sequence[str]
     ) -> list[np.ndarray]:
         """Each array combined over all ranks. They travel as one message, in the widest of their dtypes."""
-        self.agree(Intent(f"takes the {op.value} in {name!r}", _operands(arrays), labels))
+        self.agree(Intent(f"takes the {op.value} in {name!r}", _operands(arrays, labels)))
         message = np.concatenate([array.ravel() for array in arrays])
         message = self._combined(message.astype(np.float32) if message.dtype == np.float16 else message, op)
         if op is ReduceOp.Average:
@@ -81,18 +89,14 @@ class World:
         ends = itertools.accumulate(array.size for array in arrays)
         return [message[end - array.size : end].reshape(array.shape) for array, end in zip(arrays, ends)]
 
-    def allgather(self, name: str, arrays: Sequence[np.ndarray], labels: tuple[str, ...] = ()) -> list[np.ndarray]:
+    def allgather(self, name: str, arrays: Sequence[np.ndarray], labels: Sequence[str]) -> list[np.ndarray]:
         """Each array of all ranks, joined along its first axis."""
-        operands = tuple((dtype, (None, *shape[1:])) for dtype, shape in _operands(arrays))
-        everyone = self.allgather_object(
-            [np.atleast_1d(x) for x in arrays], Intent(f"gathers {name!r}", operands, labels)
-        )
+        operands = tuple(x._replace(shape=(None, *x.shape[1:])) for x in _operands(arrays, labels))
+        everyone = self.allgather_object([np.atleast_1d(x) for x in arrays], Intent(f"gathers {name!r}", operands))
         return [np.concatenate(pieces) for pieces in zip(*everyone)]
 
-    def broadcast(
-        self, name: str, arrays: Sequence[np.ndarray], root: int, labels: tuple[str, ...] = ()
-    ) -> list[np.ndarray]:
-        intent = Intent(f"broadcasts {name!r} from rank {root}", _operands(arrays), labels)
+    def broadcast(self, name: str, arrays: Sequence[np.ndarray], root: int, labels: Sequence[str]) -> list[np.ndarray]:
+        intent = Intent(f"broadcasts {name!r} from rank {root}", _operands(arrays, labels))
         return self.broadcast_object(list(arrays), root, intent)
 
     def allgather_object(self, item: Any, intent: Intent) -> list[Any]:
@@ -128,14 +132,14 @@ class World:
         return result
 
 
-def _operands(arrays: Sequence[np.ndarray]) -> tuple[tuple[str, tuple[int, ...]], ...]:
-    return tuple((array.dtype.str, array.shape) for array in arrays)
+def _operands(arrays: Sequence[np.ndarray], labels: Sequence[str]) -> tuple[Operand, ...]:
+    return tuple(Operand(label, array.dtype, array.shape) for label, array in zip(labels, arrays, strict=True))
 
 
 @functools.lru_cache(1024)
 def _ballot(intent: Intent) -> np.ndarray:
     """A digest and its negative: their maxima over all ranks cancel only if all digests are equal."""
-    digest = hashlib.blake2b(repr((intent.action, intent.operands)).encode(), digest_size=7).digest()
+    digest = hashlib.blake2b(repr([intent.action, *map(str, intent.operands)]).encode(), digest_size=7).digest()
     return np.array([1, -1], np.int64) * int.from_bytes(digest, "little")
 
 
@@ -151,23 +155,17 @@ def _wait_for(is_done: Callable[[], bool]) -> None:
 
 def _disagreement(intents: Sequence[Intent]) -> str:
     first = intents[0]
-    rank, other = next((rank, intent) for rank, intent in enumerate(intents) if intent[:2] != first[:2])
+    rank, other = next((rank, intent) for rank, intent in enumerate(intents) if intent != first)
     if other.action != first.action:
         return (
             f"All ranks must run the same collectives in the same order, "
             f"but rank 0 {first.action} while rank {rank} {other.action}."
         )
-    place = next((i for i, (a, b) in enumerate(zip(first.operands, other.operands)) if a != b), None)
-    ours, theirs = (_describe(intent, place) for intent in (first, other))
-    return (
-        f"Every rank {first.action}, which needs the same shapes and dtypes on all, "
-        f"but rank 0 has {ours} and rank {rank} has {theirs}."
-    )
-
-
-def _describe(intent: Intent, place: int | None) -> str:
-    if place is None:
-        return f"{len(intent.operands)} tensors"
-    dtype, shape = intent.operands[place]
-    label = f"{intent.labels[place]!r} as " if intent.labels else ""
-    return f"{label}{np.dtype(dtype).name} {list(shape)}"
+    start = f"Every rank {first.action}, which needs the same variables, shapes and dtypes on all"
+    for owner, ours, lacker, theirs in [(0, first, rank, other), (rank, other, 0, first)]:
+        labels = {x.label for x in theirs.operands}
+        if extra := next((x for x in ours.operands if x.label not in labels), None):
+            return f"{start}, but rank {owner} has {extra} and rank {lacker} does not."
+    pairs = itertools.zip_longest(map(str, first.operands), map(str, other.operands))
+    mine, yours = next((a, b) for a, b in pairs if a != b)
+    return f"{start}, but rank 0 has {mine} and rank {rank} has {yours}."

@@ -85,7 +85,7 @@ class ExternalOptimizerInterface:
             values = session.run([*outputs, *extra], self._packing.unpack(x) | feeds, **run_kwargs)
             packed = self._packing.pack(values[: len(outputs)])
             if world.size > 1:
-                (packed,) = world.allreduce("an external optimizer's function", [packed], op)
+                (packed,) = world.allreduce("an external optimizer's function", [packed], op, ["value and gradient"])
             if np.size(values[0]) != 1:
                 raise ValueError(f"{outputs[0].name!r} must be a scalar, but has shape {np.shape(values[0])}")
             return packed[0], packed[1:], values[len(outputs) :]

@@ -110,6 +110,30 @@ def check_disagreement_is_an_error_on_every_rank(run, rank, ranks):
     assert (run(w) == 1).all()
 
 
+def check_variables_are_matched_by_name(run, rank, ranks):
+    w = {name: tf.Variable(float(ord(name)), name=name) for name in ("ba" if rank else "ab")}
+    optimizer = hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0))
+    run(tf.global_variables_initializer())
+    run(hvd.broadcast_global_variables(0))
+    run(optimizer.minimize(w["a"] + 10 * w["b"]))
+    assert run(w) == {"a": 96, "b": 88}
+    if len(ranks) > 1:
+        for loss, owner in [(w["b"], "0 has 'a:0'"), (w["a"] + w["b"], "1 has 'b:0'")]:
+            with pytest.raises(tf.errors.FailedPreconditionError, match=f"rank {owner} .* does not"):
+                run(optimizer.minimize(loss if rank else w["a"]))
+
+
+def check_clipping_none_and_an_empty_shard(run, rank, ranks):
+    table, scale, unused = tf.Variable(np.ones([2])), tf.Variable(np.float64(1)), tf.Variable(5.0)
+    ids = tf.placeholder(tf.int32, [None])
+    optimizer = hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0), op=hvd.Sum)
+    grads, variables = zip(*optimizer.compute_gradients(tf.reduce_sum(scale * tf.gather(table, ids))))
+    train = optimizer.apply_gradients(zip(tf.clip_by_global_norm(grads, 1.0)[0], variables))
+    run(tf.global_variables_initializer())
+    run(train, {ids: [] if rank else [1]})
+    assert_allclose(np.hstack(run([table, scale, unused])), [1, 1 - 0.5**0.5, 1 - 0.5**0.5, 5])
+
+
 def check_scipy_with_constraints_or_alone(run, rank, ranks):
     w = tf.Variable(np.float64([rank, 0]))
     loss = tf.reduce_sum((w - rank) ** 2)
