@@ -161,35 +161,28 @@ def conv1d(
         return _as_one_row(CONV2D, value, expand_dims(filters, 0), name=scope, padding=padding, **settings)
 
 
-def max_pool(
-    value: TensorLike = None,
-    ksize: Any = None,
-    strides: Any = None,
-    padding: Any = None,
-    data_format: str = "NHWC",
-    name: str | None = None,
-    input: TensorLike = None,
-) -> Tensor:
-    """The maximum of each window. At a tie, the first pixel takes the whole gradient."""
-    attrs = _sliding(strides, padding, data_format, ksize=ksize)
-    return MAX_POOL(either("input", input, "value", value), name=name, **attrs)
+def _pool2d(definition: OpType, doc: str) -> Any:
+    def function(
+        value: TensorLike = None,
+        ksize: Any = None,
+        strides: Any = None,
+        padding: Any = None,
+        data_format: str = "NHWC",
+        name: str | None = None,
+        input: TensorLike = None,
+    ) -> Tensor:
+        if ksize is None or strides is None:
+            raise TypeError(f"{definition.operation} needs both ksize and strides")
+        attrs = _sliding(strides, padding, data_format, ksize=ksize)
+        return definition(either("input", input, "value", value), name=name, **attrs)
+
+    function.__name__ = function.__qualname__ = definition.operation
+    function.__doc__ = doc
+    return function
 
 
-def avg_pool(
-    value: TensorLike = None,
-    ksize: Any = None,
-    strides: Any = None,
-    padding: Any = None,
-    data_format: str = "NHWC",
-    name: str | None = None,
-    input: TensorLike = None,
-) -> Tensor:
-    """The mean of the pixels in each window, not counting the padding."""
-    attrs = _sliding(strides, padding, data_format, ksize=ksize)
-    return AVG_POOL(either("input", input, "value", value), name=name, **attrs)
-
-
-max_pool2d, avg_pool2d = max_pool, avg_pool
+max_pool = max_pool2d = _pool2d(MAX_POOL, "The maximum of each window. At a tie, the first takes the whole gradient.")
+avg_pool = avg_pool2d = _pool2d(AVG_POOL, "The mean of the pixels in each window, not counting the padding.")
 
 
 def _pool1d(definition: OpType, public_name: str) -> Any:
