@@ -68,6 +68,23 @@ def check_the_order_of_fetches_does_not_matter(run, rank, ranks):
         assert sorted(run(fetches[rank % 2])) == [len(ranks), 2 * len(ranks)]
 
 
+def check_one_rank_may_update_more_than_the_others(run, rank, ranks):
+    record, count = tf.Variable(0.0), tf.Variable(0.0)
+    first = hvd.allreduce(1.0)
+    extras = [record.assign(first), tf.cond(first > 0, lambda: first, lambda: -first)]
+    shared = [first, hvd.allreduce(count.assign_add(2.0)), hvd.allreduce(3.0)]
+    run(tf.global_variables_initializer())
+    assert run(shared + ([] if rank else extras))[:3] == [1, 2, 3]
+
+
+def check_collectives_in_a_branch(run, rank, ranks):
+    x, is_shared = tf.constant(rank + 1.0), tf.placeholder(tf.bool, [])
+    y = tf.cond(is_shared, lambda: hvd.allreduce(x * x, op=hvd.Sum), lambda: x)
+    fetches = [y, *tf.gradients(y, x)]
+    assert run(fetches, {is_shared: True}) == [((ranks + 1) ** 2).sum(), 2 * (rank + 1) * len(ranks)]
+    assert run(fetches, {is_shared: False}) == [rank + 1, 1]
+
+
 def check_collectives_in_a_loop(run, rank, ranks):
     _, power = tf.while_loop(lambda i, x: i < 3, lambda i, x: [i + 1, hvd.allreduce(x, op=hvd.Sum)], [0, 1.0])
     assert run(power) == len(ranks) ** 3
@@ -90,6 +107,12 @@ def check_updates_keep_their_order(run, rank, ranks):
     run(v.initializer)
     run([v.assign(hvd.allreduce(1.0)), v.assign_add(2.0)])
     assert run(v) == 3
+
+
+def check_a_variable_can_start_from_a_shared_one(run, rank, ranks):
+    follower = tf.Variable(tf.Variable(hvd.broadcast(rank + 1.0, 0)) + 1)
+    run(tf.global_variables_initializer())
+    assert run(follower) == 2
 
 
 def check_disagreement_is_an_error_on_every_rank(run, rank, ranks):
