@@ -55,7 +55,7 @@ def edge_values(dtype):
 @pytest.mark.parametrize(
     "dtype", [pytest.param(dtype, marks=[pytest.mark.slow] * (dtype != "float32"), id=dtype.name) for dtype in DTYPES]
 )
-def test_every_function_at_every_pair_of_edge_values(general, dtype):
+def test_every_function_at_every_pair_of_edge_values(general, dtype, capfd):
     builder = Builder(0)
     operands = [builder.given(grid.ravel()) for grid in np.meshgrid(*[edge_values(dtype)] * 2)]
     names = [name for name, function in ir.FUNCTIONS.items() if dtype.kind in function.kinds]
@@ -63,6 +63,7 @@ def test_every_function_at_every_pair_of_edge_values(general, dtype):
     outputs = [ir.apply(name, *operands[: ir.FUNCTIONS[name].arity]) for name in names if name not in unfit]
     outputs += [ir.cast(operands[0], other) for other in DTYPES if dtype.kind != "f" or other.kind in "fb"]
     check(general, ir.Program(tuple(operands), tuple(outputs)), [builder.arrays[x] for x in operands])
+    assert not capfd.readouterr().err  # where PoCL complains if a built-in was not declared
 
 
 UNDER_OCLGRIND = """

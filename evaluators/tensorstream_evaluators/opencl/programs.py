@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pyopencl as cl
 
+from . import declarations
 from .environment import cache_directory
 
 PROGRAMS_KEPT = 256  # in memory
 DISK_BYTES = 256 << 20
 
-_OPTIONS = ["-w"]
+_OPTIONS = ["-w", "-cl-std=CL1.2"]
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -85,11 +86,20 @@ class Programs:
                 return load(self._context, self._device, binary), binary
         self.compilations += 1
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers always talk
-            program = cl.Program(self._compiling_context, source).build(_OPTIONS)
+            program = self._compile(source)
         (binary,) = program.binaries
         self._store.put(name, binary)
         is_usable = self._compiling_context is self._context
         return program if is_usable else load(self._context, self._device, binary), binary
+
+    def _compile(self, source: str) -> cl.Program:
+        if "pocl" in self._device.platform.version.lower() and self._device.type & cl.device_type.CPU:
+            with contextlib.suppress(cl.Error):
+                program = cl.Program(self._compiling_context, declarations.for_source(source) + source)
+                return program.build([*_OPTIONS, declarations.SKIP_HEADER])
+        divides_exactly = self._device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        options = [*_OPTIONS, "-cl-fp32-correctly-rounded-divide-sqrt"] if divides_exactly else _OPTIONS
+        return cl.Program(self._compiling_context, source).build(options)
 
     @functools.cached_property
     def _compiling_context(self) -> cl.Context:

@@ -198,7 +198,7 @@ def _rounded_to_half(x: str, source: str, width: int, helpers: Helpers) -> str:
     name = f"half_of_{source}{n}"
     helpers[name] = (
         f"static float{n} {name}({source}{n} x) {{\n  ushort{n} bits;\n"
-        f"  vstore_half{n}_rte(x, 0, (half *)&bits);\n  return vload_half{n}(0, (half *)&bits);\n}}"
+        f"  vstore_half{n}_rte(x, 0, (private half *)&bits);\n  return vload_half{n}(0, (private half *)&bits);\n}}"
     )
     return f"{name}({x})"
 
@@ -224,7 +224,7 @@ def _float_function(function: str, operands: Sequence[str], kind: str, helpers: 
             return _call("power", kind, operands, f"return {_in_pieces('pow', kind, 4)};", helpers)
         case "tan" if kind.startswith("float") and kind != "float":
             # PoCL reduces every lane as it must the largest, and that goes wrong for small ones.
-            body = "return fabs(x) < 1.0f ? tan(clamp(x, -1.0f, 1.0f)) : tan(x);"
+            body = "return fabs(x) < 1.0f ? tan(fabs(x) < 1.0f ? x : (T)0) : tan(x);"
             return _call("tangent", kind, operands, body, helpers)
     return f"{approximations.define(function, kind, helpers)}({', '.join(operands)})"
 
