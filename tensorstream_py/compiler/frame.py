@@ -42,7 +42,7 @@ class Frame(dict[Hashable, Any]):
         return variable in self or (self.parent is not None and self.parent.has_value(variable))
 
     def nested(self, store: dict[Tensor, Resident]) -> "Frame":
-        frame = Frame(store)
+        frame = Frame(store.items())
         frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
         return frame
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +86,7 @@ class Driver:
             carried = list(results[len(loop.emits) :])
         columns = zip(*(emitted[::-1] if loop.reverse else emitted)) if emitted else [()] * len(loop.emits)
         outputs = dict(zip(self._outputs, [*carried, *map(self._stacked, loop.emits, columns)], strict=True))
-        frame.update(outputs)
+        frame.update(outputs.items())
         frame.update({(self._op, variable): value for variable, value in store.items()})
         shapes = tuple(outputs[x].shape if x in outputs else None for x in self._op.outputs)
         return shapes, tuple(value.shape for value in store.values())
@@ -99,7 +99,7 @@ class Driver:
         for index in reversed(order) if loop.reverse else order:
             rows = {x: sequence[index, ...] for x, sequence in zip(loop.sliced, sequences)}
             for x, shape in loop.cropped.items():
-                rows[x] = np.asarray(rows[x][(*map(slice, rows[shape]), ...)], order="C")
+                rows[x] = np.asarray(rows[x][_corner(rows[shape])], order="C")
             yield list(rows.values())
 
     def _stacked(self, x: Tensor, pieces: Sequence[np.ndarray]) -> np.ndarray:
@@ -114,7 +114,7 @@ class Driver:
             raise errors.InvalidArgumentError(None, self._op, reports.describe_op(self._op, reason))
         stack = np.zeros((len(pieces), *map(max, *shapes)), x.dtype.numpy)
         for index, piece in enumerate(pieces):
-            stack[index, *map(slice, piece.shape)] = piece
+            stack[index][_corner(piece.shape)] = piece
         return stack
 
 
@@ -129,6 +129,11 @@ def _plans(blank: Plan, loop: Loop, *shapes: ir.Shape) -> tuple[Plan | None, Pla
         return Plan(blank.evaluator, replace(blank.request, given=given, fetched=fetched, kept=kept), blank.trace)
 
     return None if loop.condition is None else plan([loop.condition]), plan(loop.emits, loop.successors)
+
+
+def _corner(shape: Iterable[int]) -> Any:
+    """The index of the block of `shape` with which a padded array starts."""
+    return (*map(slice, shape), ...)
 
 
 def _take(arrays: Iterator[Any], like: Sequence[Tensor]) -> list[Any]:

@@ -100,6 +100,7 @@ class Lowering:
         operands = [self._operand(op, x, role) for x, role in _roles(op)]
         types = definition.output_types([operand.type for operand in operands], op.attrs)
         arguments = [operand.value for operand, (_, role) in zip(operands, _roles(op)) if role is not Role.LAZY]
+        values: Sequence[ir.Value]
         if definition.host:
             values = host.call(self, op, arguments, functools.partial(definition.host, **op.attrs))
         elif definition.lower and (op.inputs == () or not all(map(_is_known, types)) or not types):

@@ -54,7 +54,7 @@ class Stager:
         live: Callable[[], Iterable[ir.Value]] | None,
         has_effects: bool = False,
     ) -> Any:
-        """What `action` makes of the arrays of some values. `live` lists what later stages need; None if none follow."""
+        """What `action` makes of the arrays of some values. `live` lists what later stages need, if any follow."""
         computes = not all(map(self.is_at_hand, [*fetched, *kept]))
         observers = self._take_observers() if computes or has_effects or live is None else []
         fetched = [*(value for observer in observers for value in observer.values), *fetched]
@@ -90,7 +90,7 @@ class Stager:
 
         def verify(frame: Frame, passed: np.ndarray) -> None:
             if not passed.all():
-                check = checks[passed.argmin()]
+                check = checks[int(passed.argmin())]
                 program = program_for([check.condition, check.culprit or check.condition], [], at_hand, {})
                 arrays = [to_host(evaluator, frame[value.attr]) for value in program.inputs]
                 raise check.error(*ir.interpret(program, arrays))

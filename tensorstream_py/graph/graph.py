@@ -112,7 +112,7 @@ class Graph:
         """The tensor or operation of this graph that `obj` is or names."""
         if isinstance(obj, (str, bytes)):
             obj = self._named(obj if isinstance(obj, str) else obj.decode())
-        if not isinstance(obj, (Tensor,) * allow_tensor + (Operation,) * allow_operation):
+        if not ((allow_tensor and isinstance(obj, Tensor)) or (allow_operation and isinstance(obj, Operation))):
             wanted = " or ".join(["a tensor"] * allow_tensor + ["an operation"] * allow_operation)
             raise TypeError(f"Expected {wanted}, or the name of one, but got {obj!r} of type {type(obj).__name__}")
         if obj.graph is not self:
