@@ -3,12 +3,14 @@
 Where that holds, the Jacobian is diagonal, so one forward sweep gives what a reverse sweep would.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..graph import Operation, Tensor
 from ..graph.nodes import ancestors
-from ..graph.sizes import same_size
+from ..graph.sizes import known, same_size
 from ..graph.subgraphs import Loop, subgraphs_of
 from ..math_gradients import differentiable_inputs, has_user_rule
 
@@ -29,7 +31,16 @@ class Lost(NamedTuple):
         return "may mix" if is_unproven else "mixes"
 
 
-Place = int | Loop | Lost  # what lines up with an axis of `x`: an axis or, in the body of a loop, its iterations
+@dataclass(frozen=True)
+class Runs:
+    """Each element of an axis of `x` lines up with `length` in a row along `axis`, since `culprit` reshaped it."""
+
+    axis: int
+    length: int
+    culprit: Operation = field(compare=False)
+
+
+Place = int | Runs | Loop | Lost  # what lines up with an axis of `x`; in the body of a loop, its iterations may
 Axes = dict[int, Place] | None  # for the axes of `x` not of size one; None if only kinks connect the tensor to `x`
 
 
@@ -52,14 +63,18 @@ class Dependence:
         self._visited = {source.op for source in sources}
 
     def of(self, y: Tensor) -> Alignment | None:
-        """None if `y` is not connected to `x`."""
+        """None if `y` is not connected to `x`. Each place is an axis, or is lost."""
+        alignment = self._walk_to(y)
+        return alignment and alignment._replace(axes=_mapped(_settled, alignment.axes))
+
+    def _walk_to(self, y: Tensor) -> Alignment | None:
         for op in ancestors(self._younger([y]), self._parents, self._visited):
             self._visited.add(op)
             self._alignments.update(zip(op.outputs, self._through(op)))
         return self._alignments.get(y)
 
     def _axes(self, y: Tensor) -> Axes:
-        alignment = self.of(y)
+        alignment = self._walk_to(y)
         return None if alignment is None else alignment.axes
 
     def _younger(self, tensors: Iterable[Tensor]) -> list[Operation]:
@@ -94,10 +109,10 @@ class Dependence:
         """Walk the body until the loop variables' alignments hold for every iteration."""
 
         def in_a_row(axis: Place) -> Place:
-            return axis if not isinstance(axis, int) else axis - 1 if axis else loop
+            return _settled(axis) if not isinstance(axis, int) else axis - 1 if axis else loop
 
         def in_the_stack(axis: Place) -> Place:
-            return axis + 1 if isinstance(axis, int) else 0 if axis is loop else axis
+            return axis + 1 if isinstance(axis, int) else 0 if axis is loop else _settled(axis)
 
         def in_the_next_iteration(axis: Place) -> Place:
             return Lost(op) if axis is loop else axis
@@ -115,21 +130,40 @@ class Dependence:
             sources |= carried
 
     def _moved(self, op: Operation, index: int, axes: Axes) -> Axes:
-        return axes and {
-            x_axis: self._kept(op, index, x_axis, axis) if isinstance(axis, int) else axis
-            for x_axis, axis in axes.items()
-        }
+        return axes and {x_axis: self._kept(op, index, x_axis, place) for x_axis, place in axes.items()}
 
-    def _kept(self, op: Operation, index: int, x_axis: int, axis: int) -> int | Lost:
+    def _kept(self, op: Operation, index: int, x_axis: int, place: Place) -> Place:
+        if isinstance(place, (Loop, Lost)):
+            return place
+        axis, length = (place.axis, place.length) if isinstance(place, Runs) else (place, 1)
         keeps_axis, result = op.definition.keeps_axis, op.outputs[0].type.shape
         if keeps_axis is None or result is None or any(x.type.shape is None for x in op.inputs):
             return Lost(op)
         moved = keeps_axis(op, index, axis)
+        if op.definition.operation == "reshape" and axis == 0 and (moved is None or length > 1):
+            regrouped = _regrouped(op, length)
+            if not isinstance(regrouped, Lost):
+                return regrouped
+        if isinstance(place, Runs):
+            return Lost(op) if moved is None else replace(place, axis=moved)
         if moved is None and op.definition.operation == "sum_to":
             # A sum back to the size of x itself sums nothing, unless x has one row, on which anything may depend.
             moved = axis + len(result) - len(op.inputs[0].shape)
             moved = moved if moved >= 0 and same_size(result[moved], (self._x.type.shape or ())[x_axis]) else None
         return Lost(op) if moved is None else moved
+
+
+def _regrouped(reshape: Operation, length: int) -> Place:
+    """Where runs of `length` along the first axis end up, as when [N, 6] becomes [2 * N, 3], or the reverse."""
+    before, after = (x.type.shape or () for x in (reshape.inputs[0], reshape.outputs[0]))
+    if not after or not known(*before[1:], *after[1:]) or 0 in (*before[1:], *after[1:]):
+        return Lost(reshape)
+    length, rest = divmod(length * math.prod(before[1:]), math.prod(after[1:]))
+    return Lost(reshape) if rest else 0 if length == 1 else Runs(0, length, reshape)
+
+
+def _settled(place: Place) -> Place:
+    return Lost(place.culprit) if isinstance(place, Runs) else place
 
 
 def _mapped(function: Callable[[Place], Place], axes: Axes) -> Axes:

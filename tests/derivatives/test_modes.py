@@ -32,6 +32,7 @@ KEEP_ROWS_APART = [
     lambda a, b: tf.cumsum(a, 1),
     lambda a, b: tf.gather(a, [2, 0, 0], axis=1),
     lambda a, b: tf.reshape(tf.reshape(a, [-1, WIDTH, 1]), [-1, WIDTH]),
+    lambda a, b: tf.reshape(tf.sin(tf.reshape(a, [-1, 1]) * tf.reshape(b, [-1, 1])), [-1, WIDTH]),
 ]
 MIX_ROWS = [
     lambda a, b: a - tf.reduce_mean(b, 0),
@@ -42,6 +43,8 @@ MIX_ROWS = [
     lambda a, b: tf.nn.softmax(a, axis=0),
     lambda a, b: tf.matmul(tf.matmul(a, b, transpose_b=True), a) / 9,
     lambda a, b: tf.reshape(tf.transpose(a), [-1, WIDTH]),
+    lambda a, b: tf.reshape(tf.roll(tf.reshape(a, [-1]), 1, 0), [-1, WIDTH]),
+    lambda a, b: tf.reshape(tf.transpose(tf.reshape(a, [WIDTH, -1])), [-1, WIDTH]),
     lambda a, b: tf.concat([a[1:], b[:1]], 0),
     lambda a, b: tf.gather(a, tf.zeros(tf.shape(a)[:1], tf.int32)),
 ]
@@ -88,3 +91,12 @@ def test_environment_turns_the_rewrite_off(monkeypatch):
     x = tf.placeholder(tf.float32, [None, 1])
     explanation = tf.Session(evaluator="numpy").explain(tf.gradients(tf.sin(x), x), {x: [[1]]})
     assert "reverse mode, because it was asked for" in explanation
+
+
+@pytest.mark.parametrize(("width", "mode"), [(6, "forward mode"), (3, "reverse mode"), (4, "reverse mode")])
+def test_rows_may_be_folded_into_another_axis_and_back(width, mode):
+    x, points = tf.placeholder(tf.float64, [None, 1]), np.array([[0.3], [-0.8]])
+    y = tf.reshape(tf.nn.softmax(tf.reshape(x * np.arange(6), [-1, 2])), [-1, width]) ** 3
+    auto, reverse = (nested_gradients(y, [x], 1, each) for each in ("auto", "reverse"))
+    assert mode in describe_derivatives([auto[0].op])[0]
+    np.testing.assert_allclose(*tf.Session(evaluator="numpy").run([auto, reverse], {x: points}), rtol=1e-9)
