@@ -218,7 +218,7 @@ def gelu_by_tanh(s):
 
 @variant
 def cubed_relu(s):
-    return s.burgers(s.network(sizes(32, 4), lambda z: s.tf.maximum(z + 0.5, 0.0) ** 3))
+    return s.burgers(s.network(sizes(32, 2), lambda z: s.tf.maximum(z + 0.25, 0.0) ** 3))
 
 
 @variant

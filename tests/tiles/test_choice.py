@@ -40,6 +40,13 @@ def test_reasons(widths, changes, reason):
     assert not tiling.regions and reason in tiling.declined[0]
 
 
+def test_reasons_for_rows_in_no_region():
+    assert schedule([2, 20, 20], rows=1).declined[0] == "1 rows: a single row fills no vector"
+    x = ir.input_(np.float32, (ir.Varying(9), 3), "x")
+    pairs = ir.Program((x,), (ir.dot(x, x, ir.Contraction((1,), (1,))),))
+    assert tiles.schedule(pairs, Target(**CPU)).declined == ["9 rows: some value pairs each row with the others"]
+
+
 def test_a_larger_cache_takes_a_wider_network():
     assert schedule([2, 300, 300], local_bytes=2 << 20).regions
 

@@ -37,7 +37,7 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
     if not target.has_double:
         return Tiling(program, [], ["row tiles add up their sums in float64, which this device lacks"])
     partition = rows.partition(flatten_grids(program), can_lower)
-    regions, declined = [], []
+    regions, declined = [], _outside_regions(partition)
     for region in partition.regions:
         cells = Cells(region)
         title = f"{region.rows} rows, {len(region.values)} values"
@@ -53,6 +53,17 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
             reason = f"a tile would not stay in cache, at {size}"
         declined.append(f"{title}: {reason}")
     return Tiling(partition.program if regions else program, regions, declined)
+
+
+def _outside_regions(partition: rows.Partition) -> list[str]:
+    """Why the products on a batch of rows are in no region at all."""
+    factors = [arg for value in partition.program.values if value.primitive is ir.Primitive.DOT for arg in value.args]
+    batches = {size for factor in factors for size in factor.shape if isinstance(size, ir.Varying)}
+    reasons = [
+        f"{size} rows: {'a single row fills no vector' if size == 1 else 'some value pairs each row with the others'}"
+        for size in sorted(batches.difference(region.rows for region in partition.regions))
+    ]
+    return reasons if reasons or partition.regions else ["no axis is a batch of independent rows"]
 
 
 def _reason_against(region: rows.Region, cells: Cells) -> str | None:
