@@ -59,7 +59,8 @@ def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value
 
 def _merged(dots: list[Value], program: Program, proportions: Proportions) -> dict[Value, Value]:
     """If outputs see only a * dot(x, w) + b * dot(y, w), the first takes x + b / a * y, and the other is absent."""
-    influences, definitions = proportions.influences(), {}
+    influences = proportions.influences()
+    definitions: dict[Value, Value] = {}
     position = {value: index for index, value in enumerate(program.values)}
     for stream, weight in (0, 1), (1, 0):
         groups: defaultdict[Hashable, dict[Value, Fraction]] = defaultdict(dict)

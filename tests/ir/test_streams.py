@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from row_programs import MATMUL, RandomProgram, assert_same
+from row_programs import MATMUL, OVER_ROWS, assert_same
 
 import tensorstream_py as tf
 from tensorstream_py import ir
@@ -102,7 +102,35 @@ def test_terms_that_cancel_still_spread_their_nans():
     assert np.isnan(ir.interpret(ir.merge_streams(program), arrays)).all()
 
 
+def nearly_linear_program(seed):
+    """Mostly sums, multiples and dots of a few square inputs, so that proofs often succeed and often nearly do."""
+    rng = np.random.default_rng(seed)
+    inputs = [ir.input_(np.float64, (3, 3), tag) for tag in range(4)]
+    pool, (v, w) = list(inputs), inputs[:2]
+    moves = [
+        lambda x, y: x + y,
+        lambda x, y: x - 0.3 * y,
+        lambda x, y: -x / 3,
+        lambda x, y: x * y,
+        lambda x, y: x * w + y * w,
+        lambda x, y: x / (2 + ir.apply("sin", y)),
+        lambda x, y: ir.select(v > 0, x, 0) + y,
+        lambda x, y: ir.select(w > 0, x, y),
+        lambda x, y: ir.transpose(x, [1, 0]) - y,
+        lambda x, y: ir.slice_axis(ir.concat([x, y], 1), 1, 1, 3),
+        lambda x, y: y + ir.reduce("add", x, [0]),
+        lambda x, y: ir.dot(x, y, OVER_ROWS),
+        lambda x, y: ir.dot(w, x, MATMUL) + ir.dot(2 * w, y, MATMUL),
+        *[lambda x, y: ir.dot(x, w, MATMUL)] * 3,
+        *[lambda x, y: ir.dot(x, w, MATMUL) - 1.5 * ir.dot(y, w, MATMUL)] * 2,
+    ]
+    for _ in range(12):
+        x, y = (pool[index] for index in rng.integers(-min(len(pool), 6), 0, 2))
+        pool.append(moves[rng.integers(len(moves))](x, y))
+    return ir.Program(tuple(inputs), (pool[-1] + pool[-2] - pool[-3], pool[-4]))
+
+
 def test_random_programs_keep_their_values():
-    for seed in range(20):
-        case = RandomProgram(seed, ir.Varying(7))
-        assert_same(ir.interpret(ir.merge_streams(case.program), case.arrays), ir.interpret(case.program, case.arrays))
+    programs = list(map(nearly_linear_program, range(300)))
+    saved = [len(dots(program)) - len(dots(merged_and_checked(program))) for program in programs]
+    assert min(saved) == 0 and np.count_nonzero(saved) > 100
