@@ -27,8 +27,9 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
     """Compute what `region` defines, of which the program gives its caller those in `returned`."""
     rows, size = int(region.rows), _block_size(region)
     innermost = region.axes if _stores_rows_innermost(region, size) else {}
-    layout = "innermost" if innermost else "as they come"
-    whole.listing.notes.append(f"{len(region.values)} values on {rows} rows: blocks of {size}, rows stored {layout}")
+    layout = "rows innermost" if innermost else "as they come"
+    if size < rows or innermost:
+        whole.listing.notes.append(f"{len(region.values)} values on {rows} rows: blocks of {size}, stored {layout}")
     if size == rows:
         whole.innermost = innermost
         whole.lower(ir.ancestors([*_schedule(region), *region.defines], leaves=whole.known))

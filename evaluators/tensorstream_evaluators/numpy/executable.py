@@ -46,8 +46,9 @@ class NumpyExecutable:
     def profile(self, *inputs: np.ndarray) -> list[Timing]:
         compiled, _, source = self._translate(timed=True)
         statements, workspace = compiled.listing.statements, Workspace()
-        seconds = [0.0] * len(statements)
-        workspace.context.run(source.bind(workspace.arena, clock=time.perf_counter, seconds=seconds), *inputs)
+        for _ in "cold", "warm":  # the first run would mostly time the system, as it finds pages for the arena
+            seconds = [0.0] * len(statements)
+            workspace.context.run(source.bind(workspace.arena, clock=time.perf_counter, seconds=seconds), *inputs)
         totals: defaultdict[ir.Value, float] = defaultdict(float)
         for statement, spent in zip(statements, seconds):
             assert statement.value
