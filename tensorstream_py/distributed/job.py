@@ -4,8 +4,9 @@ import atexit
 import faulthandler
 import os
 import sys
+import threading
 import time
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import errors, extras
 from .sharing import take_share_of_host
@@ -26,7 +27,7 @@ def init(comm: Any = None) -> None:
     world = _wait_for_all_ranks_to_call_init(comm)
     if world.size > 1:
         _abort_on_uncaught_errors(world.rank)
-        atexit.register(shutdown)
+        _shut_down_at_any_exit()
     take_share_of_host(world)
     _world = world
 
@@ -111,3 +112,20 @@ def _abort_on_uncaught_errors(rank: int) -> None:
             sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
 
     sys.excepthook = report_and_abort
+
+
+def _shut_down_at_any_exit() -> None:
+    """`os._exit(0)` skips `atexit`. MPICH's launcher would then kill the other ranks, and report success."""
+    exit_at_once, process = os._exit, os.getpid()
+
+    def leave_and_exit(status: int) -> NoReturn:
+        if status == 0 and os.getpid() == process:  # a forked child is no rank
+            if threading.current_thread() is not threading.main_thread():  # which may be in a collective
+                exit_at_once(1)
+            shutdown()
+            if not (mpi := sys.modules["mpi4py.MPI"]).Is_finalized():
+                mpi.Finalize()
+        exit_at_once(status)
+
+    atexit.register(shutdown)
+    os._exit = leave_and_exit

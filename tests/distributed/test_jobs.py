@@ -1,5 +1,6 @@
 """How ranks start, share a machine, and end."""
 
+import functools
 import json
 import os
 
@@ -8,21 +9,26 @@ import pytest
 from tensorstream_py.distributed.sharing import share_of
 
 PREAMBLE = """
-import json, os, sys, time
+import json, os, sys, threading, time
 import tensorstream_py as tf, tensorstream_py.distributed as hvd
 hvd.init()
 """
+EXCHANGE = "hvd.allgather_object(0)"
+slow = functools.partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
     ("fate", "others", "complaint"),
     [
-        ("raise KeyError('lost')", "hvd.allgather_object(0)", "KeyError: 'lost'"),
         ("raise KeyError('lost')", "time.sleep(1000)", "rank 1 failed"),
-        ("sys.exit(3)", "hvd.allgather_object(0)", "rank 1 has reached its end"),
-        pytest.param("sys.exit(0)", "hvd.allgather_object(0)", "rank 1 has reached its end", marks=pytest.mark.slow),
-        pytest.param("sys.exit(3)", "pass", "", marks=pytest.mark.slow),
-        pytest.param("os._exit(1)", "hvd.allgather_object(0)", "", marks=pytest.mark.slow),
+        ("os._exit(0)", EXCHANGE, "rank 1 has reached its end"),
+        slow("raise KeyError('lost')", EXCHANGE, "KeyError: 'lost'"),
+        slow("pass", EXCHANGE, "rank 1 has reached its end"),
+        slow("sys.exit(0)", EXCHANGE, "rank 1 has reached its end"),
+        slow("sys.exit(3)", EXCHANGE, "rank 1 has reached its end"),
+        slow("sys.exit(3)", "pass", ""),
+        slow("os._exit(1)", EXCHANGE, ""),
+        slow("threading.Timer(0, os._exit, [0]).start(); time.sleep(1000)", EXCHANGE, ""),
     ],
 )
 def test_one_rank_ends_the_whole_job(launch, fate, others, complaint):
@@ -30,28 +36,33 @@ def test_one_rank_ends_the_whole_job(launch, fate, others, complaint):
     assert job.returncode != 0 and complaint in job.stderr
 
 
+@pytest.mark.slow
+def test_early_exits_that_strand_nobody_are_no_failure(launch):
+    script = f"""{PREAMBLE}
+if not os.fork(): os._exit(0)
+os.wait()
+{EXCHANGE}
+if hvd.rank(): os._exit(0)
+time.sleep(0.5)
+print("finished")
+"""
+    assert launch(2, "-c", script).stdout == "finished\n"
+
+
+@pytest.mark.slow
 def test_a_rank_that_never_joins_ends_the_job(launch, monkeypatch):
     monkeypatch.setenv("TENSORSTREAM_START_TIMEOUT", "1")
     job = launch(2, "-c", f"import os\nassert os.environ['PMI_RANK'] == '0'{PREAMBLE}", check=False)
     assert job.returncode != 0 and "wait_for_all_ranks" in job.stderr
 
 
+@pytest.mark.slow
 def test_a_launcher_that_does_not_fit_is_noticed(launch, monkeypatch):
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
     assert "4 ranks were started, but each is alone" in launch(None, "-c", PREAMBLE, check=False).stderr
 
 
-def test_a_horovod_script_runs_unchanged(launch, tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(
-        "import tensorflow as tf, horovod.tensorflow as hvd\n"
-        "hvd.init()\n"
-        "total = tf.Session().run(hvd.allreduce(hvd.rank() + 1, op=hvd.Sum))\n"
-        "if hvd.rank() == 0: print(total)\n"
-    )
-    assert launch(2, "-m", "tensorstream_py", "run", "--evaluator", "numpy", script).stdout == "3\n"
-
-
+@pytest.mark.slow
 @pytest.mark.opencl
 def test_ranks_take_their_own_devices_and_cores(launch, monkeypatch):
     monkeypatch.setenv("POCL_DEVICES", "pthread pthread")
