@@ -14,10 +14,17 @@ from .hooks import BroadcastGlobalVariablesHook
 from .job import init, is_initialized, local_rank, local_size, rank, shutdown, size
 from .objects import allgather_object, broadcast_object
 from .optimizer import DistributedOptimizer
-from .options import Compression
+from .options import Compression, cuda_built, gloo_built, gloo_enabled, mpi_built, mpi_enabled, nccl_built, rocm_built
 from .world import ReduceOp
 
 __all__ = [
+    "cuda_built",
+    "gloo_built",
+    "gloo_enabled",
+    "mpi_built",
+    "mpi_enabled",
+    "nccl_built",
+    "rocm_built",
     "Average",
     "BroadcastGlobalVariablesHook",
     "Compression",

@@ -63,9 +63,9 @@ def grouped_allreduce(
     op, tensors = reduce_op(op, average), list(tensors)
     with name_scope(name, "HorovodAllreduce", tensors):
         tensors = [
-            _scaled(x if isinstance(x, IndexedSlices) else convert_to_tensor(x), prescale_factor) for x in tensors
+            scaled(x if isinstance(x, IndexedSlices) else convert_to_tensor(x), prescale_factor) for x in tensors
         ]
-        return [_scaled(x, postscale_factor) for x in reduce_all(tensors, op, _numbered(tensors))]
+        return [scaled(x, postscale_factor) for x in reduce_all(tensors, op, _numbered(tensors))]
 
 
 def _numbered(tensors: Sequence[Any]) -> list[str]:
@@ -103,12 +103,12 @@ def _reduce_sparse(slices: Sequence[IndexedSlices], op: ReduceOp, labels: Sequen
     gathered = _exchange(ALLGATHER, parts, [*labels, *labels], rule=_allgather_rule)
     scale = 1 / current().size if op is ReduceOp.Average else 1
     return [
-        _scaled(IndexedSlices(values, indices, x.dense_shape), scale)
+        scaled(IndexedSlices(values, indices, x.dense_shape), scale)
         for x, values, indices in zip(slices, gathered, gathered[len(slices) :])
     ]
 
 
-def _scaled(x: Any, factor: float) -> Any:
+def scaled(x: Any, factor: float) -> Any:
     if factor == 1:
         return x
     return IndexedSlices(x.values * factor, x.indices, x.dense_shape) if isinstance(x, IndexedSlices) else x * factor

@@ -8,7 +8,7 @@ from ..graph import Operation, convert_to_tensor, name_scope
 from ..ops.gathering import IndexedSlices
 from ..ops.variables import Variable
 from ..train.optimizer import Optimizer
-from .collectives import reduce_all
+from .collectives import reduce_all, scaled
 from .options import Compression, check_compression, gradient_op
 from .world import ReduceOp
 
@@ -23,16 +23,25 @@ def DistributedOptimizer(
     sparse_as_dense: bool = False,
     backward_passes_per_step: int = 1,
     op: ReduceOp = ReduceOp.Average,
+    gradient_predivide_factor: float = 1.0,
+    average_aggregated_gradients: bool = False,
+    num_groups: int = 0,
+    groups: Any = None,
 ) -> Any:
     """`optimizer`, but with gradients that are averaged over all ranks, or summed with `op=Sum`.
 
     It may also be a `ScipyOptimizerInterface`, whose loss is then combined in the same way.
+    Gradients are divided by `gradient_predivide_factor` while they travel. They are always one group.
     """
     check_compression(compression)
     if backward_passes_per_step != 1:
         raise NotImplementedError("backward_passes_per_step is unsupported; sum the gradients in variables instead")
+    if not gradient_predivide_factor > 0:
+        raise ValueError(f"gradient_predivide_factor must be positive, but got {gradient_predivide_factor}")
     if isinstance(optimizer, Optimizer):
-        return _DistributedOptimizer(optimizer, name, use_locking, sparse_as_dense, gradient_op(op))
+        return _DistributedOptimizer(
+            optimizer, name, use_locking, sparse_as_dense, gradient_op(op), gradient_predivide_factor
+        )
     if not hasattr(optimizer, "across_ranks"):
         raise TypeError(
             f"DistributedOptimizer needs a tf.train.Optimizer or ScipyOptimizerInterface, not {optimizer!r}"
@@ -43,9 +52,11 @@ def DistributedOptimizer(
 
 
 class _DistributedOptimizer(Optimizer):
-    def __init__(self, inner: Optimizer, name: str | None, use_locking: bool, densifies: bool, op: ReduceOp) -> None:
+    def __init__(
+        self, inner: Optimizer, name: str | None, use_locking: bool, densifies: bool, op: ReduceOp, divisor: float
+    ) -> None:
         super().__init__(use_locking, name or f"Distributed{type(inner).__name__}")
-        self._optimizer, self._densifies, self._op = inner, densifies, op
+        self._optimizer, self._densifies, self._op, self._divisor = inner, densifies, op, divisor
 
     def compute_gradients(self, *args: Any, **options: Any) -> list[tuple[Any, Variable]]:
         """The wrapped optimizer's gradients, combined over all ranks in one message."""
@@ -53,7 +64,8 @@ class _DistributedOptimizer(Optimizer):
         grads = {var.name: grad for grad, var in pairs if grad is not None}
         names = sorted(grads)  # ranks may have made their variables in any order
         with name_scope(f"{self._name}_Allreduce", values=[var for _, var in pairs]):
-            combined = dict(zip(names, reduce_all([self._to_send(grads[name]) for name in names], self._op, names)))
+            sent = [scaled(self._to_send(grads[name]), 1 / self._divisor) for name in names]
+            combined = {name: scaled(x, self._divisor) for name, x in zip(names, reduce_all(sent, self._op, names))}
         return [(combined.get(var.name), var) for _, var in pairs]
 
     def _to_send(self, grad: Any) -> Any:

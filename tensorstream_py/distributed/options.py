@@ -33,3 +33,17 @@ def gradient_op(op: Any) -> ReduceOp:
     if (op := reduce_op(op)) not in (ReduceOp.Average, ReduceOp.Sum):
         raise ValueError(f"Gradients are combined by hvd.Average or hvd.Sum, but got {op.name}")
     return op
+
+
+def _yes() -> bool:
+    """MPI is the one transport."""
+    return True
+
+
+def _no() -> bool:
+    """MPI is the one transport."""
+    return False
+
+
+mpi_built = mpi_enabled = _yes
+cuda_built = gloo_built = gloo_enabled = nccl_built = rocm_built = _no

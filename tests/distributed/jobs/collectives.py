@@ -135,7 +135,7 @@ def check_disagreement_is_an_error_on_every_rank(run, rank, ranks):
 
 def check_variables_are_matched_by_name(run, rank, ranks):
     w = {name: tf.Variable(float(ord(name)), name=name) for name in ("ba" if rank else "ab")}
-    optimizer = hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0))
+    optimizer = hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0), gradient_predivide_factor=4)
     run(tf.global_variables_initializer())
     run(hvd.broadcast_global_variables(0))
     run(optimizer.minimize(w["a"] + 10 * w["b"]))
