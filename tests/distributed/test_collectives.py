@@ -11,7 +11,7 @@ import tensorstream_py.distributed as hvd
 JOB = Path(__file__).with_name("jobs") / "collectives.py"
 
 
-@pytest.mark.parametrize("ranks", [None, 3])
+@pytest.mark.parametrize("ranks", [2, *(pytest.param(ranks, marks=pytest.mark.slow) for ranks in (None, 3))])
 def test_values_derivatives_and_errors(launch, monkeypatch, ranks):
     monkeypatch.setenv("TENSORSTREAM_EVALUATOR", "numpy")
     assert launch(ranks, JOB).stdout.count("passed") == (ranks or 1)
@@ -35,6 +35,7 @@ def alone(monkeypatch):
 
 def test_one_rank_needs_no_mpi(alone):
     assert (hvd.rank(), hvd.size()) == (0, 1)
+    assert hvd.mpi_enabled() and not hvd.nccl_built()
     assert tf.Session(evaluator="numpy").run(hvd.allreduce(3.0)) == 3
 
 

@@ -13,7 +13,6 @@ import tensorstream_py.distributed as hvd
 
 ROOT = Path(__file__).parents[2]
 PAPERS_DATA = ROOT.parent / "shared" / "data" / "burgers_shock.mat"
-EVALUATORS = ["numpy", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.slow])]
 
 
 def error_in(lines):
@@ -25,10 +24,10 @@ def burgers():
     return runpy.run_path(str(ROOT / "samples" / "burgers.py"))
 
 
-@pytest.mark.parametrize("name", EVALUATORS)
-def test_burgers(run, tmp_path, name):
+@pytest.mark.slow
+def test_burgers(run, tmp_path, evaluator):
     """The error starts near 1."""
-    assert error_in(run("burgers.py", f"--evaluator {name} --points 500 --iterations 200 --plot u.png")) < 0.5
+    assert error_in(run("burgers.py", f"--evaluator {evaluator} --points 500 --iterations 200 --plot u.png")) < 0.5
     assert (tmp_path / "u.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -47,17 +46,17 @@ def test_the_cole_hopf_solution_is_the_papers(burgers):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", EVALUATORS)
+@pytest.mark.parametrize("name", ["numpy", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.slow])])
 def test_plate(run, tmp_path, name):
     assert error_in(run("plate.py", f"--evaluator {name} --points 200 --iterations 80")) < 0.05
     assert (tmp_path / "plate.png").exists()
 
 
-@pytest.mark.parametrize("name", EVALUATORS)
-def test_navier_stokes_resumes_and_nears_the_viscosity(run, monkeypatch, request, name):
+@pytest.mark.slow
+def test_navier_stokes_resumes_and_nears_the_viscosity(run, monkeypatch, request, evaluator):
     monkeypatch.setitem(sys.modules, "mpi4py.MPI", None)  # one rank needs no MPI, and this process should not start it
     request.addfinalizer(hvd.shutdown)
-    options = f"--evaluator {name} --points 200 --checkpoints saved"
+    options = f"--evaluator {evaluator} --points 200 --checkpoints saved"
     with tf.Graph().as_default():
         run("navier_stokes.py", f"{options} --steps 20 --iterations 0")
     lines = run("navier_stokes.py", f"{options} --steps 30 --iterations 300")
