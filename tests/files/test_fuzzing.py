@@ -122,6 +122,7 @@ def test_event_file(written_by_tensorflow, tmp_path):
             assert all(a == b for a, b in zip(tf.train.summary_iterator(path), expected))
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")  # from protobuf
 @pytest.mark.parametrize("as_text", [False, True])
 def test_graph_file(written_by_tensorflow, tmp_path, as_text):
     graph_def = tf.train.read_graph(written_by_tensorflow / "classic_embedding" / "frozen.pb")

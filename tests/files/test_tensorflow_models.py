@@ -9,6 +9,11 @@ MODELS = ["activations", "residual", "arrays", "images", "branches", "embedding"
 NAMES = [f"{kind}_{model}" for kind in ("classic", "resource") for model in MODELS]
 
 
+def marked(names):
+    is_quick = ("residual", "branches", "embedding", "classic_activations")
+    return [pytest.param(name, marks=[] if name.endswith(is_quick) else [pytest.mark.slow]) for name in names]
+
+
 def assert_close(actual, expected, name=""):
     tolerance = 1e-9 if expected.dtype == np.float64 else 1e-4
     assert actual.dtype == expected.dtype
@@ -40,7 +45,7 @@ def check_model(folder):
     check_function(session, answers)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", marked(NAMES))
 def test_meta_graph_initializes_restores_trains_and_differentiates(written_by_tensorflow, name):
     check_model(written_by_tensorflow / name)
 
@@ -54,14 +59,14 @@ def test_meta_graph_on_opencl(written_by_tensorflow, name, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in NAMES if name.endswith(("activations", "images", "embedding", "loop"))]
+    "name", marked(name for name in NAMES if name.endswith(("activations", "images", "embedding", "loop")))
 )
 def test_frozen_graph(written_by_tensorflow, name):
     tf.import_graph_def(tf.train.read_graph(written_by_tensorflow / name / "frozen.pb"))
     check_function(tf.Session(), np.load(written_by_tensorflow / name / "answers.npz"), "import/")
 
 
-@pytest.mark.parametrize("name", ["resource_embedding", "classic_residual", "resource_loop", "classic_loop"])
+@pytest.mark.parametrize("name", marked(["resource_embedding", "classic_residual", "resource_loop", "classic_loop"]))
 def test_imported_model_can_be_frozen_again(written_by_tensorflow, name):
     folder, session = written_by_tensorflow / name, tf.Session()
     tf.train.import_meta_graph(folder / "model.meta", import_scope="old").restore(session, folder / "model")
@@ -69,6 +74,29 @@ def test_imported_model_can_be_frozen_again(written_by_tensorflow, name):
     with tf.Graph().as_default():
         tf.import_graph_def(frozen, name="")
         check_function(tf.Session(), np.load(folder / "answers.npz"), "old/")
+
+
+def test_tensorflows_own_graph_def_freezes_where_it_only_reads_its_variables(written_by_tensorflow):
+    def freeze(folder):
+        meta = tf.MetaGraphDef.FromString((folder / "model.meta").read_bytes())
+        with tf.Graph().as_default(), tf.Session() as session:
+            tf.train.import_meta_graph(meta).restore(session, folder / "model")
+            return tf.graph_util.convert_variables_to_constants(session, meta.graph_def, ["y"])
+
+    tf.import_graph_def(freeze(written_by_tensorflow / "resource_residual"), name="")
+    check_function(tf.Session(), np.load(written_by_tensorflow / "resource_residual" / "answers.npz"))
+    with pytest.raises(ValueError, match=r"freeze sess\.graph_def"):
+        freeze(written_by_tensorflow / "resource_embedding")
+
+
+def test_imported_variables_take_a_new_optimizer(written_by_tensorflow, graph):
+    folder, session = written_by_tensorflow / "resource_residual", tf.Session()
+    saver, feeds = tf.train.import_meta_graph(folder / "model.meta"), {"x:0": np.load(folder / "answers.npz")["x"]}
+    loss = tf.reduce_sum(graph.get_tensor_by_name("y:0") ** 2)
+    step = tf.train.AdamOptimizer().minimize(loss)
+    session.run(tf.global_variables_initializer())
+    saver.restore(session, folder / "model")
+    assert session.run([loss, step], feeds)[0] > session.run(loss, feeds)
 
 
 def test_imported_derivative_differentiates_to_any_order(written_by_tensorflow, graph):

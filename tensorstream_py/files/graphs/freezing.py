@@ -87,10 +87,13 @@ def convert_variables_to_constants(
         and node.name not in (variable_names_blacklist or ())
     }
     for node in graph_def.node:
-        if node.input and Port.parse(node.input[0]).node in variables:
-            _take_a_value(node)
-        elif any(variables[text].op == "VarHandleOp" for text in node.input if text in variables):
+        taken = [
+            variables[port.node] for port in map(Port.parse, node.input) if port.node in variables and port.number == 0
+        ]
+        if node.op != "ReadVariableOp" and any(variable.op == "VarHandleOp" for variable in taken):
             raise ValueError(f"Cannot freeze this GraphDef at {node.name!r}; import it, and freeze sess.graph_def")
+        if taken and Port.parse(node.input[0]).node == taken[0].name:
+            _take_a_value(node)
     for name, value in sess.run({name: f"{name}:0" for name in variables}).items():
         array = np.asarray(value, object if isinstance(value, bytes) else None)
         node = variables[name]
@@ -104,7 +107,7 @@ def _take_a_value(node: Any) -> None:
         _retype(node, "Identity", T=node.attr["dtype"])
     elif node.op == "RefSwitch":
         node.op = "Switch"
-    elif node.op.startswith(("Assign", "Scatter", "Apply", "SparseApply", "ResourceScatter", "ResourceApply")):
+    elif node.op.startswith(("Assign", "Scatter", "Apply", "SparseApply")):
         raise ValueError(f"Cannot freeze {node.input[0]!r}, as the outputs need {node.name!r}, which updates it")
     elif node.op == "IsVariableInitialized":
         _retype(node, "Const", dtype=dtypes.bool, value=np.array(True))

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorstream_py as tf
 
-from ....graph import OP_TYPES, OpType, Tensor, TensorType, Unknown
+from ....graph import OP_TYPES, OpType, Tensor, TensorType, Unknown, static_value
 from ....ops.slicing import Masks, unslice
 from .. import attributes
 from ..wiring import OUTPUTS_LIMIT
@@ -106,8 +106,28 @@ def _mirror_pad_grad(grad: Tensor, paddings: Tensor, *, mode: str) -> Tensor:
     return tf.gradients(tf.pad(like, paddings, mode), like, grad)[0]
 
 
-def _segments(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda data, ids: function(data, ids, tf.maximum(tf.reduce_max(ids) + 1, 0))
+def _require_zeros(*settings: Tensor) -> None:
+    if any(static_value(x) != 0 for x in settings):
+        raise NotImplementedError("only the main diagonal, with zeros around it, is supported")
+
+
+def _diag(diagonal: Tensor, k: Tensor, rows: Tensor, columns: Tensor, filler: Tensor, *, align: str = "") -> Tensor:
+    _require_zeros(k, filler)
+    square = tf.matrix_diag(diagonal)
+    if static_value(rows) == static_value(columns) == -1:
+        return square
+    more = tf.maximum(tf.stack([rows, columns]) - tf.shape(diagonal)[-1], 0)
+    return tf.pad(square, tf.pad(more[:, None], [[tf.rank(diagonal) - 1, 0], [1, 0]]))
+
+
+def _diag_part(x: Tensor, k: Tensor, filler: Tensor, *, align: str = "") -> Tensor:
+    _require_zeros(k)
+    return tf.matrix_diag_part(x)
+
+
+def _set_diag(x: Tensor, diagonal: Tensor, k: Tensor, *, align: str = "") -> Tensor:
+    _require_zeros(k)
+    return tf.matrix_set_diag(x, diagonal)
 
 
 def _stitch(*inputs: Tensor) -> Tensor:
@@ -151,12 +171,15 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "Gather": tf.gather,
     "TensorScatterAdd": tf.tensor_scatter_nd_add,
     "TensorScatterSub": tf.tensor_scatter_nd_sub,
-    "SegmentSum": _segments(tf.unsorted_segment_sum),
+    **{f"Segment{how}": getattr(tf, f"segment_{how.lower()}") for how in ["Max", "Mean", "Min", "Sum"]},
     "Diag": tf.diag,
     "DiagPart": tf.diag_part,
     "MatrixDiag": tf.matrix_diag,
     "MatrixDiagPart": tf.matrix_diag_part,
     "MatrixSetDiag": tf.matrix_set_diag,
+    **dict.fromkeys(["MatrixDiagV2", "MatrixDiagV3"], _diag),
+    **dict.fromkeys(["MatrixDiagPartV2", "MatrixDiagPartV3"], _diag_part),
+    **dict.fromkeys(["MatrixSetDiagV2", "MatrixSetDiagV3"], _set_diag),
     "MatrixBandPart": tf.matrix_band_part,
     "Const": _constant,
     "Placeholder": lambda *, dtype, shape=None: tf.placeholder(dtype, shape),
@@ -177,6 +200,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
         op: _reduction(getattr(tf, f"reduce_{op.lower()}"))
         for op in ["All", "Any", "Max", "Mean", "Min", "Prod", "Sum"]
     },
+    "EuclideanNorm": _reduction(lambda x, axis, keep: tf.sqrt(tf.reduce_sum(tf.square(x), axis, keep))),
     "ArgMax": lambda x, axis, *, output_type=tf.int64: tf.argmax(x, axis, output_type=output_type),
     "ArgMin": lambda x, axis, *, output_type=tf.int64: tf.argmin(x, axis, output_type=output_type),
     "Cumsum": _scan(tf.cumsum),

@@ -27,6 +27,7 @@ class Library:
             **{name: functools.partial(self._call, f=FunctionName(name)) for name in self._definitions},
             **dict.fromkeys(["PartitionedCall", "StatefulPartitionedCall"], self._call),
             **dict.fromkeys(["If", "StatelessIf"], self._cond),
+            **dict.fromkeys(["Case", "StatelessCase"], self._case),
             **dict.fromkeys(["While", "StatelessWhile"], self._loop),
         }
 
@@ -63,6 +64,9 @@ class Library:
         for (results, _), (others, _) in (sides, sides[::-1]):  # a missing optional value is a bool of any shape
             results[:] = [tf.cast(x, y.dtype) if x.dtype.is_bool else x for x, y in zip(results, others, strict=True)]
         return choose(tf.cast(pred, tf.bool), *(Subgraph.enclosing(*side) for side in sides))
+
+    def _case(self, index: Tensor, *inputs: Tensor, branches: Sequence[FunctionName]) -> list[Tensor]:
+        return tf.nest.flatten(tf.switch_case(index, [functools.partial(self._call, *inputs, f=f) for f in branches]))
 
     def _loop(
         self, *inputs: Tensor, cond: FunctionName, body: FunctionName, output_shapes: Sequence[TensorShape] = ()

@@ -1,6 +1,6 @@
 """The `TensorArray`s and tensor lists that TensorFlow's `map_fn`, `scan` and `dynamic_rnn` keep their rows in.
 
-A list becomes the stack of its rows. Until one is written their shape is unknown, so it starts as `[length, 0]`.
+A list becomes the stack of its rows. Until one is written, the sizes that are unknown count as zero.
 A TensorArray's `flow` is that stack, and its handle is of no use.
 """
 
@@ -9,15 +9,28 @@ from typing import Any
 
 import tensorstream_py as tf
 
-from ....graph import Tensor
+from ....graph import Tensor, TensorShape
+from ....graph.sizes import known
 
 
 def of_any_shape(x: Tensor) -> Tensor:
     return tf.placeholder_with_default(x, None)
 
 
-def _unwritten(length: Tensor, dtype: Any) -> Tensor:
-    return of_any_shape(tf.zeros([length, 0], dtype))
+def _unwritten(length: Tensor, dtype: Any, row_shape: Any = None) -> Tensor:
+    """With the rank that it will have, if that is known: the gradient of a loop needs one rank throughout."""
+    sizes = [0] if row_shape is None else [max(size or 0, 0) for size in row_shape]
+    return of_any_shape(tf.zeros([length, *sizes], dtype))
+
+
+def _tensor_array(size: Tensor, *, dtype: Any, element_shape: TensorShape | None = None) -> list[Tensor]:
+    sizes = None if element_shape is None or element_shape.ndims is None else element_shape.as_list()
+    return [size, _unwritten(size, dtype, sizes)]
+
+
+def _reserved_list(row_shape: Tensor, length: Tensor, *, element_dtype: Any) -> Tensor:
+    sizes = row_shape.type.partial_elements if row_shape.type.rank == 1 else None
+    return _unwritten(length, element_dtype, sizes and [size if known(size) else 0 for size in sizes])
 
 
 def _with_rows(stack: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
@@ -32,12 +45,12 @@ def _with_row(stack: Tensor, index: Tensor, row: Tensor) -> Tensor:
 
 
 CONVERTERS: dict[str, Callable[..., Any]] = {
-    "TensorArrayV3": lambda size, *, dtype: [size, _unwritten(size, dtype)],
+    "TensorArrayV3": _tensor_array,
     "TensorArrayScatterV3": lambda handle, indices, rows, flow: _with_rows(flow, indices, rows),
     "TensorArrayWriteV3": lambda handle, index, row, flow: _with_row(flow, index, row),
     **dict.fromkeys(["TensorArrayReadV3", "TensorArrayGatherV3"], lambda handle, rows, flow: tf.gather(flow, rows)),
     "TensorArraySizeV3": lambda handle, flow: tf.shape(flow)[0],
-    "TensorListReserve": lambda row_shape, length, *, element_dtype: _unwritten(length, element_dtype),
+    "TensorListReserve": _reserved_list,
     "TensorListFromTensor": lambda stack, row_shape: stack,
     "TensorListSetItem": _with_row,
     **dict.fromkeys(["TensorListGetItem", "TensorListGather"], lambda stack, rows, row_shape: tf.gather(stack, rows)),
