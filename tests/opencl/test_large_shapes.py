@@ -91,3 +91,22 @@ def test_convolution_and_its_derivatives_never_write_out_their_windows(schedule)
     session.run(tf.global_variables_initializer())
     report = session.explain(tf.gradients(penalty, tf.trainable_variables()), {images: np.ones([4, 12, 12, 16])})
     assert "matmul" in report and "6, 6, 7, 7, 16]" not in report
+
+
+def test_long_sorts_are_stable_with_nan_last(general):
+    x = np.random.default_rng(0).choice([*range(50), np.nan, np.inf], (3, 1500)).astype(np.float32)
+    value = ir.input_(x.dtype, (3, Varying(1500)), 0)
+    check(general, ir.Program((value,), (ir.argsort(value),)), [x])
+
+
+@pytest.mark.slow
+def test_sums_down_wide_rows_and_a_convolution_of_one_channel(general):
+    def outputs(given):
+        windows = ir.windows(given(1, 20, 37, 1), ir.Window((1, 1), (1, 1), (1, 1)), (20, 37), (3, 3))
+        return [
+            ir.reduce("add", given(Varying(70), 257), [0]),
+            ir.dot(windows, given(3, 3, 1, 1), ir.Contraction((3, 4, 5), (0, 1, 2))),
+            ir.dot(windows, given(1, 20, 37, 1), ir.Contraction((0, 1, 2), (0, 1, 2))),
+        ]
+
+    check_all(general, outputs)

@@ -4,7 +4,7 @@ from tensorstream_py import ir
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Kernel, Target
-from . import copies, moves, reductions
+from . import copies, moves, reductions, sorting
 from .fusion import Cluster, Fusion
 from .matmul import Parts, multiply
 from .offsets import ceil_div, varies
@@ -21,7 +21,7 @@ _KERNELS = {
     Primitive.WINDOWS: moves.pad,
     Primitive.TRANSPOSE: moves.transpose,
     Primitive.SCATTER: copies.scatter,
-    Primitive.ARGSORT: copies.argsort,
+    Primitive.ARGSORT: sorting.argsort,
     Primitive.REDUCE: reductions.reduce,
     Primitive.ARG_REDUCE: reductions.search,
     Primitive.SCAN: reductions.scan,

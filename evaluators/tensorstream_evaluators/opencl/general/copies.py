@@ -1,4 +1,4 @@
-"""Kernels that put elements in their places: maps, concatenations, scatters and sorts."""
+"""Kernels that put elements in their places: maps, concatenations and scatters."""
 
 import itertools
 import math
@@ -7,11 +7,10 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from ..kernel import Kernel, Scratch, Stored, Target
+from ..kernel import Kernel, Target
 from .elements import Elements
 from .fusion import Cluster, Fusion
-from .loops import Register
-from .offsets import Counter, Offset, View, ceil_div
+from .offsets import View, ceil_div
 
 
 def elementwise(cluster: Cluster, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -68,47 +67,3 @@ def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     code.kernel.read(value)  # even to overwrite it, this must wait for the copy
     whole = View.of(0, [value.size], [1])
     return [_copy(base, value, whole, target, fusion), code.finish(steps, code.cycles * indices.size)]
-
-
-def argsort(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
-    """A merge sort, in which each element finds its own place by bisecting the neighbouring run."""
-    (x,), length = value.args, value.shape[-1]
-    order: Stored = Scratch(value.dtype, value.size)
-    code = Elements("sort_begin", target, fusion)
-    with code.shared_loop(value.size) as step:
-        code.store(step, {order: Register(code.text(code.divide(step, length)[1]), value.dtype)})
-    kernels = [code.finish(value.size, code.cycles)]
-    passes = max(1, (length - 1).bit_length())
-    for number in range(passes):
-        merged = value if number == passes - 1 else Scratch(value.dtype, value.size)
-        kernels.append(_merge(x, order, merged, number, Elements("sort_merge", target, fusion)))
-        order = merged
-    return kernels
-
-
-def _merge(x: ir.Value, order: Stored, merged: Stored, log_run: int, code: Elements) -> Kernel:
-    length = x.shape[-1]
-    with code.shared_loop(x.size) as step:
-        row, position = code.divide(step, length)
-
-        def key(index: Register) -> str:
-            return code.load(x, row * length + Offset.of(Counter(index.text, length))).text
-
-        index = code.load(order, step)
-        own_key, size, shift = key(index), code.number(length), code.argument(log_run)
-        code.line(f"const long position = {code.text(position)}, run = position >> {shift}, span = 1L << {shift};")
-        code.line(f"const long other = LESSER((run ^ 1) * span, {size});")
-        code.line(f"long low = other, high = LESSER(other + span, {size});")
-        with code.block("while (low < high)"):
-            middle = code.counter("(low + high) / 2", length)
-            other_key = key(code.load(order, row * length + middle))
-            # Among equals, the elements of the earlier run come first.
-            is_before = f"run & 1 ? !{_is_less(own_key, other_key)} : {_is_less(other_key, own_key)}"
-            code.line(f"if ({is_before}) low = {code.text(middle)} + 1; else high = {code.text(middle)};")
-        place = code.counter("position - (run & 1) * span + low - other", length)
-        code.store(row * length + place, {merged: index})
-    return code.finish(x.size, 20 + 10 * log_run)
-
-
-def _is_less(x: str, y: str) -> str:
-    return f"({x} < {y} || ({x} == {x} && {y} != {y}))"

@@ -73,7 +73,7 @@ class Fusion:
         while value not in self._regions:
             if value not in self._homes:
                 is_reshape = value.primitive is Primitive.RESHAPE
-                self._homes[value] = value.args[0] if is_reshape else rewrites.simpler(value)
+                self._homes[value] = value.args[0] if is_reshape else rewrites.simpler(value, self._target)
             if self._homes[value] is value:
                 break
             value = self._homes[value]

@@ -13,10 +13,12 @@ from ..kernel import Kernel, Scratch, Stored, Target
 from .elements import Elements
 from .fusion import Fusion
 from .loops import Register, Vectors
-from .offsets import Offset, View, ceil_div, is_one, strides_of, varies
+from .offsets import Offset, View, ceil_div, is_one, nominal, strides_of, varies
 
 SHORT_SUM = 32  # so few terms need no more precision than they have
 PART_STEPS = 512  # how many vectors one thread combines before the work is shared out
+PART_ROWS = 32  # the same for a column of wide rows: a CPU's prefetcher can follow only so many of them
+WIDE_ROW = 256  # elements
 
 
 class Total:
@@ -74,6 +76,8 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
         results, terms = code.vectors(value.size, [x], kept.sizes[-1:]), Vectors(1, count, 1)
     by_groups = is_along_last and not target.is_cpu
     length = PART_STEPS * (target.group_size // 8 or 1) if by_groups else PART_STEPS
+    if target.is_cpu and not is_along_last and nominal(kept.sizes[-1] if kept.sizes else 1) >= WIDE_ROW:
+        length = PART_ROWS
     may_be_long = varies(count) or terms.total > length
     length = max(length, math.isqrt(terms.total))
     parts = ir.Varying(ceil_div(terms.total, length)) if may_be_long else 1

@@ -7,12 +7,13 @@ import numpy as np
 from tensorstream_py import ir
 from tensorstream_py.ir import Primitive
 
+from ..kernel import Target
 from .offsets import is_one, varies
 
 LONGEST_SERIAL_SEARCH = 256
 
 
-def simpler(value: ir.Value) -> ir.Value:
+def simpler(value: ir.Value, target: Target) -> ir.Value:
     """A value with the same elements, which may be `value` itself."""
     match value.primitive:
         case Primitive.REDUCE | Primitive.SCAN | Primitive.DOT if value.dtype == np.float16:
@@ -22,7 +23,9 @@ def simpler(value: ir.Value) -> ir.Value:
             length = value.args[0].shape[value.attr[1]]
             return _search_by_reductions(value) if varies(length) or length > LONGEST_SERIAL_SEARCH else value
         case Primitive.DOT:
-            return _thin_dot(value)
+            # With one channel, a CPU's vectors have to lie along the rows of the image, as only a product's do.
+            slides = any(x.primitive is Primitive.WINDOWS and x.shape[5] == 1 for x in value.args)
+            return value if slides and target.is_cpu else _thin_dot(value)
     return value
 
 
