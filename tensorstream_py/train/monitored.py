@@ -35,7 +35,7 @@ class Scaffold:
 
     def finalize(self) -> Scaffold:
         """Give the defaults to what is None, and close the graph to new ops."""
-        defaults = {
+        defaults: dict[str, Callable[[], Any]] = {
             "init_op": global_variables_initializer,
             "local_init_op": local_variables_initializer,
             "summary_op": merge_all,
