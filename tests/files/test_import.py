@@ -58,6 +58,12 @@ def test_malformed_graph_is_refused_before_anything_is_built(graph, nodes, optio
     assert graph.get_operations() == []
 
 
+def test_name_that_is_taken_does_not_become_that_of_another_node():
+    tf.constant(0, name="x")
+    ops = tf.import_graph_def(graph_def(X, "x_1 Neg x"), return_elements=["x", "x_1"], name="")
+    assert [op.name for op in ops] == ["x_2", "x_1"]
+
+
 def test_input_map_of_another_dtype():
     with pytest.raises(ValueError, match="int32 for 'import/x:0', which is float32"):
         tf.import_graph_def(graph_def(X), {"x": 1})

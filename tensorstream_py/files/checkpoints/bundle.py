@@ -80,9 +80,10 @@ class BundleReader(CheckpointReader):
         shape, parts = self.entries[name].shape, {}
         for piece in record.slices:
             extents = tuple((extent.start, extent.length[-1] if extent.length else -1) for extent in piece.extent)
-            part = parts[extents] = self._records.get(_slice_key(name, extents))
+            part = self._records.get(_slice_key(name, extents))
             if part is None or part.dtype != record.dtype:
                 raise Malformed("one of its slices is missing")
+            parts[extents] = part
         lengths = {path: os.path.getsize(path) for path in (self._data_path(name, part) for part in parts.values())}
         if not math.prod(shape) <= sum(part.size for part in parts.values()) <= sum(lengths.values()):
             raise Malformed("it claims other sizes than its slices have")
@@ -90,7 +91,7 @@ class BundleReader(CheckpointReader):
         for extents, part in parts.items():
             region = tuple(slice(start, None if length < 0 else start + length) for start, length in extents)
             value = self._stored(name, part)
-            if len(region) != len(shape) or whole[(*region, ...)].shape != value.shape:
+            if len(region) != len(shape) or np.shape(whole[region]) != value.shape:
                 raise Malformed("a slice lies outside its shape")
             whole[region], covered[region] = value, True
         if not covered.all():

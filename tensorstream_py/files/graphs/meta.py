@@ -137,7 +137,8 @@ def _variable(proto: Any, imported: Imported) -> Tensor:
 
 def _restored_by(restore_op: str, imported: Imported) -> dict[str, Tensor]:
     """TensorFlow's saver is part of its graph: a group of assignments from the outputs of `RestoreV2` nodes."""
-    nodes, saved = imported.nodes, {}
+    nodes = imported.nodes
+    saved: dict[str, Tensor] = {}
     stack, seen = [Port.parse(restore_op).node], set()
     while stack:
         if (name := stack.pop()) in seen:

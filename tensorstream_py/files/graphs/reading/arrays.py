@@ -10,6 +10,7 @@ import tensorstream_py as tf
 
 from ....graph import OP_TYPES, OpType, Tensor, TensorType, Unknown, static_value
 from ....ops.slicing import Masks, unslice
+from ....ops.special import multiply_no_nan, xdivy, xlogy
 from .. import attributes
 from ..wiring import OUTPUTS_LIMIT
 
@@ -157,9 +158,9 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "Mod": _truncating_mod,
     "TruncateMod": _truncating_mod,
     "DivNoNan": tf.math.divide_no_nan,
-    "MulNoNan": tf.math.multiply_no_nan,
-    "Xdivy": tf.math.xdivy,
-    "Xlogy": tf.math.xlogy,
+    "MulNoNan": multiply_no_nan,
+    "Xdivy": xdivy,
+    "Xlogy": xlogy,
     "ClipByValue": tf.clip_by_value,
     "Select": tf.where,
     "ZerosLike": tf.zeros_like,
@@ -190,7 +191,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "NoOp": lambda: [],
     "Cast": lambda x, *, DstT: tf.cast(x, DstT),
     "Div": lambda x, y: x / y if x.dtype.is_floating else _truncating_div(x, y),
-    "Xlog1py": lambda x, y: tf.math.multiply_no_nan(tf.log1p(y), x),
+    "Xlog1py": lambda x, y: multiply_no_nan(tf.log1p(y), x),
     "AccumulateNV2": lambda *terms, shape=None: tf.add_n(terms),
     # Products, reductions and scans
     "MatMul": lambda a, b, *, transpose_a=False, transpose_b=False: tf.matmul(a, b, transpose_a, transpose_b),

@@ -12,7 +12,8 @@ from ... import protos
 from .. import attributes
 from ..wiring import Port, forward_edges
 
-Nodes, Ports = Mapping[str, Any], Mapping[str, list[Port]]
+Nodes = Mapping[str, Any]
+Ports = Mapping[str, list[Port]]
 
 
 class Function(NamedTuple):

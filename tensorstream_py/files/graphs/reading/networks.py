@@ -7,6 +7,7 @@ from typing import Any
 import tensorstream_py as tf
 
 from ....graph import OpType, Tensor, static_value
+from ....nn.activations import bias_add, leaky_relu, log_softmax, softmax
 from ....nn.images import _sliding
 from ....nn.normalization import normalized_along, unbiased
 from ....ops import convolution, pooling
@@ -48,7 +49,7 @@ def _depthwise(images: Tensor, kernel: Tensor, **attrs: Any) -> Tensor:
     for size, (count, stride, dilation, padding) in zip(tf.unstack(tf.shape(images)[1:3], 2), axes):
         reach = (count - 1) * dilation
         missing = reach - (size - 1) % stride
-        missing = tf.maximum(missing, 0) if static_value(missing) is None else max(int(static_value(missing)), 0)
+        missing = tf.maximum(missing, 0) if (known := static_value(missing)) is None else max(int(known), 0)
         paddings.append([missing // 2, missing - missing // 2] if sliding.padding == "SAME" else list(padding))
         cuts.append([slice(start, start - reach or None, stride) for start in range(0, reach + 1, dilation)])
     padded = tf.pad(images, [[0, 0], *paddings, [0, 0]])[..., None]
@@ -171,12 +172,12 @@ def _local_response(
 
 
 def _cross_entropy(logits: Tensor, labels: Tensor) -> list[Tensor]:
-    return [tf.nn.softmax_cross_entropy_with_logits_v2(labels, logits), tf.nn.softmax(logits) - labels]
+    return [tf.nn.softmax_cross_entropy_with_logits_v2(labels, logits), softmax(logits) - labels]
 
 
 def _sparse_cross_entropy(logits: Tensor, labels: Tensor) -> list[Tensor]:
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
-    return [losses, tf.nn.softmax(logits) - tf.one_hot(labels, tf.shape(logits)[-1], dtype=logits.dtype)]
+    return [losses, softmax(logits) - tf.one_hot(labels, tf.shape(logits)[-1], dtype=logits.dtype)]
 
 
 def _bias_add_grad(grad: Tensor, *, data_format: str = "NHWC") -> Tensor:
@@ -186,12 +187,10 @@ def _bias_add_grad(grad: Tensor, *, data_format: str = "NHWC") -> Tensor:
 
 CONVERTERS: dict[str, Callable[..., Any]] = {
     **{op: getattr(tf.nn, op.lower()) for op in ["Elu", "Relu", "Relu6", "Selu", "Softmax", "Softplus", "Softsign"]},
-    "LogSoftmax": tf.nn.log_softmax,
+    "LogSoftmax": log_softmax,
     "L2Loss": tf.nn.l2_loss,
-    "LeakyRelu": lambda x, *, alpha=0.2: tf.nn.leaky_relu(x, alpha),
-    **dict.fromkeys(
-        ["BiasAdd", "BiasAddV1"], lambda x, bias, *, data_format=None: tf.nn.bias_add(x, bias, data_format)
-    ),
+    "LeakyRelu": lambda x, *, alpha=0.2: leaky_relu(x, alpha),
+    **dict.fromkeys(["BiasAdd", "BiasAddV1"], lambda x, bias, *, data_format=None: bias_add(x, bias, data_format)),
     "SoftmaxCrossEntropyWithLogits": _cross_entropy,
     "SparseSoftmaxCrossEntropyWithLogits": _sparse_cross_entropy,
     "InTopK": lambda predictions, targets, *, k: tf.nn.in_top_k(predictions, targets, k),

@@ -55,16 +55,17 @@ class Walk:
         self.ops: dict[str, Operation] = {}
 
     def run(self) -> None:
-        names = {name: self._reserved(name) for name in self._nodes}
+        names = self._reserved_names()
         for name in self._edges:
             first_new = len(self._graph._operations)
             self.ops[name] = self._import(self._nodes[name], names[name], first_new)
             self._guards.record(name, self._graph._operations[first_new:])
 
-    def _reserved(self, name: str) -> str:
-        """The node's name in the current scope. It is taken before any op is built, so that no helper gets it."""
-        wanted = self._graph._scopes.name + name
-        return self._graph.unique_name(name) if wanted in self._graph._by_name else self._graph._full_name(f"{wanted}/")
+    def _reserved_names(self) -> dict[str, str]:
+        """Each node's name in the current scope, numbered if the graph has it. No op built on the way can take one."""
+        graph, scope = self._graph, self._graph._scopes.name
+        free = {name: graph._full_name(f"{scope}{name}/") for name in self._nodes if scope + name not in graph._by_name}
+        return {name: free.get(name) or graph.unique_name(name) for name in self._nodes}
 
     def output(self, port: Port) -> Tensor:
         if port in self._direct:
