@@ -17,7 +17,7 @@ from .cells import Cells, Output, Total, is_shared
 from .places import Place, base_of, place_of, whole
 
 LONGEST_LOOP = 800  # operations; the time to compile one block grows faster than its length
-LONGEST_REPEAT = 12  # operations that are cheaper to do again than to keep their result, which would leave the L1 cache
+LONGEST_REPEAT = 6  # operations that are cheaper to do again than to keep their result, which would leave the L1 cache
 _CHEAP = frozenset(["add", "sub", "mul", "neg", "abs", "select", "lt", "le", "eq", "ne", "and", "or", "not", "cast"])
 _FUSED = (Primitive.MAP, Primitive.IOTA)
 
