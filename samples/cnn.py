@@ -1,4 +1,4 @@
-"""Classify Fashion-MNIST with a small convolutional network, in one and a half passes over the training set."""
+"""Classify Fashion-MNIST with a small convolutional network, in three passes over the training set."""
 
 import argparse
 
@@ -41,7 +41,7 @@ def main():
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--data", metavar="DIR", default="/usr/share/datasets/fashion-mnist", help="four IDX files")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=1400)
+    parser.add_argument("--steps", type=int, default=2800)
     parser.add_argument("--plot", metavar="PATH", help="draw some test images with their predicted classes")
     args = parser.parse_args()
     train, _, test = input_data.read_data_sets(args.data, reshape=False, validation_size=0, seed=args.seed)
