@@ -94,6 +94,8 @@ from .ops.shaping import *
 from .ops.slicing import *
 from .ops.sorting import *
 from .ops.special import *
+from .ops.updates import *
+from .ops.variable_lists import *
 from .ops.variables import *
 from .preamble import *
 from .profiling import *

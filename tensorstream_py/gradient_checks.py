@@ -12,7 +12,7 @@ from .autodiff.jacobians import jvp
 from .graph import Graph, Tensor, convert_to_tensor, name_scope
 from .ops.elementwise import add_n, cast
 from .ops.reductions import reduce_sum
-from .ops.variables import global_variables, local_variables
+from .ops.variable_lists import global_variables, local_variables
 from .session import Session, get_default_session
 
 __all__ = ["check_gradients"]

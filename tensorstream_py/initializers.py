@@ -9,8 +9,7 @@ import numpy as np
 from . import dtypes
 from .graph import OpType, Tensor, TensorShape
 from .graph import constant as constant_op
-from .ops import creation, random
-from .ops import variables as variable_ops
+from .ops import creation, random, variable_lists
 from .ops._shared import same_type
 from .ops.shaping import reshape
 
@@ -185,6 +184,6 @@ he_normal = _preset("HeNormal", 2.0, "fan_in", "truncated_normal")
 lecun_uniform = _preset("LecunUniform", 1.0, "fan_in", "uniform")
 lecun_normal = _preset("LecunNormal", 1.0, "fan_in", "truncated_normal")
 
-variables = variable_ops.variables_initializer
-global_variables = variable_ops.global_variables_initializer
-local_variables = variable_ops.local_variables_initializer
+variables = variable_lists.variables_initializer
+global_variables = variable_lists.global_variables_initializer
+local_variables = variable_lists.local_variables_initializer

@@ -25,7 +25,8 @@ from ..ops.gathering import IndexedSlices
 from ..ops.logic import select
 from ..ops.reductions import reduce_sum
 from ..ops.shaping import reshape, shape
-from ..ops.variables import Variable, global_variables
+from ..ops.variable_lists import global_variables
+from ..ops.variables import Variable
 from .job import current
 from .options import Compression, check_compression, reduce_op
 from .world import ReduceOp

@@ -7,7 +7,8 @@ from .. import initializers, nest
 from ..graph import Tensor, TensorLike, TensorShape
 from ..graph.sizes import normalize_axes
 from ..nn.normalization import moments, normalized_along, unbiased
-from ..ops.variables import Variable, assign_sub
+from ..ops.updates import assign_sub
+from ..ops.variables import Variable
 from ..sharing.layer import Layer
 from ._shared import by_phase, known_size
 

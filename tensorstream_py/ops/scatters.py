@@ -9,7 +9,7 @@ from ..graph.sizes import merge_shapes
 from ._shared import require_integers
 from .coordinates import scattered, scattered_type
 from .gathering import check_indices
-from .variables import apply_update, update_type
+from .updates import apply_update, update_type
 
 __all__ = ["scatter_add", "scatter_nd_add", "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update"]
 

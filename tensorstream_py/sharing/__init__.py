@@ -2,7 +2,7 @@
 
 from .. import initializers as _initializers
 from .scopes import AUTO_REUSE, VariableScope, get_variable_scope, no_regularizer, variable_scope
-from .store import get_local_variable, get_variable, model_variables
+from .store import get_local_variable, get_variable
 from .templates import make_template
 
 constant_initializer = _initializers.constant
@@ -27,7 +27,6 @@ __all__ = [
     "glorot_normal_initializer",
     "glorot_uniform_initializer",
     "make_template",
-    "model_variables",
     "no_regularizer",
     "ones_initializer",
     "orthogonal_initializer",

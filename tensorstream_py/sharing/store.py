@@ -65,10 +65,6 @@ def get_local_variable(name: str, *args: Any, collections: Iterable[str] | None 
     return get_variable(name, *args, **kwargs)
 
 
-def model_variables(scope: str | None = None) -> list[Variable]:
-    return get_default_graph().get_collection(GraphKeys.MODEL_VARIABLES, scope)
-
-
 def _true_getter(
     name: str,
     shape: Any = None,

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..graph import GraphKeys
-from ..ops.variables import Variable, trainable_variables
+from ..ops.variable_lists import trainable_variables
+from ..ops.variables import Variable
 from .scopes import Getter, VariableScope, variable_scope
 
 

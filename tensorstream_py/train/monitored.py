@@ -13,7 +13,7 @@ from ..files import disk
 from ..files.checkpoints.state import get_checkpoint_state
 from ..files.summaries.ops import merge_all
 from ..graph import Graph, Tensor, get_default_graph
-from ..ops.variables import global_variables_initializer, local_variables_initializer
+from ..ops.variable_lists import global_variables_initializer, local_variables_initializer
 from ..session import Session
 from .hooks import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from .recording import CheckpointSaverHook, StepCounterHook, SummarySaverHook, default_saver

@@ -6,7 +6,9 @@ from .. import dtypes
 from ..graph import GraphKeys, Operation, Tensor, TensorLike, name_scope
 from ..ops.core import get_collection, group
 from ..ops.elementwise import cast, minimum
-from ..ops.variables import Variable, global_variables, latest, trainable_variables
+from ..ops.updates import latest
+from ..ops.variable_lists import global_variables, trainable_variables
+from ..ops.variables import Variable
 from .slots import create_filled_slot, create_slot
 
 

@@ -8,7 +8,8 @@ from ..autodiff.gradients import gradients
 from ..graph import Graph, GraphKeys, Operation, Tensor, TensorLike, convert_to_tensor, get_default_graph, name_scope
 from ..ops.core import control_dependencies, ensure_like, group
 from ..ops.gathering import IndexedSlices
-from ..ops.variables import Variable, assign_add
+from ..ops.updates import assign_add
+from ..ops.variables import Variable
 from .repeats import without_repeats
 from .slots import create_filled_slot, create_slot
 

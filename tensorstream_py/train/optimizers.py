@@ -8,7 +8,8 @@ from ..ops.elementwise import cast, maximum, sqrt, square
 from ..ops.gathering import IndexedSlices, gather, unsorted_segment_sum
 from ..ops.scatters import scatter_sub, scatter_update
 from ..ops.shaping import shape
-from ..ops.variables import Variable, latest
+from ..ops.updates import latest
+from ..ops.variables import Variable
 from .optimizer import Optimizer
 from .repeats import with_totals
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...graph import constant
-from ...ops.variables import ASSIGN, Variable, global_variables
+from ...ops.updates import ASSIGN
+from ...ops.variable_lists import global_variables
+from ...ops.variables import Variable
 from .. import disk
 from .saver import read_for
 from .state import load_checkpoint
