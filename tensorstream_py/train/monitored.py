@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -68,7 +69,9 @@ class ChiefSessionCreator:
             scaffold.saver.restore(session, self.checkpoint_filename_with_path)
         elif self.checkpoint_dir and (state := get_checkpoint_state(self.checkpoint_dir)):
             scaffold.saver.restore(session, state.model_checkpoint_path)
-            scaffold.saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
+            # The state file of a copied folder can name the original's checkpoints, which are not ours to delete.
+            paths, folder = state.all_model_checkpoint_paths, os.path.realpath(os.fsdecode(self.checkpoint_dir))
+            scaffold.saver.recover_last_checkpoints(p for p in paths if os.path.realpath(os.path.dirname(p)) == folder)
         else:
             session.run(scaffold.init_op, scaffold.init_feed_dict)
             if scaffold.init_fn:

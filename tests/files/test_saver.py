@@ -196,6 +196,38 @@ def test_relative_paths_and_another_spelling_of_the_same_one(tmp_path, monkeypat
     assert tf.train.load_variable(tf.train.latest_checkpoint(os.path.dirname(path)), "w") == 4
 
 
+def test_expiry_after_a_change_of_directory_spares_another_runs_files(tmp_path, monkeypatch):
+    tf.Variable(1.0)
+    saver, session = tf.train.Saver(max_to_keep=1), initialized()
+    own, others = (tf.train.Saver().save(session, tmp_path / run / "model-1") for run in "ab")
+    monkeypatch.chdir(tmp_path / "a")
+    saver.save(session, "model-1")
+    monkeypatch.chdir(tmp_path / "b")
+    saver.save(session, "model-2")
+    assert tf.train.checkpoint_exists(others) and not tf.train.checkpoint_exists(own)
+
+
+def test_checkpoint_listed_in_two_spellings_counts_once(tmp_path):
+    tf.Variable(1.0)
+    saver, session = tf.train.Saver(max_to_keep=2), initialized()
+    first = saver.save(session, tmp_path / "model-1")
+    saver.recover_last_checkpoints([first, f"{tmp_path}/./model-1"])
+    saver.save(session, tmp_path / "model-2")
+    assert len(saver.last_checkpoints) == 2 and tf.train.checkpoint_exists(first)
+
+
+def test_training_in_a_partial_copy_spares_the_original_folder(tmp_path):
+    step, session = tf.train.get_or_create_global_step(), initialized()
+    old, new = (tf.train.Saver().save(session, tmp_path / "original" / name) for name in ("old", "new"))
+    copy = shutil.copytree(tmp_path / "original", tmp_path / "copy", ignore=shutil.ignore_patterns("old.*"))
+    listed = "".join(f'all_model_checkpoint_paths: "{prefix}"\n' for prefix in (old, new))
+    (copy / "checkpoint").write_text(f'model_checkpoint_path: "{new}"\n{listed}')
+    train, scaffold = step.assign_add(1), tf.train.Scaffold(saver=tf.train.Saver(max_to_keep=1))
+    with tf.train.MonitoredTrainingSession(checkpoint_dir=copy, scaffold=scaffold) as monitored:
+        monitored.run(train)
+    assert all(map(tf.train.checkpoint_exists, (old, new))) and not tf.train.checkpoint_exists(copy / "new")
+
+
 def test_copied_folder_means_its_own_files(tmp_path):
     w = tf.Variable(1, name="w")
     saver, session = tf.train.Saver(), initialized()

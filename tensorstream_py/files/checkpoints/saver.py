@@ -15,6 +15,7 @@ from ...session import Session
 from .. import disk, protos
 from ..graphs import meta
 from . import native, prefixes, state
+from .history import History, Saved
 from .reader import CheckpointReader
 
 
@@ -47,13 +48,9 @@ class Saver:
             raise NotImplementedError("A Saver's builder is unsupported")
         if saver_def is not None:
             max_to_keep, keep_checkpoint_every_n_hours = saver_def.max_to_keep, saver_def.keep_checkpoint_every_n_hours
-        if (max_to_keep or 0) < 0:
-            raise ValueError(f"max_to_keep must not be negative, but is {max_to_keep}")
         self._var_list, self._allow_empty, self._reshape = var_list, allow_empty, reshape
-        self._max_to_keep, self._hours_between_kept = max_to_keep or 0, keep_checkpoint_every_n_hours
+        self._history = History(max_to_keep or 0, keep_checkpoint_every_n_hours or 0)
         self._step_format = "{}-{:08d}" if pad_step_number else "{}-{:d}"
-        self._saved_at: dict[str, float] = {}  # by prefix, oldest first
-        self._next_to_keep_for_good = time.time() + 3600 * (keep_checkpoint_every_n_hours or math.inf)
         self._variables: dict[str, Tensor] | None = None
         if not defer_build:
             self.build()
@@ -104,40 +101,27 @@ class Saver:
                 f"{prefix}.{meta_graph_suffix}": self.export_meta_graph(graph=sess.graph).SerializeToString(),
                 **files,
             }
+        saved = Saved.at(prefix, time.time())
         if write_state:
-            kept, expired = self._rotation(prefix)
-            folder = os.path.dirname(prefix)
-            files[state.state_path(folder, latest_filename)] = state.encode_state(folder, prefix, kept)
+            folder, kept = os.path.dirname(saved.location), [each.location for each in self._history.kept_with(saved)]
+            content = state.encode_state(folder, saved.location, kept)
+            files[state.state_path(os.path.dirname(prefix), latest_filename)] = content
         disk.replace(files)
         prefixes.remove_tensorflow_files(prefix)  # which this save has overwritten
         if write_state:
-            self._saved_at = kept
-            self._discard(expired, meta_graph_suffix)
+            self._history.add(saved, meta_graph_suffix)
         return prefix
-
-    def _rotation(self, prefix: str) -> tuple[dict[str, float], dict[str, float]]:
-        """The checkpoints that stay once `prefix` is saved, and those that expire."""
-        others = [item for item in self._saved_at.items() if _canonical(item[0]) != _canonical(prefix)]
-        history = [*others, (prefix, time.time())]
-        return dict(history[-self._max_to_keep :]), dict(history[: -self._max_to_keep])
-
-    def _discard(self, expired: Mapping[str, float], meta_graph_suffix: str) -> None:
-        for prefix, saved_at in expired.items():
-            if saved_at > self._next_to_keep_for_good:
-                self._next_to_keep_for_good += 3600 * self._hours_between_kept
-            else:
-                prefixes.remove_checkpoint(prefix, meta_graph_suffix)
 
     @property
     def last_checkpoints(self) -> list[str]:
         """The prefixes that `max_to_keep` counts, oldest first."""
-        return list(self._saved_at)
+        return [each.prefix for each in self._history.saved]
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
-        self._saved_at = dict(last_checkpoints_with_time)
+        self._history.saved = [Saved.at(os.fsdecode(prefix), when) for prefix, when in last_checkpoints_with_time]
 
     def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
-        self._saved_at = dict.fromkeys(last_checkpoints, 0.0)
+        self.set_last_checkpoints_with_time((prefix, 0.0) for prefix in last_checkpoints)
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
         """Let `max_to_keep` count the checkpoints of an earlier run."""
@@ -149,8 +133,8 @@ class Saver:
         """Like `tf.train.export_meta_graph`. The Saver that importing it gives has this one's settings."""
         settings = {
             "var_list": {name: variable.name for name, variable in (self._variables or {}).items()},
-            "max_to_keep": int(self._max_to_keep),
-            "keep_checkpoint_every_n_hours": float(self._hours_between_kept or 0),
+            "max_to_keep": int(self._history.max_to_keep),
+            "keep_checkpoint_every_n_hours": float(self._history.hours_between_kept),
         }
         return meta.export_meta_graph(
             filename, collection_list=collection_list, as_text=as_text, _saver=settings, **options
@@ -230,7 +214,3 @@ def _seeded_draws(sess: Session) -> dict[str, int]:
     """An op without a seed is left out, so that it stays unpredictable after a restore."""
     ops = sess.graph._by_name
     return {name: count for name, count in sess._streams.draws.items() if name in ops and ops[name].attrs.get("seed")}
-
-
-def _canonical(prefix: str) -> str:
-    return os.path.realpath(prefix + native.SUFFIX)

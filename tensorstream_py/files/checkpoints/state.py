@@ -28,7 +28,11 @@ def encode_state(folder: str, latest: str, prefixes: Iterable[str]) -> bytes:
 
 def _relative(prefix: str, folder: str) -> str:
     parent, name = os.path.split(prefix)  # the name may be empty, as in "models/"
-    return os.path.join(os.path.relpath(parent or ".", folder or "."), name).removeprefix("./" if name else "")
+    try:
+        way = os.path.relpath(parent or ".", folder or ".")
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return os.path.abspath(prefix)
+    return name if name and way == "." else os.path.join(way, name)
 
 
 def update_checkpoint_state(
