@@ -140,6 +140,16 @@ def test_reshape_and_unknown_shapes(tmp_path):
     assert [value.tolist() for value in session.run([square, free])] == [[[1, 2], [3, 4]], [1, 2, 3, 4]]
 
 
+def test_scripts_that_look_for_an_index_find_one(tmp_path):
+    tf.Variable(3, name="w")
+    prefix = tf.train.Saver().save(initialized(), tmp_path / "model", 7)
+    (index,) = tf.gfile.Glob(f"{tmp_path}/model-*.index")
+    assert tf.train.load_variable(index.removesuffix(".index"), "w") == 3
+    os.remove(f"{prefix}.safetensors")  # as in a copy of only the files that TensorFlow has
+    with pytest.raises(tf.errors.NotFoundError, match=r"model-7\.safetensors"):
+        tf.train.load_variable(tmp_path, "w")
+
+
 def test_wrong_paths_are_explained(tmp_path):
     tf.Variable(1.0)
     saver, session = tf.train.Saver(), initialized()
@@ -180,8 +190,8 @@ def test_old_checkpoints_expire_and_others_files_stay(tmp_path, monkeypatch):
     for step in [1, 2, 3, 4, 5, 6, 5, 7]:
         clock[0] += 3600 if step < 5 else 1
         saver.save(session, tmp_path / "model", step, write_meta_graph=step < 3)
-    kept = ["checkpoint", "model-1.notes", "model-3.safetensors", "model-5.safetensors", "model-7.safetensors"]
-    assert sorted(os.listdir(tmp_path)) == kept
+    kept = {f"model-{step}.{suffix}" for step in (3, 5, 7) for suffix in ("index", "safetensors")}
+    assert set(os.listdir(tmp_path)) == {"checkpoint", "model-1.notes", *kept}
     assert tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths == saver.last_checkpoints
 
 

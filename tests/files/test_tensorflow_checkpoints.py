@@ -47,7 +47,15 @@ def test_saving_over_a_tensorflow_checkpoint_replaces_it(folder):
     session.run(w.initializer)
     tf.train.Saver().save(session, folder / "model")
     assert tf.train.load_variable(folder, "scalar") == 1
-    assert {path.name for path in folder.glob("model.*")} == {"model.meta", "model.safetensors"}
+    assert {path.name for path in folder.glob("model.*")} == {"model.index", "model.meta", "model.safetensors"}
+
+
+def test_tensorflows_save_over_ours_wins_whatever_the_files_times(folder, tmp_path):
+    w, session = tf.Variable(1.0, name="scalar"), tf.Session()
+    session.run(w.initializer)
+    prefix = tf.train.Saver().save(session, tmp_path / "model")
+    shutil.copy(f"{prefix}.safetensors", folder)
+    assert tf.train.load_variable(folder, "scalar") == 2.5
 
 
 def test_checksum_without_the_fast_library(monkeypatch):

@@ -12,6 +12,13 @@ from .native import SUFFIX, NativeReader
 from .reader import CheckpointReader
 
 INDEX_SUFFIX = ".index"
+
+# Scripts look for an index to learn whether to resume. Without one they would start afresh, and overwrite their work.
+_MARKER_START = b"tensorstream_py checkpoint"
+INDEX_MARKER = (
+    _MARKER_START + b": the values are in the .safetensors file of this name, which TensorFlow cannot read.\n"
+)
+
 _FILE_OF_A_CHECKPOINT = re.compile(r"(.*)\.(safetensors|index|meta|data-\d+-of-\d+)", re.DOTALL)
 
 
@@ -34,23 +41,27 @@ def why_missing(prefix: str) -> str:
 def NewCheckpointReader(filepattern: disk.PathLike) -> CheckpointReader:
     """Open the checkpoint with this prefix."""
     prefix = os.fsdecode(filepattern)
-    present = [suffix for suffix in (SUFFIX, INDEX_SUFFIX) if os.path.isfile(prefix + suffix)]
-    if not present:
+    if not checkpoint_exists(prefix):
         raise errors.NotFoundError(None, None, why_missing(prefix))
-    # Both are there if TensorFlow has saved over one of ours.
-    if max(present, key=lambda suffix: os.path.getmtime(prefix + suffix)) == SUFFIX:
-        return NativeReader(prefix)
-    return BundleReader(prefix)
+    return BundleReader(prefix) if _has_tensorflow_index(prefix) else NativeReader(prefix)
+
+
+def _has_tensorflow_index(prefix: str) -> bool:
+    """Both libraries replace the index when they save, so it tells who did last. Copying a folder resets its times."""
+    if not os.path.isfile(path := prefix + INDEX_SUFFIX):
+        return False
+    with disk.reporting("read", path), open(path, "rb") as file:
+        return file.read(len(_MARKER_START)) != _MARKER_START
 
 
 def remove_checkpoint(checkpoint_prefix: disk.PathLike, meta_graph_suffix: str = "meta") -> None:
     prefix = os.fsdecode(checkpoint_prefix)
-    remove_tensorflow_files(prefix)
-    _remove([prefix + SUFFIX, f"{prefix}.{meta_graph_suffix}"])
+    _remove([f"{prefix}.{meta_graph_suffix}", prefix + INDEX_SUFFIX, prefix + SUFFIX])
+    remove_tensorflow_data(prefix)
 
 
-def remove_tensorflow_files(prefix: str) -> None:
-    _remove([prefix + INDEX_SUFFIX, *glob.glob(glob.escape(prefix) + ".data-?????-of-?????")])
+def remove_tensorflow_data(prefix: str) -> None:
+    _remove(glob.glob(glob.escape(prefix) + ".data-?????-of-?????"))
 
 
 def _remove(paths: list[str]) -> None:

@@ -95,19 +95,22 @@ class Saver:
             return None
 
         arrays = {name: np.asarray(value, variables[name].dtype.numpy) for name, value in values.items()}
-        files = {prefix + native.SUFFIX: native.encode(arrays, draws)}
+        # In this order, a file that a script looks for never appears before the values.
+        files = {
+            prefix + native.SUFFIX: native.encode(arrays, draws),
+            prefix + prefixes.INDEX_SUFFIX: prefixes.INDEX_MARKER,
+        }
         if write_meta_graph:
-            files = {
-                f"{prefix}.{meta_graph_suffix}": self.export_meta_graph(graph=sess.graph).SerializeToString(),
-                **files,
-            }
+            if (meta_path := f"{prefix}.{meta_graph_suffix}") in files:
+                raise ValueError(f"meta_graph_suffix cannot be {meta_graph_suffix!r}, which the values need")
+            files[meta_path] = self.export_meta_graph(graph=sess.graph).SerializeToString()
         saved = Saved.at(prefix, time.time())
         if write_state:
             folder, kept = os.path.dirname(saved.location), [each.location for each in self._history.kept_with(saved)]
             content = state.encode_state(folder, saved.location, kept)
             files[state.state_path(os.path.dirname(prefix), latest_filename)] = content
         disk.replace(files)
-        prefixes.remove_tensorflow_files(prefix)  # which this save has overwritten
+        prefixes.remove_tensorflow_data(prefix)  # which this save has overwritten
         if write_state:
             self._history.add(saved, meta_graph_suffix)
         return prefix
