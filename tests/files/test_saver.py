@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,19 @@ def test_resumed_run_repeats_an_uninterrupted_one(tmp_path, graph_from):
         np.testing.assert_allclose(value, uninterrupted[name], rtol=0 if graph_from == "script" else 1e-5)
 
 
+@pytest.mark.parametrize("scope", ["", "old/"])
+def test_noise_in_branches_and_loops_resumes_from_a_meta_file(tmp_path, scope):
+    tf.set_random_seed(1)
+    tf.Variable(0)
+    dropped = tf.layers.dropout(tf.ones(20), training=tf.placeholder_with_default(True, []))
+    tf.identity(dropped + tf.map_fn(lambda x: x + tf.random_normal([]), tf.zeros(20)), "noise")
+    (session := initialized()).run("noise:0")
+    prefix = tf.train.Saver().save(session, tmp_path / "model")
+    with tf.Graph().as_default(), tf.Session() as resumed:
+        tf.train.import_meta_graph(f"{prefix}.meta", import_scope=scope[:-1]).restore(resumed, prefix)
+        np.testing.assert_array_equal(resumed.run(f"{scope}noise:0"), session.run("noise:0"))
+
+
 def test_only_a_whole_restore_rewinds_noise_and_only_seeded_noise(tmp_path):
     teacher, _ = tf.Variable(1.0), tf.Variable(2.0)
     noise, session = [tf.random_uniform([], seed=1), tf.random_uniform([4])], initialized()
@@ -179,6 +193,20 @@ def test_newer_and_foreign_files_are_refused(tmp_path, change, error, words):
     rewrite_metadata(prefix := tf.train.Saver().save(initialized(), tmp_path / "model"), change)
     with pytest.raises(error, match=f"model.safetensors.*{words}"):
         tf.train.list_variables(prefix)
+
+
+def test_additions_of_a_later_release_leave_the_rest_readable(tmp_path):
+    def add(metadata):
+        manifest = json.loads(metadata["manifest"]) | {"more": 1}
+        manifest["variables"]["new"] |= {"dtype": "float8", "more": 1}
+        text = json.dumps(manifest)
+        return metadata | {"manifest": text, "manifest_crc32": str(zlib.crc32(text.encode())), "more": ""}
+
+    tf.Variable(1, name="old"), tf.Variable(2, name="new")
+    rewrite_metadata(prefix := tf.train.Saver().save(initialized(), tmp_path / "model"), add)
+    assert tf.train.load_variable(prefix, "old") == 1
+    with pytest.raises(tf.errors.UnimplementedError, match=r"'new' in .*model\.safetensors"):
+        tf.train.load_variable(prefix, "new")
 
 
 def test_old_checkpoints_expire_and_others_files_stay(tmp_path, monkeypatch):

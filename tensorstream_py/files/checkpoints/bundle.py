@@ -11,7 +11,7 @@ from ... import dtypes, errors
 from .. import disk, protos
 from ..crc32c import masked_crc32c
 from .native import split_strings
-from .reader import CheckpointReader, Entry, checked_shape
+from .reader import CheckpointReader, Entry
 from .table import Cursor, Malformed, read_table
 
 VERSION = 1
@@ -100,11 +100,7 @@ class BundleReader(CheckpointReader):
 
 
 def _entry(record: Any) -> Entry:
-    shape = checked_shape([dim.size for dim in record.shape.dim])
-    try:
-        return Entry(dtypes.as_dtype(record.dtype), shape)
-    except TypeError:
-        return Entry(None, shape)
+    return Entry.checked(record.dtype, [dim.size for dim in record.shape.dim])
 
 
 def _strings(content: bytes, count: int) -> tuple[np.ndarray, bytes]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ... import dtypes, errors, extras
 from .. import disk
-from .reader import CheckpointReader, Entry, checked_shape
+from .reader import CheckpointReader, Entry
 
 SUFFIX = ".safetensors"
 KIND = "tensorstream_py checkpoint"
@@ -112,7 +112,7 @@ def split_strings(content: bytes, lengths: list[int]) -> np.ndarray:
 
 
 def _entry(dtype: str, shape: list[int], crc32: int, **later_additions: Any) -> Entry:
-    return Entry(dtypes.as_dtype(dtype), checked_shape(shape))
+    return Entry.checked(dtype, shape)
 
 
 def _safetensors_name(dtype: Any) -> str:

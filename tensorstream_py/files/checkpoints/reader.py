@@ -10,16 +10,20 @@ from ... import dtypes, errors
 
 
 class Entry(NamedTuple):
-    dtype: dtypes.DType | None  # None for one of TensorFlow's that we lack
+    dtype: dtypes.DType | None  # None for one that we lack, of TensorFlow or of a later release
     shape: tuple[int, ...]
 
-
-def checked_shape(sizes: list[int]) -> tuple[int, ...]:
-    """`sizes`, or a ValueError if no array can have them. Nothing is allocated."""
-    try:
-        return np.broadcast_to(np.uint64(0), tuple(sizes)).shape
-    except ValueError:
-        raise ValueError(f"it claims the impossible shape {sizes}") from None
+    @staticmethod
+    def checked(dtype: str | int, sizes: list[int]) -> "Entry":
+        """Raises ValueError if no array can have these sizes. Nothing is allocated."""
+        try:
+            shape = np.broadcast_to(np.uint64(0), tuple(sizes)).shape
+        except ValueError:
+            raise ValueError(f"it claims the impossible shape {sizes}") from None
+        try:
+            return Entry(dtypes.as_dtype(dtype), shape)
+        except TypeError:
+            return Entry(None, shape)
 
 
 class CheckpointReader(abc.ABC):

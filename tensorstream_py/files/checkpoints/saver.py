@@ -14,7 +14,7 @@ from ...graph.sizes import may_equal
 from ...session import Session
 from .. import disk, protos
 from ..graphs import meta
-from . import native, prefixes, state
+from . import draws, native, prefixes, state
 from .history import History, Saved
 from .reader import CheckpointReader
 
@@ -90,14 +90,14 @@ class Saver:
             if global_step is not None:
                 step = sess.run(global_step) if isinstance(global_step, Tensor) else global_step
                 prefix = self._step_format.format(prefix, int(step))
-            values, draws = sess.run(variables), _seeded_draws(sess)
+            values, random_draws = sess.run(variables), draws.recorded(sess)
         if not variables:
             return None
 
         arrays = {name: np.asarray(value, variables[name].dtype.numpy) for name, value in values.items()}
         # In this order, a file that a script looks for never appears before the values.
         files = {
-            prefix + native.SUFFIX: native.encode(arrays, draws),
+            prefix + native.SUFFIX: native.encode(arrays, random_draws),
             prefix + prefixes.INDEX_SUFFIX: prefixes.INDEX_MARKER,
         }
         if write_meta_graph:
@@ -161,8 +161,7 @@ class Saver:
         with sess._lock:
             sess._load(values)
             if resumes and reader.random_draws is not None:
-                sess._streams.draws.update(dict.fromkeys(_seeded_draws(sess), 0))
-                sess._streams.draws.update(reader.random_draws)
+                draws.resume(sess, reader.random_draws)
 
 
 def import_meta_graph(
@@ -211,9 +210,3 @@ def _by_name(var_list: Any) -> dict[str, Tensor]:
     if len(set(var_list.values())) < len(var_list):
         raise ValueError("var_list has the same variable under two names")
     return dict(var_list)
-
-
-def _seeded_draws(sess: Session) -> dict[str, int]:
-    """An op without a seed is left out, so that it stays unpredictable after a restore."""
-    ops = sess.graph._by_name
-    return {name: count for name, count in sess._streams.draws.items() if name in ops and ops[name].attrs.get("seed")}
