@@ -28,7 +28,7 @@ def test_numpy_agrees_with_plain_reverse_mode(seed, monkeypatch):
 def test_both_schedules_agree_with_numpy(seed):
     case = RandomGraph(seed)
     expected = case.results("numpy", SIZES)
-    for schedule in "auto", "general":
+    for schedule in "tiles", "general":
         evaluator = opencl.create(schedule=schedule)
         assert_same(case.results(evaluator, SIZES), expected)
-        assert ("  tiled: 17 rows" in case.explain(evaluator, 17)) == (schedule == "auto" and evaluator.target.is_cpu)
+        assert ("  tiled: 17 rows" in case.explain(evaluator, 17)) == (schedule == "tiles" and evaluator.target.is_cpu)
