@@ -8,10 +8,10 @@ from ..ops._shared import either
 from ..ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from ..ops.elementwise import as_one_dtype
 from ..ops.pooling import AVG_POOL, MAX_POOL
-from ..ops.shaping import expand_dims, squeeze
+from ..ops.shaping import expand_dims, shape, squeeze
 
 __all__ = [
-    *["atrous_conv2d", "conv1d", "conv2d", "conv2d_backprop_filter", "conv2d_backprop_input", "conv2d_transpose"],
+    *["conv1d", "conv2d", "conv2d_backprop_filter", "conv2d_backprop_input", "conv2d_transpose"],
     *["avg_pool", "avg_pool1d", "avg_pool2d", "max_pool", "max_pool1d", "max_pool2d"],
 ]
 
@@ -28,7 +28,7 @@ def _per_axis(given: Any, role: str, data_format: str) -> tuple[int, ...]:
     return tuple(by_axis.get(axis, 1) for axis in data_format)
 
 
-def _sliding(strides: Any, padding: Any, data_format: str | None, **per_axis: Any) -> dict[str, Any]:
+def sliding(strides: Any, padding: Any, data_format: str | None, **per_axis: Any) -> dict[str, Any]:
     """The attributes of an op that slides a window."""
     data_format = data_format or "NHWC"
     if data_format not in ("NHWC", "NCHW"):
@@ -63,17 +63,15 @@ def conv2d(
 ) -> Tensor:
     """Correlate images with a filter of shape [height, width, input channels, output channels].
 
+    If the images have several times as many channels as the filter takes, each such group feeds its own share of the
+    output channels.
+
     >>> from tensorstream_py import ones
     >>> conv2d(ones([8, 28, 28, 1]), ones([5, 5, 1, 32]), [1, 2, 2, 1], "SAME").shape.as_list()
     [8, 14, 14, 32]
     """
-    attrs = _sliding(strides, padding, data_format, dilations=dilations)
+    attrs = sliding(strides, padding, data_format, dilations=dilations)
     return CONV2D(input, either("filters", filters, "filter", filter), name=name, **attrs)
-
-
-def atrous_conv2d(value: TensorLike, filters: TensorLike, rate: int, padding: str, name: str | None = None) -> Tensor:
-    """`conv2d` with the filter's taps `rate` apart."""
-    return conv2d(value, filters, 1, padding, dilations=rate, name=name or "convolution")
 
 
 def conv2d_backprop_input(
@@ -89,7 +87,7 @@ def conv2d_backprop_input(
     filters: TensorLike = None,
 ) -> Tensor:
     """The gradient of `conv2d` by its input."""
-    attrs = _sliding(strides, padding, data_format, dilations=dilations)
+    attrs = sliding(strides, padding, data_format, dilations=dilations)
     filter = either("filters", filters, "filter", filter)
     return CONV2D_BACKPROP_INPUT(input_sizes, filter, out_backprop, name=name, **attrs)
 
@@ -106,7 +104,7 @@ def conv2d_backprop_filter(
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `conv2d` by its filter."""
-    attrs = _sliding(strides, padding, data_format, dilations=dilations)
+    attrs = sliding(strides, padding, data_format, dilations=dilations)
     return CONV2D_BACKPROP_FILTER(input, filter_sizes, out_backprop, name=name, **attrs)
 
 
@@ -126,7 +124,9 @@ def conv2d_transpose(
     value, filter = either("input", input, "value", value), either("filters", filters, "filter", filter)
     with name_scope(name, "conv2d_transpose", [value, filter, output_shape]) as scope:
         value, filter = as_one_dtype(value, filter)
-        attrs = _sliding(strides, padding, data_format, dilations=dilations)
+        if isinstance(output_shape, (list, tuple)) and isinstance(output_shape[0], int) and output_shape[0] == -1:
+            output_shape = [shape(value)[0], *output_shape[1:]]
+        attrs = sliding(strides, padding, data_format, dilations=dilations)
         return CONV2D_BACKPROP_INPUT(output_shape, filter, value, name=scope, **attrs)
 
 
@@ -138,7 +138,7 @@ def _as_one_row(definition: OpType, x: Tensor, *others: Tensor, name: str, paddi
     of_sequences = given.replace("H", "")
     height = of_sequences.index("W")
     pairs = {role: (1, _per_axis(numbers, role, of_sequences)[height]) for role, numbers in settings.items()}
-    attrs = _sliding(padding=padding, data_format=of_sequences.replace("W", "HW"), **pairs)
+    attrs = sliding(padding=padding, data_format=of_sequences.replace("W", "HW"), **pairs)
     return squeeze(definition(expand_dims(x, height), *others, name=name, **attrs), [height])
 
 
@@ -173,7 +173,7 @@ def _pool2d(definition: OpType, doc: str) -> Any:
     ) -> Tensor:
         if ksize is None or strides is None:
             raise TypeError(f"{definition.operation} needs both ksize and strides")
-        attrs = _sliding(strides, padding, data_format, ksize=ksize)
+        attrs = sliding(strides, padding, data_format, ksize=ksize)
         return definition(either("input", input, "value", value), name=name, **attrs)
 
     function.__name__ = function.__qualname__ = definition.operation

@@ -10,7 +10,7 @@ from ..ops.creation import range as range_of
 from ..ops.elementwise import add, cast, maximum, multiply, rsqrt, square, squared_difference
 from ..ops.logic import equal
 from ..ops.products import matmul
-from ..ops.reductions import reduce_mean
+from ..ops.reductions import reduce_mean, reduce_sum
 from ..ops.shaping import expand_dims, shape, size
 
 __all__ = ["batch_normalization", "fused_batch_norm", "local_response_normalization", "lrn", "moments", "zero_fraction"]
@@ -31,8 +31,10 @@ def moments(
         wide = cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
         # No stop_gradient round the mean: the first derivative would not notice, but the second would.
         centre = reduce_mean(wide, axes, keepdims=True, name="mean")
-        variance = reduce_mean(squared_difference(wide, centre), axes, keepdims=keep, name="variance")
-        return cast(centre if keep else reduce_mean(centre, axes), x.dtype), cast(variance, x.dtype)
+        variance = reduce_mean(squared_difference(wide, centre), axes, keepdims=True, name="variance")
+        if not keep:  # under TensorFlow's names, which the variables of their moving averages inherit
+            centre, variance = (reduce_sum(each, axes, name="Squeeze") for each in (centre, variance))
+        return cast(centre, x.dtype), cast(variance, x.dtype)
 
 
 def unbiased(variance: Tensor, x: Tensor) -> Tensor:

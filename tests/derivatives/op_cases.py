@@ -116,6 +116,7 @@ CASES = {
     "check_numerics": (lambda x: tf.check_numerics(x, "finite"), A),
     "bias_add": (tf.nn.bias_add, A, ROW),
     "conv2d": (conv2d, IMAGES, FILTER),
+    "depthwise_conv2d": (lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, 2, 1, 1], "SAME"), IMAGES, FILTER),
     "backward of conv2d": (backward(conv2d), IMAGES, FILTER),
     "max_pool": (max_pool, IMAGES),
     "backward of max_pool": (backward(lambda x: backward(max_pool)(x)[0]), IMAGES),

@@ -7,13 +7,12 @@ from typing import Any
 import tensorstream_py as tf
 
 from ....graph import OpType, Tensor, static_value
+from ....nn import images as nn_images
 from ....nn.activations import bias_add, leaky_relu, log_softmax, softmax
-from ....nn.images import _sliding
 from ....nn.normalization import normalized_along, unbiased
 from ....ops import convolution, pooling
 from ....ops.activations import SELU_ALPHA, SELU_SCALE
 from ....ops.logic import kink, mask
-from ....ops.windows import Sliding
 
 # Convolution and pooling
 
@@ -33,30 +32,10 @@ def _windowed(function: Callable[..., Tensor] | OpType) -> Callable[..., Tensor]
         pairs = list(zip(explicit_paddings[::2], explicit_paddings[1::2]))
         per_axis = {"dilations": dilations} if ksize is None else {"ksize": ksize}
         return function(
-            *inputs, **_sliding(strides, pairs if padding == "EXPLICIT" else padding, data_format, **per_axis)
+            *inputs, **nn_images.sliding(strides, pairs if padding == "EXPLICIT" else padding, data_format, **per_axis)
         )
 
     return converter
-
-
-def _depthwise(images: Tensor, kernel: Tensor, **attrs: Any) -> Tensor:
-    """One product for each tap. A dense filter of mostly zeros would cost as many times more as there are channels."""
-    sliding, (*taps, _, _) = Sliding(**attrs), kernel.shape.with_rank(4).as_list()
-    images = tf.transpose(images, sliding.channels_last(range(4)))
-    explicit = list(zip(sliding.explicit_paddings[::2], sliding.explicit_paddings[1::2])) or [(0, 0)] * 4
-    paddings, cuts = [], []
-    axes = zip(taps, *map(sliding.spatial, (sliding.strides, sliding.dilations, explicit)))
-    for size, (count, stride, dilation, padding) in zip(tf.unstack(tf.shape(images)[1:3], 2), axes):
-        reach = (count - 1) * dilation
-        missing = reach - (size - 1) % stride
-        missing = tf.maximum(missing, 0) if (known := static_value(missing)) is None else max(int(known), 0)
-        paddings.append([missing // 2, missing - missing // 2] if sliding.padding == "SAME" else list(padding))
-        cuts.append([slice(start, start - reach or None, stride) for start in range(0, reach + 1, dilation)])
-    padded = tf.pad(images, [[0, 0], *paddings, [0, 0]])[..., None]
-    pairs = itertools.product(*map(enumerate, cuts))
-    total = tf.add_n([padded[:, rows, columns] * kernel[i, j] for (i, rows), (j, columns) in pairs])
-    *pixels, channels, multiplier = tf.unstack(tf.shape(total), 5)
-    return tf.transpose(tf.reshape(total, [*pixels, channels * multiplier]), sliding.in_format(range(4)))
 
 
 def _adjoint(function: Callable[[Tensor], Tensor], sizes: Tensor, grad: Tensor) -> Tensor:
@@ -66,11 +45,11 @@ def _adjoint(function: Callable[[Tensor], Tensor], sizes: Tensor, grad: Tensor) 
 
 
 def _depthwise_by_input(sizes: Tensor, kernel: Tensor, grad: Tensor, **attrs: Any) -> Tensor:
-    return _adjoint(lambda images: _depthwise(images, kernel, **attrs), sizes, grad)
+    return _adjoint(lambda images: convolution.depthwise(images, kernel, **attrs), sizes, grad)
 
 
 def _depthwise_by_filter(images: Tensor, sizes: Tensor, grad: Tensor, **attrs: Any) -> Tensor:
-    return _adjoint(lambda kernel: _depthwise(images, kernel, **attrs), sizes, grad)
+    return _adjoint(lambda kernel: convolution.depthwise(images, kernel, **attrs), sizes, grad)
 
 
 def _space_to_batch(x: Tensor, block: Tensor, paddings: Tensor) -> Tensor:
@@ -196,7 +175,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "InTopK": lambda predictions, targets, *, k: tf.nn.in_top_k(predictions, targets, k),
     "InTopKV2": lambda predictions, targets, k: tf.nn.in_top_k(predictions, targets, k),
     "Conv2D": _windowed(convolution.CONV2D),
-    "DepthwiseConv2dNative": _windowed(_depthwise),
+    "DepthwiseConv2dNative": _windowed(convolution.depthwise),
     "MaxPool": _windowed(pooling.MAX_POOL),
     "AvgPool": _windowed(pooling.AVG_POOL),
     "SpaceToBatchND": _space_to_batch,
