@@ -29,9 +29,7 @@ _ADVICE = {
     "tf.scan and tf.map_fn stack what each iteration gives": "TensorArray*",
     "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
     "Keep real and imaginary parts in two tensors": "*complex* real imag conj angle *fft* signal spectral",
-    "tf.norm, tf.trace and tf.matrix_diag are offered, and tf.py_func can call numpy.linalg, without a derivative": (
-        "linalg linalg.* matrix_* cholesky* svd qr self_adjoint_*"
-    ),
+    "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_* cholesky* svd qr self_adjoint_*",
     "Use tf.py_func": "py_function",
     "Its name since TensorFlow 1.0 is tf.matmul": "batch_matmul",
     "Use tf.train.Saver, or tf.graph_util.convert_variables_to_constants": "saved_model train.Checkpoint* lite",

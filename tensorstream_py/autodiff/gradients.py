@@ -15,7 +15,13 @@ from .choice import Chooser
 from .reports import Modes
 from .reverse import backpropagate
 
-__all__ = ["UnconnectedGradients", "gradients"]
+__all__ = ["AggregationMethod", "UnconnectedGradients", "gradients"]
+
+
+class AggregationMethod:
+    """Accepted and without effect: the compiler chooses the order of a sum."""
+
+    ADD_N, DEFAULT, EXPERIMENTAL_TREE, EXPERIMENTAL_ACCUMULATE_N = 0, 0, 1, 2
 
 
 class UnconnectedGradients:

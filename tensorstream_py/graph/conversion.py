@@ -22,11 +22,12 @@ CONVERSIONS: dict[type, Callable[..., Tensor]] = {}
 
 
 def convert_to_tensor(
-    value: TensorLike, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None
+    value: TensorLike, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
 ) -> Tensor:
     """`value` as a tensor, which must have `dtype` if that is given."""
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if not isinstance(value, Tensor):
+        preferred_dtype = preferred_dtype if dtype_hint is None else dtype_hint
         if dtype is None and preferred_dtype is not None:
             with contextlib.suppress(TypeError):
                 return convert_to_tensor(value, preferred_dtype, name)

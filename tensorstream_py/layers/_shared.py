@@ -1,7 +1,10 @@
 """Small parts that several layers use."""
 
+import inspect
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import Parameter
 from typing import Any
 
 from .. import dtypes
@@ -10,40 +13,67 @@ from ..nn.activations import as_activation, bias_add
 from ..ops.branching import cond
 from ..ops.elementwise import cast
 from ..ops.shaping import shape
+from ..ops.variables import Variable
 from ..sharing.layer import Layer
 
 
-def functional(kind: type[Layer], public_name: str) -> Callable[..., Tensor]:
-    def function(inputs: TensorLike, *args: Any, name: Any = None, reuse: Any = None, **kwargs: Any) -> Tensor:
-        return kind(*args, _scope=name, _reuse=reuse, **kwargs)(inputs)
+@dataclass(eq=False, repr=False, kw_only=True)
+class Configured(Layer):
+    """A layer whose arguments are its fields. Subclasses list them in TensorFlow's order, `name` included."""
+
+    dtype: Any = None
+    _reuse: Any = None
+    _scope: Any = None
+
+    def __post_init__(self) -> None:
+        super().__init__(self.trainable, self.name, self.dtype, _reuse=self._reuse, _scope=self._scope)
+
+    def _add_as(self, role: str, name: str, shape: list[int]) -> Variable:
+        """A weight with the layer's `<role>_initializer`, `<role>_regularizer` and `<role>_constraint`."""
+        settings = {key: getattr(self, f"{role}_{key}") for key in ("initializer", "regularizer", "constraint")}
+        return self.add_weight(name, shape, **settings)
+
+
+def functional(kind: type[Configured], public_name: str, last: str = "reuse") -> Callable[..., Tensor]:
+    """The function that makes a layer and calls it once.
+
+    It takes the inputs, then the layer's arguments, with those named in `last` at the end.
+    """
+    own = {"inputs": Parameter.empty, "reuse": None, "training": False}
+    parameters = {name: Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=own[name]) for name in own}
+    settings = {name: each for name, each in inspect.signature(kind).parameters.items() if not name.startswith("_")}
+    parameters |= settings
+    order = ["inputs", *(name for name in settings if name not in last.split()), *last.split()]
+    signature = inspect.Signature(sorted((parameters[name] for name in order), key=lambda each: each.kind))
+
+    def function(*args: Any, **kwargs: Any) -> Tensor:
+        try:
+            given = signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"layers.{public_name}: {error}") from None
+        inputs, scope, reuse = given.pop("inputs"), given.pop("name", None), given.pop("reuse", None)
+        phase = {"training": given.pop("training")} if "training" in given else {}
+        return kind(**given, _scope=scope, _reuse=reuse)(inputs, **phase)
 
     function.__name__ = function.__qualname__ = public_name
     function.__doc__ = f"Apply a new `{kind.__name__}`, made from the other arguments, in the variable scope `name`."
+    vars(function)["__signature__"] = signature
     return function
 
 
-class Affine(Layer):
-    """A layer that applies a kernel, a bias and an activation. Subclasses list these settings in TensorFlow's order."""
+class Affine(Configured):
+    """A layer that applies a kernel, a bias and an activation."""
 
     activation: Any
     use_bias: bool
-    kernel_initializer: Any
-    bias_initializer: Any
-    kernel_regularizer: Any
-    bias_regularizer: Any
     activity_regularizer: Any
-    kernel_constraint: Any
-    bias_constraint: Any
 
     def _add_weights(self, kernel_shape: list[int], outputs: int) -> None:
-        self.kernel = self.add_weight(
-            "kernel", kernel_shape, None, self.kernel_initializer, self.kernel_regularizer, True, self.kernel_constraint
-        )
-        self.bias = None
-        if self.use_bias:
-            self.bias = self.add_weight(
-                "bias", [outputs], None, self.bias_initializer, self.bias_regularizer, True, self.bias_constraint
-            )
+        self.kernel = self._add_as("kernel", "kernel", kernel_shape)
+        self._add_bias(outputs)
+
+    def _add_bias(self, outputs: int) -> None:
+        self.bias = self._add_as("bias", "bias", [outputs]) if self.use_bias else None
 
     def _finish(self, product: Tensor, data_format: str | None = None) -> Tensor:
         outputs = product if self.bias is None else bias_add(product, self.bias, data_format)
@@ -69,9 +99,9 @@ def per_side(given: Any, rank: int, role: str) -> tuple[int, ...]:
     return numbers
 
 
-def axis_letters(data_format: str, rank: int) -> str:
+def axis_letters(data_format: str | None, rank: int) -> str:
     """`tf.nn`'s name for a layer's data format."""
-    sides = "HW"[-rank:]
+    sides, data_format = "HW"[-rank:], data_format or "channels_last"
     formats = {"channels_last": f"N{sides}C", "channels_first": f"NC{sides}"}
     if data_format.lower() not in formats:
         raise ValueError(f"data_format must be 'channels_last' or 'channels_first', but got {data_format!r}")

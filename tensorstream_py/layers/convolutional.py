@@ -1,17 +1,17 @@
 """Convolutional layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from .. import initializers
 from ..graph import Tensor, TensorShape
-from ..nn import images
+from ..nn import convolutions, images
 from ..ops.shaping import shape
 from ._shared import Affine, axis_letters, functional, known_size, per_side
 
 
 @dataclass(eq=False, repr=False)
-class _Convolution(Affine):
+class _Sliding(Affine):
     rank: ClassVar[int]
 
     filters: int
@@ -20,6 +20,23 @@ class _Convolution(Affine):
     padding: str = "valid"
     data_format: str = "channels_last"
     dilation_rate: Any = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.filters, self._format = int(self.filters), axis_letters(self.data_format, self.rank)
+        self.kernel_size = per_side(self.kernel_size, self.rank, "kernel_size")
+        self.strides = per_side(self.strides, self.rank, "strides")
+        self.dilation_rate = per_side(self.dilation_rate, self.rank, "dilation_rate")
+
+    def _channels(self, input_shape: Any) -> int:
+        return known_size(TensorShape(input_shape).with_rank(self.rank + 2), self._format.index("C"), "A convolution")
+
+    def _geometry(self) -> dict[str, Any]:
+        return {"padding": self.padding.upper(), "data_format": self._format, "dilations": self.dilation_rate}
+
+
+@dataclass(eq=False, repr=False)
+class _Convolution(_Sliding):
     activation: Any = None
     use_bias: bool = True
     kernel_initializer: Any = None
@@ -29,25 +46,15 @@ class _Convolution(Affine):
     activity_regularizer: Any = None
     kernel_constraint: Any = None
     bias_constraint: Any = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.filters, self._format = int(self.filters), axis_letters(self.data_format, self.rank)
-        self.kernel_size = per_side(self.kernel_size, self.rank, "kernel_size")
-        self.strides = per_side(self.strides, self.rank, "strides")
-        self.dilation_rate = per_side(self.dilation_rate, self.rank, "dilation_rate")
+    trainable: bool = True
+    name: str | None = None
 
     def build(self, input_shape: Any) -> None:
-        input_shape = TensorShape(input_shape).with_rank(self.rank + 2)
-        channels = known_size(input_shape, self._format.index("C"), "A convolution")
-        self._add_weights([*self.kernel_size, *self._kernel_channels(channels)], self.filters)
+        self._add_weights([*self.kernel_size, *self._kernel_channels(self._channels(input_shape))], self.filters)
         self.built = True
 
     def _kernel_channels(self, channels: int) -> tuple[int, int]:
         return channels, self.filters
-
-    def _geometry(self) -> dict[str, Any]:
-        return {"padding": self.padding.upper(), "data_format": self._format, "dilations": self.dilation_rate}
 
 
 class Conv1D(_Convolution):
@@ -72,23 +79,13 @@ class Conv2D(_Convolution):
         return self._finish(images.conv2d(inputs, self.kernel, self.strides, **self._geometry()), self._format)
 
 
+@dataclass(eq=False, repr=False)
 class Conv2DTranspose(_Convolution):
     """The adjoint of a convolution, which makes images `strides` times as large."""
 
     rank = 2
 
-    def __init__(
-        self,
-        filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
-        padding: str = "valid",
-        data_format: str = "channels_last",
-        *args: Any,
-        dilation_rate: Any = 1,  # has no place among the positional arguments
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(filters, kernel_size, strides, padding, data_format, dilation_rate, *args, **kwargs)
+    dilation_rate: Any = field(default=1, kw_only=True)  # has no place among the positional arguments
 
     def _kernel_channels(self, channels: int) -> tuple[int, int]:
         return self.filters, channels
@@ -104,6 +101,45 @@ class Conv2DTranspose(_Convolution):
         return self._finish(outputs, self._format)
 
 
+@dataclass(eq=False, repr=False)
+class SeparableConv2D(_Sliding):
+    """Convolve each channel with `depth_multiplier` kernels of its own, then mix the results into `filters`."""
+
+    rank = 2
+
+    depth_multiplier: int = 1
+    activation: Any = None
+    use_bias: bool = True
+    depthwise_initializer: Any = None
+    pointwise_initializer: Any = None
+    bias_initializer: Any = initializers.zeros
+    depthwise_regularizer: Any = None
+    pointwise_regularizer: Any = None
+    bias_regularizer: Any = None
+    activity_regularizer: Any = None
+    depthwise_constraint: Any = None
+    pointwise_constraint: Any = None
+    bias_constraint: Any = None
+    trainable: bool = True
+    name: str | None = None
+
+    def build(self, input_shape: Any) -> None:
+        channels, multiplier = self._channels(input_shape), self.depth_multiplier
+        self.depthwise_kernel = self._add_as("depthwise", "depthwise_kernel", [*self.kernel_size, channels, multiplier])
+        self.pointwise_kernel = self._add_as(
+            "pointwise", "pointwise_kernel", [1, 1, channels * multiplier, self.filters]
+        )
+        self._add_bias(self.filters)
+        self.built = True
+
+    def call(self, inputs: Tensor) -> Tensor:
+        kernels = self.depthwise_kernel, self.pointwise_kernel
+        return self._finish(
+            convolutions.separable_conv2d(inputs, *kernels, self.strides, **self._geometry()), self._format
+        )
+
+
 conv1d = functional(Conv1D, "conv1d")
 conv2d = functional(Conv2D, "conv2d")
 conv2d_transpose = functional(Conv2DTranspose, "conv2d_transpose")
+separable_conv2d = functional(SeparableConv2D, "separable_conv2d")

@@ -11,8 +11,7 @@ from ..ops.core import identity
 from ..ops.products import matmul
 from ..ops.reductions import reduce_prod
 from ..ops.shaping import reshape, shape, transpose
-from ..sharing.layer import Layer
-from ._shared import Affine, axis_letters, by_phase, functional, known_size
+from ._shared import Affine, Configured, axis_letters, by_phase, functional, known_size
 
 
 @dataclass(eq=False, repr=False)
@@ -29,6 +28,8 @@ class Dense(Affine):
     activity_regularizer: Any = None
     kernel_constraint: Any = None
     bias_constraint: Any = None
+    trainable: bool = True
+    name: str | None = None
 
     def build(self, input_shape: Any) -> None:
         width = known_size(TensorShape(input_shape).with_rank_at_least(2), -1, "dense")
@@ -43,12 +44,13 @@ dense = functional(Dense, "dense")
 
 
 @dataclass(eq=False, repr=False)
-class Dropout(Layer):
+class Dropout(Configured):
     """`tf.nn.dropout` while training, and nothing otherwise."""
 
     rate: TensorLike = 0.5
     noise_shape: TensorLike = None
     seed: int | None = None
+    name: str | None = None
 
     def call(self, inputs: Tensor, training: TensorLike = False) -> Tensor:
         return by_phase(
@@ -71,10 +73,11 @@ def dropout(
 
 
 @dataclass(eq=False, repr=False)
-class Flatten(Layer):
+class Flatten(Configured):
     """One row for each example. Channels that come first are moved last, so that both formats give the same rows."""
 
-    data_format: str = "channels_last"
+    data_format: str | None = None
+    name: str | None = None
 
     def call(self, inputs: Tensor) -> Tensor:
         if axis_letters(self.data_format, 1) == "NCW" and len(inputs.shape) > 2:

@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .. import initializers, nest
+from .. import dtypes, initializers, nest
 from ..graph import Tensor, TensorLike, TensorShape
 from ..graph.sizes import normalize_axes
 from ..nn.normalization import moments, normalized_along, unbiased
+from ..ops.elementwise import cast
 from ..ops.updates import assign_sub
 from ..ops.variables import Variable
-from ..sharing.layer import Layer
-from ._shared import by_phase, known_size
+from ._shared import Configured, by_phase, functional, known_size
 
 
 @dataclass(eq=False, repr=False)
-class BatchNormalization(Layer):
+class BatchNormalization(Configured):
     """Normalize each channel along `axis` by the batch while training, and by moving averages otherwise.
 
     The averages move only when the ops in `GraphKeys.UPDATE_OPS` are run. As in TensorFlow, the moving variance of
@@ -38,8 +38,10 @@ class BatchNormalization(Layer):
     renorm_clipping: Any = None
     renorm_momentum: float = 0.99
     fused: bool | None = None
+    trainable: bool = True
     virtual_batch_size: int | None = None
     adjustment: Any = None
+    name: str | None = None
 
     def build(self, input_shape: Any) -> None:
         if self.renorm or self.virtual_batch_size or self.adjustment:
@@ -51,8 +53,10 @@ class BatchNormalization(Layer):
         sizes = {axis: known_size(input_shape, axis, "batch_normalization") for axis in self._axes}
         shape = list(sizes.values()) if len(sizes) == 1 else [sizes.get(axis, 1) for axis in range(input_shape.ndims)]
         self._corrects = self._is_fused(input_shape.ndims)
-        self.gamma = self._trained("gamma", shape) if self.scale else None
-        self.beta = self._trained("beta", shape) if self.center else None
+        if self.dtype is dtypes.float16:
+            self.dtype = dtypes.float32  # an average in float16 would round its small steps away
+        self.gamma = self._add_as("gamma", "gamma", shape) if self.scale else None
+        self.beta = self._add_as("beta", "beta", shape) if self.center else None
         self.moving_mean = self.add_weight("moving_mean", shape, None, self.moving_mean_initializer, trainable=False)
         self.moving_variance = self.add_weight(
             "moving_variance", shape, None, self.moving_variance_initializer, trainable=False
@@ -62,15 +66,12 @@ class BatchNormalization(Layer):
     def _is_fused(self, rank: int) -> bool:
         return self.fused is not False and rank == 4 and self._axes in ([1], [3])
 
-    def _trained(self, name: str, shape: list[int]) -> Variable:
-        settings = {role: getattr(self, f"{name}_{role}") for role in ("initializer", "regularizer", "constraint")}
-        return self.add_weight(name, shape, **settings)
-
     def call(self, inputs: Tensor, training: TensorLike = False) -> Tensor:
+        wide = cast(inputs, self.dtype)
         others = [axis for axis in range(len(inputs.shape)) if axis not in self._axes]
 
         def of_the_batch() -> tuple[Tensor, Tensor, Tensor]:
-            mean, variance = moments(inputs, others, keepdims=len(self._axes) > 1)
+            mean, variance = moments(wide, others, keepdims=len(self._axes) > 1)
             return mean, variance, unbiased(variance, inputs) if self._corrects else variance
 
         def remembered() -> tuple[Tensor, Tensor, Tensor]:
@@ -80,14 +81,14 @@ class BatchNormalization(Layer):
         if isinstance(training, Tensor) or training:
             self.add_update([self._moved(self.moving_mean, mean), self._moved(self.moving_variance, estimate)])
         axis = self._axes[0] if len(self._axes) == 1 else -1
-        return normalized_along(axis, inputs, mean, variance, self.beta, self.gamma, self.epsilon)
+        return cast(normalized_along(axis, wide, mean, variance, self.beta, self.gamma, self.epsilon), inputs.dtype)
 
     def _moved(self, average: Variable, value: Tensor) -> Tensor:
         return assign_sub(average, (average - value) * (1 - self.momentum), name="AssignMovingAvg")
 
 
-def batch_normalization(
-    inputs: TensorLike, *args: Any, training: TensorLike = False, name: Any = None, reuse: Any = None, **kwargs: Any
-) -> Tensor:
-    """Apply a new `BatchNormalization`, made from the other arguments, in the variable scope `name`."""
-    return BatchNormalization(*args, _scope=name, _reuse=reuse, **kwargs)(inputs, training=training)
+batch_normalization = functional(
+    BatchNormalization,
+    "batch_normalization",
+    last="training trainable name reuse renorm renorm_clipping renorm_momentum fused virtual_batch_size adjustment",
+)

@@ -13,7 +13,7 @@ __all__ = [
     *["all_variables", "global_variables", "local_variables", "model_variables", "moving_average_variables"],
     *["global_variables_initializer", "local_variables_initializer", "variables_initializer"],
     *["initialize_all_variables", "initialize_local_variables", "initialize_variables"],
-    *["report_uninitialized_variables", "trainable_variables"],
+    *["report_uninitialized_variables", "tables_initializer", "trainable_variables"],
 ]
 
 
@@ -57,6 +57,11 @@ def global_variables_initializer() -> Operation:
 
 def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
+
+
+def tables_initializer(name: str = "init_all_tables") -> Operation:
+    """An op that does nothing, since there are no lookup tables."""
+    return group(name=name)
 
 
 all_variables = global_variables

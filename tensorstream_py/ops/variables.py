@@ -5,6 +5,7 @@ An op that takes a variable reads it: it sees the last update among its ancestor
 
 from __future__ import annotations
 
+import enum
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -25,9 +26,20 @@ from ..graph import (
 from ..graph.conversion import graph_of
 from ..graph.defaults import session_or_default
 from .core import identity
+from .gathering import IndexedSlices
+from .scatters import scatter_add, scatter_sub, scatter_update
 from .updates import ASSIGN, assign, assign_add, assign_slice, assign_sub
 
-__all__ = ["Variable", "is_variable_initialized"]
+__all__ = ["Variable", "VariableAggregation", "VariableSynchronization", "is_variable_initialized"]
+
+
+# These say how the copies of a variable are kept in step, and a session has only one.
+VariableAggregation = enum.Enum("VariableAggregation", "NONE SUM MEAN ONLY_FIRST_REPLICA", start=0)
+VariableSynchronization = enum.Enum("VariableSynchronization", "AUTO NONE ON_WRITE ON_READ", start=0)
+
+
+def is_trainable(trainable: bool | None, synchronization: VariableSynchronization | None) -> bool:
+    return synchronization is not VariableSynchronization.ON_READ if trainable is None else bool(trainable)
 
 
 class Variable(Tensor):
@@ -46,13 +58,18 @@ class Variable(Tensor):
         validate_shape: bool = True,
         caching_device: Any = None,
         name: str | None = None,
-        *,
+        variable_def: Any = None,
         dtype: Any = None,
         expected_shape: Any = None,
+        import_scope: str | None = None,
         constraint: Callable[[Tensor], Tensor] | None = None,
         use_resource: bool | None = None,
+        synchronization: VariableSynchronization | None = None,
+        aggregation: VariableAggregation | None = None,
         shape: Any = None,
     ) -> None:
+        if variable_def is not None or import_scope is not None:
+            raise NotImplementedError("variable_def and import_scope are unsupported; use tf.train.import_meta_graph")
         if initial_value is None:
             raise ValueError("A Variable needs an initial_value")
         graph = graph_of([initial_value])
@@ -65,7 +82,7 @@ class Variable(Tensor):
             declared = self.initial_value.shape if shape is None and validate_shape else TensorShape(shape)
             self._declare(self.initial_value.dtype, declared, scope)
             self.initializer = ASSIGN.build(self, self.initial_value, validate_shape=validate_shape, initializes=True)
-        self.trainable, self.constraint = trainable is None or bool(trainable), constraint
+        self.trainable, self.constraint = is_trainable(trainable, synchronization), constraint
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable, self)
 
@@ -98,14 +115,33 @@ class Variable(Tensor):
         vars(piece)["assign"] = functools.partial(assign_slice, self, key)
         return piece
 
-    def assign(self, value: TensorLike, use_locking: bool = False, name: str | None = None) -> Tensor:
-        return assign(self, value, name=name)
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return _value_or_op(assign(self, value, name=name), read_value)
 
-    def assign_add(self, delta: TensorLike, use_locking: bool = False, name: str | None = None) -> Tensor:
-        return assign_add(self, delta, name=name)
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return _value_or_op(assign_add(self, delta, name=name), read_value)
 
-    def assign_sub(self, delta: TensorLike, use_locking: bool = False, name: str | None = None) -> Tensor:
-        return assign_sub(self, delta, name=name)
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return _value_or_op(assign_sub(self, delta, name=name), read_value)
+
+    def scatter_update(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        return scatter_update(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    def scatter_add(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        return scatter_add(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    def scatter_sub(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        return scatter_sub(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+
+def _value_or_op(update: Tensor, read_value: bool) -> Tensor | Operation:
+    return update if read_value else update.op
 
 
 def _variable_type(*, dtype: dtypes.DType, shape: TensorShape) -> TensorType:

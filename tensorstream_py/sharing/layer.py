@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from .. import dtypes, initializers, nest
@@ -13,7 +12,6 @@ from .scopes import VariableScope, variable_scope
 from .store import get_variable, regularize
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class Layer:
     """A subclass makes variables in `build(input_shape)`, by `add_weight`, and defines `call(inputs)`.
 
@@ -22,11 +20,17 @@ class Layer:
 
     trainable: bool = True
     name: str | None = None
-    dtype: Any = None  # by default, that of the first input
-    _reuse: Any = None
-    _scope: str | VariableScope | None = None  # to be taken as it is, without a number
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        trainable: bool = True,
+        name: str | None = None,
+        dtype: Any = None,  # by default, that of the first input
+        *,
+        _reuse: Any = None,
+        _scope: str | VariableScope | None = None,  # to be taken as it is, without a number
+    ) -> None:
+        self.trainable, self.name, self.dtype, self._reuse, self._scope = trainable, name, dtype, _reuse, _scope
         self.built = False
         self.weights: list[Variable] = []
         self.losses: list[Tensor] = []
@@ -73,13 +77,13 @@ class Layer:
         dtype: Any = None,
         initializer: Any = None,
         regularizer: Callable[..., Any] | None = None,
-        trainable: bool = True,
+        trainable: bool | None = None,
         constraint: Callable[..., Any] | None = None,
     ) -> Variable:
         """A variable in the layer's scope. `regularizer` adds to the scope's, but not for a reused variable."""
         first_new = len(get_default_graph()._operations)
         with variable_scope(self._claim_scope(), reuse=self.built or self._reuse, auxiliary_name_scope=False):
-            trainable, initializer = trainable and self.trainable, _as_initializer(initializer)
+            trainable, initializer = (trainable is None or trainable) and self.trainable, _as_initializer(initializer)
             weight = get_variable(name, shape, dtype or self.dtype, initializer, None, trainable, constraint=constraint)
         if regularizer and weight.op.id >= first_new:
             self.losses += regularize(weight, regularizer)

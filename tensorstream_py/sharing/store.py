@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import dtypes, initializers
 from ..graph import GraphKeys, Tensor, TensorShape, convert_to_tensor, get_default_graph
-from ..ops.variables import Variable
+from ..ops.variables import Variable, is_trainable
 from .scopes import Getter, Reuse, get_variable_scope, refuse_partitioner
 
 
@@ -29,6 +29,8 @@ def get_variable(
     use_resource: bool | None = None,
     custom_getter: Getter | None = None,
     constraint: Callable[..., Any] | None = None,
+    synchronization: Any = None,
+    aggregation: Any = None,
 ) -> Variable:
     """The variable of this name in the current variable scope: a new one, or the existing one if the scope reuses.
 
@@ -49,7 +51,7 @@ def get_variable(
         "initializer": scope.initializer if initializer is None else initializer,
         "regularizer": regularizer or scope.regularizer,
         "reuse": scope.reuse,
-        "trainable": trainable is None or trainable,
+        "trainable": is_trainable(trainable, synchronization),
         "collections": collections,
         "validate_shape": validate_shape,
         "constraint": constraint or scope.constraint,
@@ -59,10 +61,12 @@ def get_variable(
         return _true_getter(**arguments) if custom_getter is None else custom_getter(_true_getter, **arguments)
 
 
-def get_local_variable(name: str, *args: Any, collections: Iterable[str] | None = None, **kwargs: Any) -> Variable:
+@functools.wraps(get_variable, assigned=())
+def get_local_variable(*args: Any, **kwargs: Any) -> Variable:
     """Like `get_variable`, for a variable that is neither trained nor saved."""
-    kwargs.update(trainable=False, collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES])
-    return get_variable(name, *args, **kwargs)
+    given = inspect.signature(get_variable).bind(*args, **kwargs).arguments
+    given.update(trainable=False, collections=[*(given.get("collections") or ()), GraphKeys.LOCAL_VARIABLES])
+    return get_variable(**given)
 
 
 def _true_getter(
