@@ -187,3 +187,13 @@ def test_gfile(tmp_path):
 def test_integer_division_of_nothing_by_zero():
     """TensorFlow's gradient of a sum over a scalar does this."""
     assert tf.Session().run(tf.zeros([0], tf.int32) % 0).shape == (0,)
+
+
+def test_set_difference_that_checks_the_weights_of_a_loss():
+    proto = graph_def(
+        constant("weights", "DT_INT32", [3, 1], "int_val: [4, 1, 7]"),
+        constant("allowed", "DT_INT32", [3, 2], "int_val: [4, 1, 5, 1, 6, 1]"),
+        'wrong DenseToDenseSetOperation weights allowed | attr { key: "set_operation" value { s: "a-b" } }',
+    )
+    (op,) = tf.import_graph_def(proto, return_elements=["wrong"])
+    assert [x.tolist() for x in tf.Session().run(op.outputs)] == [[[2, 0]], [7], [3, 1]]

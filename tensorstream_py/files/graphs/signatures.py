@@ -65,6 +65,7 @@ _GROUPS = {
     "TI int32 T T -> output:T": "OneHot",
     "T -> y:T idx:out_idx": "Unique",
     "T T -> out:T idx:out_idx": "ListDiff",
+    "T T -> result_indices:int64 result_values:T result_shape:int64": "DenseToDenseSetOperation",
     # Networks
     "T -> activations:T": "Elu LeakyRelu Relu Relu6 Selu Softplus Softsign",
     "T -> softmax:T": "Softmax",

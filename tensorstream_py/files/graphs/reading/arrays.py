@@ -135,6 +135,16 @@ def _stitch(*inputs: Tensor) -> Tensor:
     return tf.dynamic_stitch(inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :])
 
 
+def _set_difference(a: Tensor, b: Tensor, *, set_operation: str) -> Sequence[Tensor]:
+    """A sparse tensor, with which `tf.losses` asserts that weights broadcast."""
+    if set_operation != "a-b" or a.shape[-1:].as_list() != [1]:
+        raise NotImplementedError("DenseToDenseSetOperation is unsupported, other than a-b for sets of one element")
+    rows = tf.where(tf.reduce_all(tf.not_equal(a, b), -1))
+    widest = tf.minimum(tf.shape(rows, out_type=tf.int64)[:1], 1)
+    dense_shape = tf.concat([tf.shape(a, out_type=tf.int64)[:-1], widest], 0)
+    return [tf.pad(rows, [[0, 0], [0, 1]]), tf.gather_nd(a[..., 0], rows), dense_shape]
+
+
 def _top_k(x: Tensor, k: Tensor, *, sorted: bool = True, index_type: Any = tf.int32) -> Sequence[Tensor]:
     values, indices = tf.math.top_k(x, k)
     return [values, tf.cast(indices, index_type)]
@@ -237,5 +247,6 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["DynamicStitch", "ParallelDynamicStitch"], _stitch),
     "Unique": lambda x, *, out_idx=tf.int32: tf.unique(x, out_idx),
     "UniqueWithCounts": lambda x, *, out_idx=tf.int32: tf.unique_with_counts(x, out_idx),
+    "DenseToDenseSetOperation": _set_difference,
     "ListDiff": lambda x, y, *, out_idx=tf.int32: tf.setdiff1d(x, y, out_idx),
 }

@@ -34,6 +34,9 @@ _WITHOUT_EFFECT = {
     *["clear_after_read", "element_shape", "identical_element_shapes", "tensor_array_name"],
 }
 
+_OF_LOOP_GRADIENTS = {"Enter", "StackV2", "TensorArrayGradV3", "TensorListPopBack", "TensorListPushBack"}
+_LOOP_GRADIENT_REMEDY = ". If this is TensorFlow's gradient of a loop, build a new one with tf.gradients or minimize"
+
 
 class Walk:
     """Imports nodes into the default graph. `given` tensors take the place of some of their outputs."""
@@ -113,7 +116,8 @@ class Walk:
                 return inputs[:1]  # with one output, forward mode can pass through it
             converter = CONVERTERS.get(node.op) or self._library.converters.get(node.op)
             if converter is None:
-                raise NotImplementedError(f"the op {node.op} is unsupported")
+                remedy = _LOOP_GRADIENT_REMEDY if node.op in _OF_LOOP_GRADIENTS else ""
+                raise NotImplementedError(f"the op {node.op} is unsupported{remedy}")
             result = converter(*inputs, **_arguments(node, converter))
             if node.op.endswith("While"):  # taking one of its results must not run the rest
                 self._direct.update((Port(node.name, number), x) for number, x in enumerate(result))
