@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from . import errors
 from .files.disk import PathLike, reporting
+from .files.disk import local as _local
 
 __all__ = [
     *["Copy", "DeleteRecursively", "Exists", "FastGFile", "GFile", "Glob", "IsDirectory", "ListDirectory"],
@@ -53,13 +54,6 @@ class GFile:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _local(path: PathLike) -> str:
-    path = os.fsdecode(path).removeprefix("file://")
-    if "://" in path:
-        raise errors.UnimplementedError(None, None, f"Only local files are supported, but got {path}")
-    return path
 
 
 def exists(path: PathLike) -> bool:

@@ -29,6 +29,14 @@ _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _DRAFT_NAME = re.compile(rf"\.{_HOST}-(?P<pid>\d{{1,9}})-[0-9a-f]{{8}}\.partial")
 
 
+def local(path: PathLike) -> str:
+    """`path` as text. A URL is refused, or what was meant for a bucket would land in a folder named "gs:"."""
+    text = os.fsdecode(path).removeprefix("file://")
+    if re.match(r"[A-Za-z][\w+.-]+://", text):
+        raise errors.UnimplementedError(None, None, f"Only local files are supported, but got {text}")
+    return text
+
+
 def damaged(path: PathLike, cause: object) -> errors.DataLossError:
     return errors.DataLossError(None, None, f"Cannot read {os.fsdecode(path)}: {cause}")
 
@@ -44,7 +52,7 @@ def reporting(verb: str, path: PathLike) -> Iterator[None]:
 
 
 def read(path: PathLike) -> bytes:
-    with reporting("read", path), open(path, "rb") as file:
+    with reporting("read", path), open(local(path), "rb") as file:
         return file.read()
 
 

@@ -1,5 +1,7 @@
 """Saving and restoring, and what survives a failure."""
 
+import errno
+import itertools
 import json
 import os
 import random
@@ -8,6 +10,7 @@ import signal
 import time
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -171,6 +174,42 @@ def test_wrong_paths_are_explained(tmp_path):
     for path, words in [(f"{prefix}.meta", "by its prefix"), (tmp_path, "latest_checkpoint"), (None, "None")]:
         with pytest.raises(ValueError, match=words):
             saver.restore(session, path)
+
+
+def test_urls_are_refused_and_make_no_folder(tmp_path, monkeypatch, graph):
+    monkeypatch.chdir(tmp_path)
+    tf.Variable(1.0)
+    for use in [
+        lambda url: tf.train.Saver().save(initialized(), url),
+        lambda url: tf.train.write_graph(graph, url, "graph.pb"),
+        tf.train.export_meta_graph,
+        tf.train.latest_checkpoint,
+        tf.summary.FileWriter,
+    ]:
+        with pytest.raises(tf.errors.UnimplementedError, match="gs://bucket/run"):
+            use("gs://bucket/run")
+    assert not os.listdir()
+
+
+def test_graph_that_cannot_be_exported_costs_no_values(tmp_path):
+    tf.Variable(5, name="w"), tf.constant(1, name="no UTF-8 \udc80")
+    with pytest.warns(UserWarning, match=r"without .*model\.meta"):
+        tf.train.Saver().save(initialized(), tmp_path / "model")
+    assert tf.train.load_variable(tmp_path, "w") == 5
+
+
+def test_full_disk_leaves_the_previous_checkpoint(tmp_path, monkeypatch):
+    w = tf.Variable(1, name="w")
+    saver, session = tf.train.Saver(max_to_keep=1), initialized()
+    saver.save(session, tmp_path / "model-1")
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    w.load(2, session)
+    for name, files_that_fit in itertools.product(["model-1", "model-2"], range(len(before))):
+        outcomes = [None] * files_that_fit + [OSError(errno.ENOSPC, "No space left on device")]
+        monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=outcomes))
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="No space"):
+            saver.save(session, tmp_path / name)
+        assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def rewrite_metadata(prefix, change):

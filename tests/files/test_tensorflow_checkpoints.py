@@ -69,7 +69,15 @@ def test_checksum_without_the_fast_library(monkeypatch):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r\r\n", "\r"])
 @pytest.mark.parametrize(
     "path",
-    ["model", "/home/ann/run/model", r"C:\\Users\\ann\\model", r"C:\new\run\model", "run/model", r"/caf\303\251/model"],
+    [
+        "model",
+        "/home/ann/run/model",
+        r"C:\\Users\\ann\\model",
+        r"C:\new\run\model",
+        "run/model",
+        "gs://b/model",
+        r"/caf\303\251/model",
+    ],
 )
 def test_state_file_from_another_machine(tmp_path, path, line_end, encoding):
     (tmp_path / "model.index").touch()

@@ -23,7 +23,7 @@ _FILE_OF_A_CHECKPOINT = re.compile(r"(.*)\.(safetensors|index|meta|data-\d+-of-\
 
 
 def checkpoint_exists(checkpoint_prefix: disk.PathLike) -> bool:
-    return any(os.path.isfile(os.fsdecode(checkpoint_prefix) + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
+    return any(os.path.isfile(disk.local(checkpoint_prefix) + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
 
 
 def why_missing(prefix: str) -> str:
@@ -40,7 +40,7 @@ def why_missing(prefix: str) -> str:
 
 def NewCheckpointReader(filepattern: disk.PathLike) -> CheckpointReader:
     """Open the checkpoint with this prefix."""
-    prefix = os.fsdecode(filepattern)
+    prefix = disk.local(filepattern)
     if not checkpoint_exists(prefix):
         raise errors.NotFoundError(None, None, why_missing(prefix))
     return BundleReader(prefix) if _has_tensorflow_index(prefix) else NativeReader(prefix)
@@ -55,7 +55,7 @@ def _has_tensorflow_index(prefix: str) -> bool:
 
 
 def remove_checkpoint(checkpoint_prefix: disk.PathLike, meta_graph_suffix: str = "meta") -> None:
-    prefix = os.fsdecode(checkpoint_prefix)
+    prefix = disk.local(checkpoint_prefix)
     _remove([f"{prefix}.{meta_graph_suffix}", prefix + INDEX_SUFFIX, prefix + SUFFIX])
     remove_tensorflow_data(prefix)
 

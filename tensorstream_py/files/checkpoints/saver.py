@@ -3,6 +3,7 @@
 import math
 import os
 import time
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -83,7 +84,7 @@ class Saver:
         save_debug_info: bool = False,
     ) -> str | None:
         """Write a checkpoint, and return its prefix. If this fails or is killed, the earlier ones are whole."""
-        variables, prefix = self._variables_in(sess), os.fsdecode(save_path)
+        variables, prefix = self._variables_in(sess), disk.local(save_path)
         if latest_filename and os.path.dirname(latest_filename):
             raise ValueError(f"latest_filename must be a name without a folder, but is {latest_filename!r}")
         with sess._lock:  # no other thread's step comes between these
@@ -103,7 +104,10 @@ class Saver:
         if write_meta_graph:
             if (meta_path := f"{prefix}.{meta_graph_suffix}") in files:
                 raise ValueError(f"meta_graph_suffix cannot be {meta_graph_suffix!r}, which the values need")
-            files[meta_path] = self.export_meta_graph(graph=sess.graph).SerializeToString()
+            try:
+                files[meta_path] = self.export_meta_graph(graph=sess.graph).SerializeToString()
+            except Exception as error:  # a script can build its graph again, but not its values
+                warnings.warn(f"Saving without {meta_path}: the graph cannot be exported: {error!r}", stacklevel=2)
         saved = Saved.at(prefix, time.time())
         if write_state:
             folder, kept = os.path.dirname(saved.location), [each.location for each in self._history.kept_with(saved)]
@@ -121,7 +125,7 @@ class Saver:
         return [each.prefix for each in self._history.saved]
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
-        self._history.saved = [Saved.at(os.fsdecode(prefix), when) for prefix, when in last_checkpoints_with_time]
+        self._history.saved = [Saved.at(disk.local(prefix), when) for prefix, when in last_checkpoints_with_time]
 
     def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
         self.set_last_checkpoints_with_time((prefix, 0.0) for prefix in last_checkpoints)
@@ -153,7 +157,7 @@ class Saver:
         if save_path is None:
             raise ValueError("Cannot restore from None; did latest_checkpoint find nothing?")
         if not prefixes.checkpoint_exists(save_path):
-            raise ValueError(prefixes.why_missing(os.fsdecode(save_path)))
+            raise ValueError(prefixes.why_missing(disk.local(save_path)))
         reader = prefixes.NewCheckpointReader(save_path)
         values = {variable: read_for(variable, reader, name, self._reshape) for name, variable in variables.items()}
         # Loading a part of a model, such as a teacher, must not rewind the noise that the rest trains on.

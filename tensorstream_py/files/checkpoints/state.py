@@ -16,7 +16,7 @@ _UNESCAPED_WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|\.\.?)\\[^\\"\n][^"\n]*"') 
 
 
 def state_path(folder: disk.PathLike, latest_filename: str | None) -> str:
-    return os.path.join(os.fsdecode(folder), latest_filename or "checkpoint")
+    return os.path.join(disk.local(folder), latest_filename or "checkpoint")
 
 
 def encode_state(folder: str, latest: str, prefixes: Iterable[str]) -> bytes:
@@ -41,8 +41,8 @@ def update_checkpoint_state(
     all_model_checkpoint_paths: Iterable[disk.PathLike] | None = None,
     latest_filename: str | None = None,
 ) -> None:
-    prefixes = map(os.fsdecode, all_model_checkpoint_paths or ())
-    content = encode_state(os.fsdecode(save_dir), os.fsdecode(model_checkpoint_path), prefixes)
+    prefixes = map(disk.local, all_model_checkpoint_paths or ())
+    content = encode_state(disk.local(save_dir), disk.local(model_checkpoint_path), prefixes)
     disk.replace({state_path(save_dir, latest_filename): content})
 
 
@@ -51,7 +51,7 @@ def get_checkpoint_state(checkpoint_dir: disk.PathLike, latest_filename: str | N
 
     A state file that cannot be read raises: a script that took it for a fresh start would overwrite its checkpoints.
     """
-    folder, path = os.fsdecode(checkpoint_dir), state_path(checkpoint_dir, latest_filename)
+    folder, path = disk.local(checkpoint_dir), state_path(checkpoint_dir, latest_filename)
     if not os.path.isfile(path):
         return None
     try:
@@ -71,6 +71,8 @@ def _located(recorded: str, folder: str) -> str:
     """Where a recorded prefix is now. A folder that was moved or copied means its own files, not the originals."""
     as_written = os.path.join(folder, recorded)
     beside = os.path.join(folder, ntpath.basename(recorded))
+    if "://" in recorded:  # the folder was downloaded from a bucket
+        return beside
     candidates = [beside, as_written] if os.path.isabs(recorded) else [as_written, beside]
     return next(filter(checkpoint_exists, candidates), as_written)
 
@@ -91,7 +93,7 @@ def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None
 
 def load_checkpoint(ckpt_dir_or_file: disk.PathLike) -> CheckpointReader:
     """Open the checkpoint with this prefix, or the latest in this folder."""
-    path = os.fsdecode(ckpt_dir_or_file)
+    path = disk.local(ckpt_dir_or_file)
     if checkpoint_exists(path) or not os.path.isdir(path):
         return NewCheckpointReader(path)
     if (latest := latest_checkpoint(path)) is None:

@@ -2,7 +2,6 @@
 
 import json
 import numbers
-import os
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -52,7 +51,7 @@ def export_meta_graph(
     if _saver:
         meta.collection_def[SAVER].bytes_list.value.append(json.dumps(_saver).encode())
     if filename:
-        disk.replace({os.fsdecode(filename): protos.serialize(meta, as_text)})
+        disk.replace({disk.local(filename): protos.serialize(meta, as_text)})
     return meta
 
 

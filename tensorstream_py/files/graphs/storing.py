@@ -15,7 +15,7 @@ Graph.EXPORT = graph_to_proto
 def write_graph(graph_or_graph_def: Any, logdir: disk.PathLike, name: disk.PathLike, as_text: bool = True) -> str:
     """Write a graph to the file `name` in `logdir`, and return its path."""
     is_graph = isinstance(graph_or_graph_def, Graph)
-    path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
+    path = os.path.join(disk.local(logdir), os.fsdecode(name))
     disk.replace(
         {path: protos.serialize(graph_to_proto(graph_or_graph_def) if is_graph else graph_or_graph_def, as_text)}
     )

@@ -36,7 +36,7 @@ class FileWriter:
         filename_suffix: str | None = None,
         session: Any = None,
     ) -> None:
-        self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
+        self._logdir, self._suffix = disk.local(logdir), filename_suffix or ""
         self._records: Any = None
         self._lock = threading.RLock()
         self.reopen()
