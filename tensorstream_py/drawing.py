@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from . import nest
 from .graph import Graph, Operation, get_default_graph
 from .graph.nodes import ancestors
+from .graph.reports import visible
 from .graph.subgraphs import predecessors, subgraphs_of
 
 __all__ = ["to_graphml", "to_graphviz"]
@@ -47,7 +48,7 @@ def to_graphml(source: Any = None) -> str:
     def add(tag: str, identity: dict[str, str], **data: str) -> None:
         element = SubElement(graph, tag, identity)
         for key, text in data.items():
-            SubElement(element, "data", key=key).text = _visible(text)
+            SubElement(element, "data", key=key).text = visible(text)
 
     ops = _operations(source)
     for op in ops:
@@ -75,9 +76,4 @@ def _edges(ops: list[Operation]) -> Iterator[_Edge]:
 
 
 def _quoted(*lines: str) -> str:
-    return '"' + "\\n".join(_visible(line).translate(_DOT_ESCAPES) for line in lines) + '"'
-
-
-def _visible(text: str) -> str:
-    """`text` with Python's escapes for the control characters, which neither format can hold."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    return '"' + "\\n".join(visible(line).translate(_DOT_ESCAPES) for line in lines) + '"'

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .evaluator import Device, Timing, list_devices
+from .graph.reports import visible
 from .session import Session
 
 __all__ = ["list_local_devices", "profile_for"]
@@ -50,7 +51,8 @@ class Profile:
         total, width = sum(row.seconds for row in rows), max(len(row.kernel) for row in rows[:PRINTED_KERNELS])
         lines = [f"{'ms':>10}  share  calls  {'kernel':{width}}  ops"]
         for kernel, calls, seconds, ops in rows[:PRINTED_KERNELS]:
-            names = ", ".join(ops[:PRINTED_OPS]) + f" and {len(ops) - PRINTED_OPS} more" * (len(ops) > PRINTED_OPS)
+            more = f" and {len(ops) - PRINTED_OPS} more" * (len(ops) > PRINTED_OPS)
+            names = visible(", ".join(ops[:PRINTED_OPS])) + more
             lines.append(f"{seconds * 1e3:10.3f}  {seconds / (total or 1):5.0%}  {calls:5}  {kernel:{width}}  {names}")
         return "\n".join([*lines, f"{total * 1e3:10.3f}  in all {len(rows)} kernels"])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ..evaluator import Device
 from ..graph import Operation
 from ..graph.nodes import ancestors
+from ..graph.reports import visible
 from ..graph.subgraphs import predecessors
 
 
@@ -18,5 +19,5 @@ class PlacementLog:
     def __call__(self, roots: Iterable[Operation]) -> None:
         for op in ancestors(roots, predecessors, self._logged):
             asked = f" (asked for {op.device})" if op.device else ""
-            print(f"{op.name}: ({op.type}): {'host' if op.definition.host else self._device.name}{asked}")
+            print(visible(f"{op.name}: ({op.type}): {'host' if op.definition.host else self._device.name}{asked}"))
             self._logged.add(op)

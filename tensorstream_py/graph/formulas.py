@@ -38,6 +38,8 @@ def _operands(op: Operation) -> list[Tensor]:
     is_total = op.definition.operation in ("sum", "mean") and op.outputs[0].type.rank == 0
     if is_total or _subscripts(op):
         return [_source(op.inputs[0])]
+    if op.definition.operation == "cond":  # its other inputs are only what the branches use
+        return [_source(x) for x in (op.inputs[0], *(x for branch in op.attrs["branches"] for x in branch.results))]
     return list(map(_source, op.inputs))
 
 
@@ -88,6 +90,9 @@ class _Writer:
             return self._subscripted(operands[0], subscripts)
         if operation == "add_n":
             return Term(" + ".join(self._bound(term, SUM + bool(i)) for i, term in enumerate(operands)), SUM)
+        if operation == "cond" and (count := len(op.outputs)) > 1:
+            sides = (", ".join(x.text for x in operands[start : start + count]) for start in (1, 1 + count))
+            operands[1:] = [Term(notation.brackets.format(side)) for side in sides]
         if operation == "matmul":
             flips = zip(operands, (op.attrs["transpose_a"], op.attrs["transpose_b"]))
             operands = [self._filled(notation.forms["transposed"], [x]) if flip else x for x, flip in flips]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .reports import visible
+
 COMPARISON, SUM, PRODUCT, POWER, ATOM = range(5)
 
 
@@ -55,7 +57,7 @@ class Text:
     }
 
     def name(self, name: str) -> str:
-        return name
+        return visible(name)
 
     def function(self, name: str) -> str:
         return name
@@ -99,8 +101,8 @@ class Latex(Text):
     def name(self, name: str) -> str:
         if re.fullmatch("[A-Za-z]", name):
             return name
-        visible = "".join(character if character.isprintable() else " " for character in name)
-        return rf"\mathrm{{{visible.translate(self._ESCAPES)}}}"
+        printable = "".join(character if character.isprintable() else " " for character in name)
+        return rf"\mathrm{{{printable.translate(self._ESCAPES)}}}"
 
     def function(self, name: str) -> str:
         return rf"\operatorname{{{name.translate(self._ESCAPES)}}}"

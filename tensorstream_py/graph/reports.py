@@ -48,6 +48,11 @@ def describe_op(op: Operation, reason: Any) -> str:
     return describe(op.definition, op.name, reason, ((x, x.type) for x in op.inputs), op.origin)
 
 
+def visible(text: str) -> str:
+    """`text` with Python's escapes for its control characters, so that a name stays on its line."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
 def _roles(definition: OpType) -> list[str]:
     """The names that the type rule gives to the inputs."""
     parameters = inspect.signature(definition.infer).parameters.values()

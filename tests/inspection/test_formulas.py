@@ -32,6 +32,13 @@ def test_what_is_used_twice_is_defined_once():
     assert (first / second).to_math() == "t3[0] / t3[1]\nwhere\n  t2 = t1 @ w.T\n  t3 = unstack(t2 * t2)"
 
 
+def test_a_branch_shows_what_each_side_gives():
+    x = tf.placeholder("float", [], "x")
+    assert tf.cond(x > 0, lambda: 2 * x, lambda: tf.sin(x)).to_math() == "cond(x > 0, 2 * x, sin(x))"
+    _, second = tf.cond(x > 0, lambda: (x, -x), lambda: (x + 1, x + 2))
+    assert second.to_math() == "cond(x > 0, [x, -x], [x + 1, x + 2])[1]"
+
+
 def test_a_deep_graph_gives_a_formula_of_its_own_size():
     y = tf.placeholder("float", name="x")
     for _ in range(2000):

@@ -76,3 +76,14 @@ def test_placement_is_logged_once_for_each_op_that_runs(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[1].startswith("numpy -> CPU")
     assert lines[2:] == ["x: (Const): numpy (asked for /gpu:0)", "y: (PyFunc): host"]
+
+
+def test_a_name_stays_on_its_line_in_every_report(evaluator, capsys):
+    name = '*/"\n#error \\'
+    x = tf.placeholder("float", [None], name)
+    y = tf.tanh(x, name)
+    fetches, session = [y, tf.gradients(y, x)], tf.Session(config=tf.ConfigProto(log_device_placement=True))
+    with tf.profile_for(session) as profile:
+        session.run(fetches, {x: [1, 2]})
+    for report in (session.explain(fetches, {x: [1, 2]}), repr(profile), y.to_math(), capsys.readouterr().out):
+        assert not any(line.strip().startswith("#error") for line in report.splitlines())

@@ -227,7 +227,7 @@ class OpenClExecutable:
         for number, stage in enumerate(stages):
             for kernel in stage:
                 results = ", ".join(f"{x.dtype}{list(x.shape)}" for x in kernel.writes if isinstance(x, ir.Value))
-                ops = self._labels(kernel)
+                ops = [name if name.isprintable() else repr(name) for name in self._labels(kernel)]
                 named = f"; for {', '.join(ops[:8])}{' and more' * (len(ops) > 8)}" if ops else ""
                 size = f"{kernel.groups} groups of {kernel.group_size}"
                 lines.append(f"stage {number}: {launches.name(kernel)}, {size}, writes {results or 'scratch'}{named}")
