@@ -2,7 +2,7 @@
 
 import numpy as np
 from derivatives.op_cases import CASES as DIFFERENTIABLE
-from derivatives.op_cases import IMAGES, ROW, A, B, spread
+from derivatives.op_cases import FILTER, IMAGES, ROW, A, B, spread
 
 import tensorstream_py as tf
 
@@ -61,6 +61,7 @@ CASES = {
     "integers": (integers, A),
     "sets": (sets, A),
     "constants": (constants, A),
+    "depthwise of equal strides": (lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, 2, 2, 1], "SAME"), IMAGES, FILTER),
     "one_hot": (lambda x: tf.one_hot(tf.argmax(x, 1), 4, axis=0), A),
     "partition": (lambda x: tf.dynamic_partition(x, tf.cast(x > 0, tf.int32), 2), A),
     "boolean_mask": (lambda x: tf.boolean_mask(x, tf.reshape(x[:, 0], [-1]) > -9), A),

@@ -72,8 +72,8 @@ _GROUPS = {
     "T -> logsoftmax:T": "LogSoftmax",
     "T T -> loss:T backprop:T": "SoftmaxCrossEntropyWithLogits",
     "T Tlabels -> loss:T backprop:T": "SparseSoftmaxCrossEntropyWithLogits",
-    "int32 T T -> output:T": "Conv2DBackpropInput",
-    "T int32 T -> output:T": "Conv2DBackpropFilter",
+    "int32 T T -> output:T": "Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput",
+    "T int32 T -> output:T": "Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter",
     "T T T -> output:T": "MaxPoolGrad MaxPoolGradGrad",
     "int32 T -> output:T": "AvgPoolGrad",
     "T U U U U -> y:T batch_mean:U batch_variance:U reserve_space_1:U reserve_space_2:U reserve_space_3:U": (

@@ -57,7 +57,6 @@ REWRITES: dict[str, Callable[..., Any]] = {
     ),
     "SparseSoftmaxCrossEntropyWithLogits": _sparse_cross_entropy,
     "IsLabel": lambda logits, labels: IS_HOT(labels, shape(logits)[-1], axis=-1),
-    "Conv2DBackpropInput": lambda sizes, *rest, **attrs: raw("Conv2DBackpropInput", as_int32(sizes), *rest, **attrs),
     "MaxPoolGrad": _max_pool_derivative("MaxPoolGrad"),
     "MaxPoolGradGrad": _max_pool_derivative("MaxPoolGradGrad"),
     "AvgPoolGrad": lambda images, grad, **attrs: raw("AvgPoolGrad", shape(images), grad, **attrs),
