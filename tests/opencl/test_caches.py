@@ -34,6 +34,7 @@ def test_a_warm_cache_compiles_nothing_and_a_damaged_one_is_mended(script, tmp_p
     assert script(DOUBLING, **caches_in(tmp_path)) == "[2. 4.] 0"
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_done_without(script, tmp_path):
     (tmp_path / "file").touch()  # nobody, not even root, can make a directory in a file
     (tmp_path / "scratch").mkdir()

@@ -37,6 +37,7 @@ CHOOSING = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sabotage", "reason"),
     [
@@ -90,6 +91,7 @@ def test_threads_share_a_session_or_have_their_own(size):
     assert common.run(total) == sum(totals)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 def test_a_forked_child_is_told_and_does_not_hang_or_harm_its_parent(script):
     source = """

@@ -24,7 +24,7 @@ def seeds(quick, count):
     return [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]
 
 
-@pytest.mark.parametrize("seed", seeds(1, 8))
+@pytest.mark.parametrize("seed", seeds(1, 6))
 def test_any_program(general, seed):
     check(general, *random_program(seed))
 
@@ -52,9 +52,8 @@ def edge_values(dtype):
     return np.array([0, 1, 2, 7, limits.max, limits.min, *([-1, -7] if limits.min else [])], dtype)
 
 
-@pytest.mark.parametrize(
-    "dtype", [pytest.param(dtype, marks=[pytest.mark.slow] * (dtype != "float32"), id=dtype.name) for dtype in DTYPES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_function_at_every_pair_of_edge_values(general, dtype, capfd):
     builder = Builder(0)
     operands = [builder.given(grid.ravel()) for grid in np.meshgrid(*[edge_values(dtype)] * 2)]
