@@ -167,6 +167,14 @@ def test_scripts_that_look_for_an_index_find_one(tmp_path):
         tf.train.load_variable(tmp_path, "w")
 
 
+def test_checkpoint_exists_takes_what_tensorflows_does(tmp_path):
+    tf.Variable(1.0)
+    tf.train.Saver().save(initialized(), tmp_path / "model[a]", 10)
+    for name in ["model[a]-10", "model*-??", "", "checkpoint", "*.meta"]:
+        assert tf.train.checkpoint_exists(tmp_path / name), name
+    assert not any(tf.train.checkpoint_exists(tmp_path / name) for name in ["model[a]-1", "model*-?", "other*"])
+
+
 def test_wrong_paths_are_explained(tmp_path):
     tf.Variable(1.0)
     saver, session = tf.train.Saver(), initialized()

@@ -22,14 +22,23 @@ INDEX_MARKER = (
 _FILE_OF_A_CHECKPOINT = re.compile(r"(.*)\.(safetensors|index|meta|data-\d+-of-\d+)", re.DOTALL)
 
 
+def is_checkpoint(prefix: disk.PathLike) -> bool:
+    return any(os.path.isfile(disk.local(prefix) + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
+
+
 def checkpoint_exists(checkpoint_prefix: disk.PathLike) -> bool:
-    return any(os.path.isfile(disk.local(checkpoint_prefix) + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
+    """Whether a checkpoint has this prefix. As in TensorFlow, a pattern counts, and so does any file or folder.
+
+    Scripts rely on that to decide whether to resume, and would overwrite their checkpoints if told otherwise.
+    """
+    pattern = disk.local(checkpoint_prefix)
+    return is_checkpoint(pattern) or any(glob.glob(pattern + suffix) for suffix in (SUFFIX, INDEX_SUFFIX, ""))
 
 
 def why_missing(prefix: str) -> str:
     """An explanation for a prefix that names no checkpoint."""
     reason = f"There is no checkpoint {prefix}: neither {prefix}{SUFFIX} nor {prefix}{INDEX_SUFFIX} exists."
-    if (match := _FILE_OF_A_CHECKPOINT.fullmatch(prefix)) and checkpoint_exists(match[1]):
+    if (match := _FILE_OF_A_CHECKPOINT.fullmatch(prefix)) and is_checkpoint(match[1]):
         return f"{reason} Name it by its prefix, {match[1]}."
     if os.path.isdir(prefix):
         return f"{reason} For a folder, use tf.train.latest_checkpoint."
@@ -41,7 +50,7 @@ def why_missing(prefix: str) -> str:
 def NewCheckpointReader(filepattern: disk.PathLike) -> CheckpointReader:
     """Open the checkpoint with this prefix."""
     prefix = disk.local(filepattern)
-    if not checkpoint_exists(prefix):
+    if not is_checkpoint(prefix):
         raise errors.NotFoundError(None, None, why_missing(prefix))
     return BundleReader(prefix) if _has_tensorflow_index(prefix) else NativeReader(prefix)
 

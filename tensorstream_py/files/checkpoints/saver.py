@@ -132,7 +132,7 @@ class Saver:
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
         """Let `max_to_keep` count the checkpoints of an earlier run."""
-        self.set_last_checkpoints(filter(prefixes.checkpoint_exists, checkpoint_paths))
+        self.set_last_checkpoints(filter(prefixes.is_checkpoint, checkpoint_paths))
 
     def export_meta_graph(
         self, filename: disk.PathLike | None = None, collection_list: Any = None, as_text: bool = False, **options: Any
@@ -156,7 +156,7 @@ class Saver:
             return
         if save_path is None:
             raise ValueError("Cannot restore from None; did latest_checkpoint find nothing?")
-        if not prefixes.checkpoint_exists(save_path):
+        if not prefixes.is_checkpoint(save_path):
             raise ValueError(prefixes.why_missing(disk.local(save_path)))
         reader = prefixes.NewCheckpointReader(save_path)
         values = {variable: read_for(variable, reader, name, self._reshape) for name, variable in variables.items()}

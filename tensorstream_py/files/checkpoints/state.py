@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import disk, protos
-from .prefixes import NewCheckpointReader, checkpoint_exists
+from .prefixes import NewCheckpointReader, is_checkpoint
 from .reader import CheckpointReader
 
 _UNESCAPED_WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|\.\.?)\\[^\\"\n][^"\n]*"')  # as typed into the file by hand
@@ -74,7 +74,7 @@ def _located(recorded: str, folder: str) -> str:
     if "://" in recorded:  # the folder was downloaded from a bucket
         return beside
     candidates = [beside, as_written] if os.path.isabs(recorded) else [as_written, beside]
-    return next(filter(checkpoint_exists, candidates), as_written)
+    return next(filter(is_checkpoint, candidates), as_written)
 
 
 def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None = None) -> str | None:
@@ -82,7 +82,7 @@ def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None
-    if not checkpoint_exists(state.model_checkpoint_path):
+    if not is_checkpoint(state.model_checkpoint_path):
         import logging
 
         where = state_path(checkpoint_dir, latest_filename)
@@ -94,7 +94,7 @@ def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None
 def load_checkpoint(ckpt_dir_or_file: disk.PathLike) -> CheckpointReader:
     """Open the checkpoint with this prefix, or the latest in this folder."""
     path = disk.local(ckpt_dir_or_file)
-    if checkpoint_exists(path) or not os.path.isdir(path):
+    if is_checkpoint(path) or not os.path.isdir(path):
         return NewCheckpointReader(path)
     if (latest := latest_checkpoint(path)) is None:
         raise ValueError(f"The folder {path} has no checkpoint, or no file named 'checkpoint' that lists it")
