@@ -16,10 +16,13 @@ from .ops.segments import *
 from .ops.sorting import invert_permutation, top_k
 from .ops.special import *
 from .ops.special import div_no_nan as divide_no_nan
+from .ops.special import erfinv, multiply_no_nan, xdivy, xlogy
 
 __all__ = [
     *["count_nonzero", "l2_normalize", "reduce_logsumexp", "reduce_std", "reduce_variance", "zero_fraction"],
     *["in_top_k", "log_softmax", "softmax", "softplus", "softsign"],
     *["accumulate_n", "divide_no_nan", "invert_permutation", "scalar_mul", "top_k", "unsorted_segment_sum"],
+    *["erfinv", "multiply_no_nan", "xdivy", "xlogy"],
     *[*elementwise.__all__, *logic.__all__, *reductions.__all__, *scans.__all__, *segments.__all__, *special.__all__],
 ]
+__all__ = [name for name in __all__ if name not in ("arg_max", "arg_min", "cast", "sigmoid_grad")]  # only in `tf`

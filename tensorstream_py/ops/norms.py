@@ -17,7 +17,7 @@ from .shaping import reshape, size, squeeze
 
 __all__ = [
     *["clip_by_average_norm", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "global_norm"],
-    *["count_nonzero", "l2_normalize", "norm", "reduce_logsumexp", "reduce_std", "reduce_variance"],
+    *["count_nonzero", "norm", "reduce_logsumexp"],
 ]
 
 

@@ -10,10 +10,7 @@ from .activations import SOFTPLUS
 from .elementwise import as_one_dtype, cos, log, multiply, negative, reciprocal, unary
 from .logic import equal, is_finite, is_nan, not_equal, select
 
-__all__ = [
-    *["digamma", "div_no_nan", "erfc", "erfinv", "lgamma", "log_sigmoid", "multiply_no_nan", "polygamma", "sec"],
-    *["xdivy", "xlogy"],
-]
+__all__ = ["digamma", "div_no_nan", "erfc", "lgamma", "log_sigmoid", "polygamma", "sec"]
 
 
 def sec(x: TensorLike, name: str | None = None) -> Tensor:
