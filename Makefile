@@ -2,7 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal
+# The workers fill the cores already, and BLAS threads that wait for one spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 HAS_OPENCL := $(BIN)/python -c "import tensorstream_py as tf; tf.Session(evaluator='opencl')" 2>/dev/null
 
 .PHONY: run test test-all lint clean

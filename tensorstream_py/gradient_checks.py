@@ -56,7 +56,8 @@ def check_gradients(
     with name_scope("check_gradients", values=xs), _runner(xs[0].graph, session, feed_dict or {}) as run:
         points = run(xs, {})
         start = add_n([cast(_scalar(each, value, random), coarsest) for each, value in zip(ys, run(ys, {}))])
-        for mode, slope_of in {"reverse": _reverse_slope, "forward": jvp}.items():
+        modes: dict[str, Callable[..., Tensor]] = {"reverse": _reverse_slope, "forward": jvp}
+        for mode, slope_of in modes.items():
             function, size = start, 0.0
             for level in range(1, order + 1):
                 directions = [random.uniform(-1, 1, np.shape(point)).astype(point.dtype) for point in points]
@@ -69,7 +70,7 @@ def check_gradients(
                     if not error <= tolerance:
                         raise AssertionError(
                             f"The derivative of order {level} of {ys[0].name!r} by {x.name!r} is wrong in {mode} mode: "
-                            f"along a random direction the rules give {claim:.8g}, and finite differences {estimate:.8g}"
+                            f"in a random direction the rules give {claim:.8g}, and finite differences {estimate:.8g}"
                         )
                     worst = max(worst, error)
                 function = add_n(slopes)

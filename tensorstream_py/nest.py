@@ -12,9 +12,12 @@ def is_nested(structure: Any) -> bool:
     return _is_nested_type(type(structure))
 
 
-@functools.cache  # every run flattens its fetches, and abstract classes are slow to test for
-def _is_nested_type(kind: type) -> bool:
+def _is_container(kind: type) -> bool:
     return issubclass(kind, (list, tuple, Mapping, MappingView))
+
+
+# Every run flattens its fetches, and abstract classes are slow to test for.
+_is_nested_type: Callable[[type], bool] = functools.cache(_is_container)
 
 
 def flatten(structure: Any) -> list[Any]:

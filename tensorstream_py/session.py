@@ -116,7 +116,7 @@ class Session:
         return signature, signature.plan(*[feed.shape for feed in feeds]), feeds
 
     def _frame(self, feeds: Sequence[np.ndarray], store: dict[Tensor, Resident]) -> compiler.Frame:
-        frame = compiler.Frame(self._variables)
+        frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
         frame.update(enumerate(feeds))
         frame.store, frame.streams, frame.parent, frame.timings = store, self._streams, None, self._timings
         return frame

@@ -145,8 +145,8 @@ def switch_case(
     branch_index: TensorLike, branch_fns: Any, default: Branch | None = None, name: str | None = "switch_case"
 ) -> Any:
     """The result of the function numbered `branch_index`, else of `default`, else of the last one."""
-    listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    functions = dict(enumerate(listed) if all(map(callable, listed)) else listed)
+    listed: list[Any] = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    functions: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
     if not listed or sorted(functions) != list(range(len(listed))):
         raise ValueError(f"switch_case needs branches numbered from 0 without gaps, but got {sorted(functions)}")
     default = default or functions.pop(len(listed) - 1)

@@ -32,14 +32,14 @@ KINDS = "InvalidArgumentError FailedPreconditionError ValueError TypeError KeyEr
 
 def test_loop_variables_may_be_nested(tf, session, recorded):
     start = (0, Pair(tf.constant(1.0), {"sum": tf.zeros([2])}))
-    body = lambda i, pair: (i + 1, Pair(pair.left * 2, {"sum": pair.right["sum"] + pair.left}))  # noqa: E731
+    body = lambda i, pair: (i + 1, Pair(pair.left * 2, {"sum": pair.right["sum"] + pair.left}))
     result = tf.while_loop(lambda i, pair: i < 3, body, start)
     assert isinstance(result[1], Pair)
     recorded(session.run(result))
 
 
 def test_single_loop_variable_is_unwrapped(tf, session, recorded):
-    count = lambda **options: tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0], **options)  # noqa: E731
+    count = lambda **options: tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0], **options)
     recorded(session.run([count(), count(maximum_iterations=tf.constant(2))]))
 
 
@@ -61,7 +61,7 @@ def test_loop_until_convergence_differentiates(tf, session, recorded):
 
 def test_loop_that_collects_rows_differentiates(tf, session, recorded):
     x = tf.constant(MATRIX[0])
-    body = lambda i, h, rows: (i + 1, tf.sin(h) * x, tf.concat([rows, [h]], 0))  # noqa: E731
+    body = lambda i, h, rows: (i + 1, tf.sin(h) * x, tf.concat([rows, [h]], 0))
     invariants = [tf.TensorShape([]), x.shape, tf.TensorShape([None, 3])]
     *_, rows = tf.while_loop(lambda i, *_: i < 3, body, [0, x, tf.zeros([0, 3])], invariants)
     recorded([shapes(rows), session.run([rows, tf.gradients(rows**2, x)])])
@@ -97,7 +97,7 @@ def test_training_steps_inside_a_loop(tf, session, recorded):
 
 def test_gradients_inside_a_loop(tf, session, recorded):
     x, target = tf.constant([1.0, -1.0]), tf.constant([0.5, 2.0])
-    body = lambda i, z: (i + 1, z - 0.1 * tf.gradients(tf.reduce_sum((z - target) ** 4), z)[0])  # noqa: E731
+    body = lambda i, z: (i + 1, z - 0.1 * tf.gradients(tf.reduce_sum((z - target) ** 4), z)[0])
     _, end = tf.while_loop(lambda i, _: i < 3, body, [0, x])
     recorded(session.run([end, tf.gradients(end, [x, target])]))
 
