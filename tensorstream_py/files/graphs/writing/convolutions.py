@@ -10,7 +10,7 @@ from .raw import raw
 from .rewrites import as_int32
 
 
-def _by_input(sizes: Tensor, filter: Tensor, grad: Tensor, **attrs: Any) -> Tensor:
+def _by_input(sizes: Tensor, filter: Tensor, grad: Tensor, /, **attrs: Any) -> Tensor:
     axis = attrs["data_format"].index("C")
     groups, sizes = _groups(TensorShape(sizes.type.as_shape())[axis], filter.shape[2]), as_int32(sizes)
     if groups == 1:
@@ -23,7 +23,7 @@ def _by_input(sizes: Tensor, filter: Tensor, grad: Tensor, **attrs: Any) -> Tens
     return concat([raw("Conv2DBackpropInput", sizes, *pair, **attrs) for pair in pairs], axis)
 
 
-def _by_filter(images: Tensor, sizes: Tensor, grad: Tensor, **attrs: Any) -> Tensor | None:
+def _by_filter(images: Tensor, sizes: Tensor, grad: Tensor, /, **attrs: Any) -> Tensor | None:
     axis, filter_shape = attrs["data_format"].index("C"), TensorShape(sizes.type.as_shape())
     if (groups := _groups(images.shape[axis], filter_shape[2])) == 1:
         return None
