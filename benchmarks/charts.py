@@ -44,5 +44,5 @@ def cost_by_order(tables: dict[int, Table], path: str) -> None:
             axes.plot(list(points), list(points.values()), "o-", color=COLOURS[contender], label=contender)
         axes.set(title=title, xlabel="order of the derivative", yscale="log", xticks=list(tables))
         axes.grid(alpha=0.3)
-    axes.legend()
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     figure.savefig(path, dpi=90)
