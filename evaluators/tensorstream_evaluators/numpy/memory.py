@@ -11,9 +11,12 @@ from .listing import Listing, Statement
 from .views import Buffer, View
 
 ARENA_BYTES = 128 << 20
-_HEAP_SLACK = 31 << 20  # glibc learns from no block above 32 MiB
 _ALIGNMENT = 64
 _UFUNC_BUFFER = 256  # elements; NumPy copies shorter runs than this to a buffer, which for long ones only wastes time
+
+# Each step frees the old variables. glibc would give their pages back, and fault them in again for the new ones.
+# But once it has seen a block of under 32 MiB freed, it keeps up to twice that much.
+np.empty(31 << 20, np.uint8)
 
 
 class Workspace:
@@ -23,9 +26,6 @@ class Workspace:
     """
 
     def __init__(self) -> None:
-        # Each step frees the old variables. glibc would give their pages back and fault them in again for the new
-        # ones, unless it has seen a larger block freed: it then keeps up to twice that much.
-        np.empty(_HEAP_SLACK, np.uint8)
         memory = np.empty(ARENA_BYTES + _ALIGNMENT, np.uint8)
         self.arena = memory[-memory.ctypes.data % _ALIGNMENT :]
         self.context = contextvars.Context()
