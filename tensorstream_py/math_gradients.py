@@ -39,6 +39,7 @@ from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather, unso
 from .ops.joining import concat, split, stack, unstack
 from .ops.layouts import inverse_permutation
 from .ops.logic import equal, kink, mask, select
+from .ops.masks import Masks, moved_masks, unbroadcast
 from .ops.partitions import unless_overwritten
 from .ops.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from .ops.products import matmul
@@ -54,16 +55,8 @@ __all__ = ["RegisterGradient", "_compute_derivative", "register_gradient"]
 
 Gradient = Tensor | IndexedSlices | None
 Rule = Callable[[Tensor, Any], Any]
-Masks = dict[Tensor, Tensor]  # for gradients that one walk has masked, where they are not masked out
 
 USER_RULES: dict[str, Rule] = {}
-# The rules of these ops only move, repeat or add up elements, so they move a mask just as well.
-_REARRANGING = frozenset(
-    [
-        *["reshape", "expand_dims", "squeeze", "transpose", "reverse", "roll", "concat", "split", "stack", "unstack"],
-        *["index", "unslice", "slice", "tile", "untile", "broadcast_to", "sum_to", "sum"],
-    ]
-)
 
 
 def register_gradient(operation: str, rule: Rule | None = None) -> Any:
@@ -117,9 +110,9 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
         gradients = _padded(_built_in_rule(node, grad) if op.definition.differentiable else [], op)
         if op.definition.elementwise:
             pairs = zip(gradients, op.inputs)
-            gradients = [_unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
+            gradients = [unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
         else:
-            moved = _moved_masks(node, grad if isinstance(grad, list) else [grad], masks)
+            moved = moved_masks(node, _built_in_rule, grad if isinstance(grad, list) else [grad], masks)
             masks.update((g, where) for g, where in zip(gradients, moved) if isinstance(g, Tensor))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
@@ -439,40 +432,6 @@ def _dense(grad: Any, node: Tensor) -> Any:
 
 def _padded(gradients: Sequence[Gradient], op: Operation) -> list[Gradient]:
     return [*gradients, *[None] * (len(op.inputs) - len(gradients))]
-
-
-def _unbroadcast(gradient: Tensor, x: Tensor, grad: Tensor, masks: Masks) -> Tensor:
-    """What an elementwise rule gave for `x`, under the mask of `grad` and summed to the shape of `x`."""
-    where = masks.get(grad)
-    if gradient is not grad:
-        own = gradient.inputs[0] if gradient.operation == "mask" else None
-        if where is not None and (own is None or gradient.inputs[1] is not grad):
-            gradient = mask(where, gradient)
-        where = own if where is None else where if own is None else where & own
-    summed = sum_to(gradient, x)
-    if where is not None and x.inputs:
-        masks[summed] = where if summed is gradient else sum_to(broadcast_like(where, gradient), x)
-    return summed
-
-
-def _moved_masks(node: Tensor, grads: list[Any], masks: Masks) -> Sequence[Any]:
-    """The masks of the gradients that the rule of `node` makes of `grads`, if they can be told."""
-
-    def spread(grad: Tensor | None, output: Tensor) -> Tensor:
-        if grad is None:
-            return zeros_like(output, bool)
-        return broadcast_like(masks[grad], grad) if grad in masks else ones_like(output, bool)
-
-    if not any(grad in masks for grad in grads):
-        return []
-    if node.operation == "cast":
-        return [masks[grads[0]]]
-    if node.operation == "mean":
-        return [with_reduced_axes(spread(grads[0], node), node.op)]
-    if node.operation not in _REARRANGING:
-        return []
-    wheres = list(map(spread, grads, node.op.outputs))
-    return _built_in_rule(node, wheres if len(wheres) > 1 else wheres[0])
 
 
 def _stamped(gradient: Gradient, x: Tensor) -> Gradient:

@@ -9,12 +9,13 @@ from typing import Any
 from ..graph import Operation, Tensor, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import subgraphs_of
-from ..math_gradients import Gradient, Masks, _compute_derivative, differentiable_inputs, has_user_rule
+from ..math_gradients import Gradient, _compute_derivative, differentiable_inputs, has_user_rule
 from ..ops.creation import absent_like
 from ..ops.elementwise import add_n, cast
 from ..ops.gathering import IndexedSlices
 from ..ops.joining import concat
 from ..ops.logic import kink, mask
+from ..ops.masks import Masks
 
 
 def path_between(xs: Collection[Tensor], ys: Iterable[Tensor], stops: Collection[Tensor] = ()) -> list[Operation]:
