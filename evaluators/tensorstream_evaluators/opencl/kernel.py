@@ -64,7 +64,26 @@ class Scratch:
 Stored = ir.Value | Scratch
 
 
-class Kernel:
+class Body:
+    """The lines of a C function, indented as they are written."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._depth = 1
+
+    def line(self, text: str) -> None:
+        self._lines += ["  " * self._depth + line for line in text.split("\n")]
+
+    @contextlib.contextmanager
+    def block(self, header: str = "") -> Iterator[None]:
+        self.line(f"{header} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+
+
+class Kernel(Body):
     """A task for the device: `groups` work-groups of `group_size` work-items, in one dimension.
 
     `groups` may depend on varying sizes. `group_size` may not, since PoCL compiles for each one.
@@ -80,8 +99,7 @@ class Kernel:
         self.table: list[Stored | int] = []
         self._names: dict[Stored, str] = {}
         self._declarations: list[str] = []
-        self._lines: list[str] = []
-        self._depth = 1
+        super().__init__()
 
     def read(self, stored: Stored) -> str:
         """A global pointer to the elements, in C order. Any value may be read: an input or a constant too."""
@@ -124,17 +142,6 @@ class Kernel:
         if value.attr == "cast":
             return scalars.cast(operands[0], source, value.dtype, width, self.helpers)
         return scalars.apply(value.attr, operands, source, width, self.helpers)
-
-    def line(self, text: str) -> None:
-        self._lines += ["  " * self._depth + line for line in text.split("\n")]
-
-    @contextlib.contextmanager
-    def block(self, header: str = "") -> Iterator[None]:
-        self.line(f"{header} {{".lstrip())
-        self._depth += 1
-        yield
-        self._depth -= 1
-        self.line("}")
 
     @property
     def body(self) -> str:

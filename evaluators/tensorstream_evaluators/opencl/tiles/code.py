@@ -2,14 +2,14 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import scalars
-from ..kernel import Kernel
+from ..kernel import Body, Kernel
 
 DType = np.dtype[Any]
 
@@ -42,7 +42,7 @@ class Machine:
         return name
 
 
-class Function:
+class Function(Body):
     """One call, written together with its function.
 
     The function is never inlined and knows no address, so layers that are alike share one, and it is compiled once.
@@ -52,8 +52,7 @@ class Function:
         self._machine, self._prefix = machine, prefix
         self._parameters: list[str] = []
         self._arguments: list[str] = []
-        self._lines: list[str] = []
-        self._depth = 1
+        super().__init__()
 
     def parameter(self, kind: str, name: str, argument: object) -> str:
         self._parameters.append(f"{kind} {name}")
@@ -63,17 +62,6 @@ class Function:
     def pointer(self, kind: str, name: str, address: str) -> str:
         """A parameter that points to `kind`. What is written through it must be reached through no other."""
         return self.parameter(f"global {kind} *restrict", name, f"(global {kind} *)({address})")
-
-    def line(self, text: str) -> None:
-        self._lines.append("  " * self._depth + text)
-
-    @contextlib.contextmanager
-    def block(self, header: str = "") -> Iterator[None]:
-        self.line(f"{header} {{".lstrip())
-        self._depth += 1
-        yield
-        self._depth -= 1
-        self.line("}")
 
     def loop(self, index: str, end: object, start: object = 0, step: int = 1) -> contextlib.AbstractContextManager:
         """Unrolling is decided here and not by the driver, which would spend much time on it."""
