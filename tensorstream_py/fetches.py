@@ -28,6 +28,10 @@ class Fetches:
         self.targets: list[Operation] = []
         self.pickers = [self._picker(graph, leaf) for leaf in leaves]  # each takes its leaf's value from the results
 
+    @property
+    def roots(self) -> list[Operation]:
+        return [*(x.op for x in self.tensors), *self.targets]
+
     def _picker(self, graph: Graph, leaf: Any) -> Callable[[Sequence[np.ndarray]], Any]:
         if isinstance(leaf, IndexedSlices):
             parts = [x is not None and self._picker(graph, x) for x in (leaf.values, leaf.indices, leaf.dense_shape)]

@@ -16,12 +16,11 @@ from . import compiler, ir, nest
 from .autodiff.reports import describe_derivatives
 from .compiler import numerics
 from .compiler.computation import to_resident
-from .compiler.host import actual_shape
+from .compiler.host import given_input
 from .compiler.placement import PlacementLog
-from .compiler.plan import Lowered
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
-from .graph import Graph, Tensor, TensorType, defaults, get_default_graph
+from .graph import Graph, Tensor, defaults, get_default_graph
 
 __all__ = ["InteractiveSession", "Session", "get_default_session"]
 
@@ -42,8 +41,7 @@ def _plan(evaluator: Evaluator, fetches: Fetches, fed: Sequence[Tensor], *shapes
     given = {}
     for number, (tensor, shape) in enumerate(zip(fed, shapes)):
         check_fed_shape(tensor, shape)
-        value = ir.input_(tensor.dtype.numpy, actual_shape(tensor.type.shape, shape), number)
-        given[tensor] = Lowered(value, TensorType(tensor.dtype, value.shape))
+        given[tensor] = given_input(tensor, shape, number)
     return compiler.Plan(evaluator, compiler.Request(given, fetches.tensors, targets=fetches.targets), compiler.trace)
 
 
@@ -93,7 +91,7 @@ class Session:
         leaves = nest.flatten(fetches)
         signature, plan, feeds = self._prepare(leaves, feed_dict or {})
         with self._lock:
-            frame = self._frame(feeds, self._variables)
+            frame = self._frame(feeds)
             results = numerics.run(plan, frame, self.graph) if numerics.enabled else plan.run(frame)
         values = [pick(results) for pick in signature.fetches.pickers]
         return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
@@ -111,14 +109,14 @@ class Session:
                 return self._prepare(leaves, dict(flat_feeds(feed_dict)))
             signature = _Signature(self.graph, self.evaluator, leaves, list(feed_dict))  # says what is wrong
         if self._log_placement:
-            self._log_placement([*(x.op for x in signature.fetches.tensors), *signature.fetches.targets])
+            self._log_placement(signature.fetches.roots)
         feeds = list(map(fed_array, signature.fed, feed_dict.values()))
         return signature, signature.plan(*[feed.shape for feed in feeds]), feeds
 
-    def _frame(self, feeds: Sequence[np.ndarray], store: dict[Tensor, Resident]) -> compiler.Frame:
+    def _frame(self, feeds: Sequence[np.ndarray]) -> compiler.Frame:
         frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
         frame.update(enumerate(feeds))
-        frame.store, frame.streams, frame.parent, frame.timings = store, self._streams, None, self._timings
+        frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
         return frame
 
     @contextlib.contextmanager
@@ -149,11 +147,10 @@ class Session:
         signature, plan, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
         plan = compiler.Plan(self.evaluator, plan.request, compiler.trace)
         with self._rehearsal():
-            plan.run(self._frame(feeds, self._variables))
-        roots = [*(x.op for x in signature.fetches.tensors), *signature.fetches.targets]
+            plan.run(self._frame(feeds))
         lines = [
             f"Evaluator: {self.evaluator.name}, on {self.evaluator.device.description}",
-            *describe_derivatives(roots),
+            *describe_derivatives(signature.fetches.roots),
         ]
         for number, stage in enumerate(plan.latest_path(), 1):
             executable = stage.computation.executable

@@ -32,7 +32,7 @@ def loop_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradie
     """A loop over the recorded iterations in the opposite order, which replays each and walks back through it."""
     loop: Loop = op.attrs["loop"]
     count = len(loop.carried)
-    firsts, lasts = dict(zip(loop.carried, op.inputs)), dict(zip(loop.carried, op.outputs))
+    lasts = dict(zip(loop.carried, op.outputs))
     successors, last_heads = dict(zip(loop.carried, loop.successors)), dict(zip(loop.carried, grads))
     stack_heads = [(x, grad) for x, grad in zip(loop.emits, grads[count:]) if grad is not None]
     flowing = _flowing(loop, [x for x in loop.carried if last_heads[x] is not None], [x for x, _ in stack_heads])
@@ -73,7 +73,7 @@ def loop_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradie
     by_input = dict(zip([*carries, *rows], outputs))
     for x in rows:
         by_input[x] = reshape(by_input[x], shape(sequences[x]))  # a loop that never ran has seen no row's shape
-    return [by_input.get(x) for x in [*firsts, *loop.sliced, *loop.body.captured]]
+    return [by_input.get(x) for x in [*loop.parameters, *loop.body.captured]]
 
 
 def _gradients(ys: Sequence[Tensor], heads: Sequence[Tensor | None], sources: Sequence[Tensor]) -> dict[Tensor, Tensor]:

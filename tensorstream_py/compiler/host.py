@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import errors, ir
-from ..graph import Operation, ShapeError, StaticShape
+from ..graph import Operation, ShapeError, StaticShape, Tensor, TensorType
 from .computation import program_for
 from .frame import Frame
+from .plan import Lowered
 
 if TYPE_CHECKING:
     from .lowering import Lowering
@@ -35,6 +36,12 @@ def actual_shape(declared: StaticShape, actual: Iterable[int]) -> ir.Shape:
     sizes = tuple(actual)
     fixed = declared if declared is not None and len(declared) == len(sizes) else [None] * len(sizes)
     return tuple(size if size == promised else ir.Varying(size) for size, promised in zip(sizes, fixed))
+
+
+def given_input(x: Tensor, shape: ir.Shape, number: int) -> Lowered:
+    """`x` as the array of `shape` that a run is given under `number`."""
+    value = ir.input_(x.dtype.numpy, actual_shape(x.type.shape, shape), number)
+    return Lowered(value, TensorType(x.dtype, value.shape))
 
 
 def results_of(op: Operation, shapes: Sequence[ir.Shape | None]) -> list[Any]:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import errors, ir
-from ..graph import Operation, Tensor, TensorType, Unknown, reports
+from ..graph import Operation, Tensor, Unknown, reports
 from ..graph.subgraphs import Loop
 from .frame import Frame
-from .host import actual_shape, results_of
+from .host import given_input, results_of
 from .plan import Lowered, Plan, Request
 
 if TYPE_CHECKING:
@@ -122,8 +122,7 @@ def _plans(blank: Plan, loop: Loop, *shapes: ir.Shape) -> tuple[Plan | None, Pla
     """For the condition and the body, when the loop's parameters have `shapes`."""
     given = {**blank.request.given}
     for number, (x, shape) in enumerate(zip(loop.parameters, shapes)):
-        value = ir.input_(x.dtype.numpy, actual_shape(x.type.shape, shape), number)
-        given[x] = Lowered(value, TensorType(x.dtype, value.shape))
+        given[x] = given_input(x, shape, number)
 
     def plan(fetched: Sequence[Tensor], kept: Sequence[Tensor] = ()) -> Plan:
         return Plan(blank.evaluator, replace(blank.request, given=given, fetched=fetched, kept=kept), blank.trace)
