@@ -85,11 +85,13 @@ class Dimensions:
         for value, pairs in self.combined.items():
             self.combined[value] = [(self._root(number), links) for number, links in pairs]
 
-    def rows(self, refused: Container[int]) -> dict[int, int]:
-        """The dimensions to take as rows, with their sizes. No value has two of them: the likelier one wins."""
+    def rows(self, refused: Container[int], kept: Iterable[Value]) -> dict[int, int]:
+        """The dimensions to take as rows, with their sizes. No value has two of them: the likelier one wins.
+
+        Use alone would mislead: the width of a layer is used by every batch that goes through it.
+        """
         sizes: dict[int, int] = {}
         uses: Counter[int] = Counter()
-        batches: set[int] = set()
         rivals: defaultdict[int, set[int]] = defaultdict(set)
         for value, numbers in self.of.items():
             known = [(axis, number) for axis, number in enumerate(numbers) if number is not None]
@@ -97,13 +99,14 @@ class Dimensions:
                 uses[number] += 1
                 if not isinstance(sizes.get(number), Varying):
                     sizes[number] = value.shape[axis]
-                if axis == 0 and not value.args and isinstance(value.shape[0], Varying):
-                    batches.add(number)
             for (_, number), (_, other) in itertools.permutations(known, 2):
                 rivals[number].add(other)
 
-        def likelihood(number: int) -> tuple[bool, bool, int]:
-            return number in batches, isinstance(sizes[number], Varying), sizes[number] * uses[number]
+        batches, widths = self._of_batches(), self._of_state(kept)
+
+        def likelihood(number: int) -> tuple[bool, bool, bool, int]:
+            size = sizes[number]
+            return number in batches, isinstance(size, Varying), number not in widths, size * uses[number]
 
         chosen: dict[int, int] = {}
         for number in sorted(sizes, key=likelihood, reverse=True):
@@ -111,6 +114,21 @@ class Dimensions:
             if large and number not in refused and rivals[number].isdisjoint([number, *chosen]):
                 chosen[number] = sizes[number]
         return chosen
+
+    def _of_batches(self) -> set[int | None]:
+        """The first dimensions of the inputs in which they vary, and of the slices of those."""
+        found: set[int | None] = set()
+        for value, numbers in self.of.items():
+            if value.primitive is Primitive.SLICE:
+                found.update(new for old, new in zip(self.of[value.args[0]], numbers) if old in found - {None})
+            elif numbers and not value.args and isinstance(value.shape[0], Varying):
+                found.add(numbers[0])
+        return found
+
+    def _of_state(self, kept: Iterable[Value]) -> set[int | None]:
+        """The dimensions of the inputs of which a new version is kept."""
+        inputs = {tuple(numbers) for value, numbers in self.of.items() if value.primitive is Primitive.INPUT}
+        return {number for value in kept if tuple(self.of[value]) in inputs for number in self.of[value]}
 
     def _number(self, value: Value, axis: int, splits: bool) -> int | None:
         if value.shape[axis] <= 1:

@@ -105,7 +105,7 @@ class _Labels:
     def __init__(self, program: Program, splittable: Callable[[Value], bool], refused: set[int]) -> None:
         self.program, self.splittable = program, splittable
         self.dimensions = Dimensions(program.values, splittable)
-        self.sizes = self.dimensions.rows(refused)
+        self.sizes = self.dimensions.rows(refused, program.kept)
         self.uses = Counter([*program.outputs, *(arg for value in program.values for arg in value.args)])
         self.dimension: dict[Value, int] = {}  # of row values and partials
         self.axis: dict[Value, int] = {}  # of row values

@@ -70,6 +70,16 @@ def test_sources_of_equal_size_stay_apart_and_each_sums_its_own_terms(count):
         assert [len(partial.terms) for partial in region.partials] == [2]
 
 
+@pytest.mark.parametrize("is_sliced", [False, True], ids=["fed apart", "sliced from one feed"])
+def test_towers_that_share_weights_are_each_cut_along_their_batch(is_sliced):
+    whole, w = floats("x", ir.Varying(8 * 64), 3), floats("w", 3, 48)
+    towers = [ir.slice_axis(whole, 0, 64 * n, 64) if is_sliced else floats(n, 64, 3) for n in range(8)]
+    gradient = sum((ir.dot(x, ir.apply("sin", ir.dot(x, w, MATMUL)), OVER_ROWS) for x in towers), w)
+    inputs = (w, whole) if is_sliced else (w, *towers)
+    program = ir.Program(inputs, (gradient,)) if is_sliced else ir.Program(inputs, (), (gradient,))
+    assert [region.rows for region in rows.partition(program).regions] == [64] * 8
+
+
 def test_a_square_root_outside_the_mean_repeats_the_forward_pass_and_stores_no_rows():
     x = floats("x", ir.Varying(100), 2)
     h = ir.apply("tanh", ir.dot(x, floats("w", 2, 20), MATMUL))
