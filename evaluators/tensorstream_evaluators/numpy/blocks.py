@@ -15,7 +15,7 @@ from .views import View
 
 ARRAY_BYTES = 64 << 10  # of a block of one value: enough to hide the cost of a call
 CACHE_BYTES = 1 << 20  # a block may grow until all its values take this much
-LARGEST_BYTES = 32 << 20  # of a block of one value, even if that leaves fewer than the least rows
+LARGEST_BYTES = 32 << 20  # of a block of one value, even if that leaves few rows, unless a weight is larger
 LEAST_ROWS, LEAST_PRODUCT_ROWS = 16, 256
 _MOST_NARROW_BLOCKS = 8  # more blocks than this are added up in float64
 _LANES = 16
@@ -125,9 +125,8 @@ def _block_size(region: Region) -> int:
     is_strided = any(region.axes[value] for value in region.inputs + region.outputs)
     least = LEAST_PRODUCT_ROWS if is_strided or _has_products(region) else LEAST_ROWS
     # Every block reads all the shared values and adds to all the partials, which must not outweigh its own work.
-    whole = [*region.shared, *_terms(region)]
-    fixed = sum(int(value.size) * value.dtype.itemsize for value in whole)
-    least = min(max(least, 2 * fixed // total), LARGEST_BYTES // max(row_bytes))
+    fixed = [int(value.size) * value.dtype.itemsize for value in [*region.shared, *_terms(region)]]
+    least = min(max(least, 2 * sum(fixed) // total), max([LARGEST_BYTES, *fixed]) // max(row_bytes))
     size = max(ARRAY_BYTES // typical, CACHE_BYTES // total, least, 1)
     count = max(1, round(rows / size))
     size = math.ceil(rows / count)
