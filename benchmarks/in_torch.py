@@ -1,4 +1,4 @@
-"""The problems in eager PyTorch."""
+"""The problems in eager PyTorch, on a GPU if it has one."""
 
 import functools
 
@@ -66,8 +66,9 @@ def tiny_loss(params, x, y):
 
 def make_step(name):
     initial, arrays = problems.data(name)
-    params = [torch.tensor(array, requires_grad=True) for array in initial]
-    arrays = [torch.tensor(array) for array in arrays]
+    device = torch.accelerator.current_accelerator(check_available=True)
+    params = [torch.tensor(array, device=device, requires_grad=True) for array in initial]
+    arrays = [torch.tensor(array, device=device) for array in arrays]
     pde = problems.PDES.get(name)
     loss_of = functools.partial(pde_loss, pde) if pde else globals()[f"{name}_loss"]
     optimizer = torch.optim.Adam(params, problems.LEARNING_RATE, fused=True)
