@@ -22,6 +22,7 @@ def get_logger() -> logging.Logger:
     if not logger.hasHandlers():
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter(logging.BASIC_FORMAT))
+        handler.addFilter(lambda record: not (logger.propagate and logging.root.handlers))  # `tf.app.run` adds one
         logger.addHandler(handler)
     return logger
 

@@ -3,6 +3,8 @@
 import copy
 import inspect
 import operator
+import subprocess
+import sys
 
 import pytest
 
@@ -57,6 +59,14 @@ def test_logging_follows_the_verbosity(caplog):
     tf.get_logger().setLevel(0)
     assert caplog.messages == ["step 1", "every 0", "first 0", "every 3"]
     assert {record.pathname for record in caplog.records} == {__file__}
+
+
+def test_a_line_is_logged_once_whenever_the_script_sets_logging_up():
+    script = (
+        "import logging, tensorstream_py as tf; tf.logging.error('a'); logging.basicConfig(); tf.logging.error('b')"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr
+    assert printed.splitlines() == ["ERROR:tensorflow:a", "ERROR:tensorflow:b"]
 
 
 def test_a_config_has_the_members_that_scripts_touch():
