@@ -15,7 +15,7 @@ from .ops.activations import SELU_ALPHA, SELU_SCALE
 from .ops.contraction import contract, terms_of
 from .ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from .ops.coordinates import gather_nd, last_writers, scatter_nd
-from .ops.core import identity
+from .ops.core import identity, stop_gradient
 from .ops.creation import absent_like, ones_like, zeros_like
 from .ops.debugging import check_numerics
 from .ops.elementwise import (
@@ -26,6 +26,7 @@ from .ops.elementwise import (
     exp,
     floordiv,
     log,
+    maximum,
     monomial,
     rsqrt,
     sigmoid,
@@ -191,8 +192,10 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "atan":
             return [grad / (1 + square(x))]
         case "atan2":
-            rise, run = inputs
-            scaled = grad / (square(rise) + square(run))
+            # The angle is the same at any scale, so take one at which the squares neither overflow nor vanish.
+            scale = stop_gradient(maximum(abs(x), abs(y)))
+            rise, run = x / scale, y / scale
+            scaled = grad / (square(rise) + square(run)) / scale
             return [scaled * run, -(scaled * rise)]
         case "sinh":
             return [grad * cosh(x)]

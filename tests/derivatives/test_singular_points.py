@@ -67,3 +67,9 @@ def test_the_derivatives_of_a_power_end_however_small_the_base(mode):
 def test_a_mean_of_more_elements_than_float16_can_count(mode):
     got = derivatives(lambda x: 1024 * tf.reduce_mean(x), np.zeros(2**17), 1, mode, tf.float16)
     assert (got == 2**-7).all()
+
+
+@pytest.mark.parametrize("radius", [1e-25, 1, 1e25])
+def test_the_slope_of_an_angle_is_right_at_any_radius(radius, mode):
+    got = derivatives(lambda x: tf.atan2(x[:, 0], x[:, 1]), [[3 * radius, -4 * radius]], 1, mode, tf.float32)
+    np.testing.assert_allclose(got[0, 0], [-4 / 25 / radius, -3 / 25 / radius], rtol=1e-6)
