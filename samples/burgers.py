@@ -6,6 +6,7 @@ The network sees the solution at 100 initial and boundary points. Elsewhere it h
 """
 
 import argparse
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -20,12 +21,14 @@ VISCOSITY = 0.01 / np.pi
 WIDTHS = [2, *[20] * 8, 1]
 INITIAL_POINTS, POINTS_ON_EACH_WALL = 50, 25
 
+Network = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # from x and t to u
 
-def make_network():
+
+def make_network() -> Network:
     weights = [tf.Variable(tf.truncated_normal([m, n], stddev=np.sqrt(2 / (m + n)))) for m, n in pairwise(WIDTHS)]
     biases = [tf.Variable(tf.zeros([n])) for n in WIDTHS[1:]]
 
-    def network(x, t):
+    def network(x: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
         h = tf.concat([x, 2 * t - 1], 1)
         for w, b in zip(weights[:-1], biases[:-1]):
             h = tf.tanh(tf.matmul(h, w) + b)
@@ -34,7 +37,7 @@ def make_network():
     return network
 
 
-def residual(network, x, t):
+def residual(network: Network, x: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
     u = network(x, t)
     (u_t,) = tf.gradients(u, t)
     (u_x,) = tf.gradients(u, x)
@@ -42,7 +45,7 @@ def residual(network, x, t):
     return u_t + u * u_x - VISCOSITY * u_xx
 
 
-def known_points():
+def known_points() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Columns of x, t and u, evenly spaced along the initial line and the two walls."""
     line, wall = np.linspace(-1, 1, INITIAL_POINTS), np.linspace(0, 1, POINTS_ON_EACH_WALL + 1)[1:]
     x = np.concatenate([line, np.full_like(wall, -1), np.full_like(wall, 1)])
@@ -50,13 +53,13 @@ def known_points():
     return x[:, None], t[:, None], -np.sin(np.pi * x[:, None])
 
 
-def collocation_points(count, seed):
+def collocation_points(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns of x and t that cover the domain evenly."""
     points = qmc.Halton(2, seed=seed).random(count)
     return 2 * points[:, :1] - 1, points[:, 1:]
 
 
-def cole_hopf(x, t):
+def cole_hopf(x: np.ndarray, t: np.ndarray) -> np.ndarray:
     """The exact solution, indexed [x, t]: a ratio of two integrals against the heat kernel, by Gauss-Hermite."""
     nodes, weights = np.polynomial.hermite.hermgauss(100)
     y = x[:, None, None] - np.sqrt(4 * VISCOSITY * t)[:, None] * nodes
@@ -64,7 +67,7 @@ def cole_hopf(x, t):
     return -np.sum(np.sin(np.pi * y) * density, -1) / np.sum(density, -1)
 
 
-def reference_solution(path):
+def reference_solution(path: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A grid's x and t, and the solution on it."""
     if path:
         data = scipy.io.loadmat(path)
@@ -73,7 +76,7 @@ def reference_solution(path):
     return x, t, cole_hopf(x, t)
 
 
-def train(session, loss, feed, iterations):
+def train(session: tf.Session, loss: tf.Tensor, feed: dict[tf.Tensor, np.ndarray], iterations: int) -> None:
     """L-BFGS-B. A line search in float32 can stall on rounding, so start afresh while that still gains something."""
     options = {"maxcor": 50, "maxls": 50, "maxfun": 10 * iterations, "ftol": 0, "gtol": 0}
     optimizer = tf.contrib.opt.ScipyOptimizerInterface(loss, method="L-BFGS-B", options=options)
@@ -90,7 +93,7 @@ def train(session, loss, feed, iterations):
             )
 
 
-def plot(path, x, t, prediction, reference):
+def plot(path: str, x: np.ndarray, t: np.ndarray, prediction: np.ndarray, reference: np.ndarray) -> None:
     figure = Figure(figsize=(8, 8), layout="constrained")
     panels = {"prediction": prediction, "reference": reference, "error": prediction - reference}
     for axes, (title, field) in zip(figure.subplots(3, sharex=True), panels.items()):
@@ -101,7 +104,7 @@ def plot(path, x, t, prediction, reference):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--data", metavar="FILE", help="the paper's burgers_shock.mat, instead of the exact solution")

@@ -13,11 +13,11 @@ import tensorstream_py as tf
 BATCH_SIZE, LENGTH, UNITS, TEMPERATURE = 32, 40, 128, 0.6
 
 
-def excerpts(random, codes, count):
+def excerpts(random: np.random.Generator, codes: np.ndarray, count: int) -> np.ndarray:
     return codes[random.integers(len(codes) - LENGTH, size=[count, 1]) + np.arange(LENGTH + 1)]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--text", metavar="FILE", type=Path, help="in UTF-8")
@@ -43,7 +43,7 @@ def main():
     step = tf.train.AdamOptimizer(0.01).apply_gradients(zip(gradients, tf.trainable_variables()))
     drawn = tf.multinomial(logits[:, -1] / TEMPERATURE, 1)
 
-    def feed(batch):
+    def feed(batch: np.ndarray) -> dict[tf.Tensor, np.ndarray]:
         return {inputs: batch[:, :-1], targets: batch[:, 1:]}
 
     with tf.Session(evaluator=args.evaluator) as session:

@@ -13,7 +13,7 @@ CLASSES = ["T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt"
 BATCH_SIZE, PEAK_RATE, WARM_UP = 64, 5e-3, 0.2
 
 
-def network(images):
+def network(images: tf.Tensor) -> tf.Tensor:
     x = (images - 0.29) / 0.35  # the mean and the deviation of the pixels
     for filters in (16, 32):
         x = tf.layers.conv2d(x, filters, 3, padding="same")
@@ -21,13 +21,13 @@ def network(images):
     return tf.layers.dense(tf.layers.dense(tf.layers.flatten(x), 128, tf.nn.relu), len(CLASSES))
 
 
-def learning_rate(step, steps):
+def learning_rate(step: tf.Tensor, steps: int) -> tf.Tensor:
     """Up in a straight line, then down to zero."""
     progress = tf.cast(step + 1, tf.float32) / (steps + 1)
     return PEAK_RATE * tf.minimum(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
 
-def plot(path, images, labels, predicted):
+def plot(path: str, images: np.ndarray, labels: np.ndarray, predicted: np.ndarray) -> None:
     figure = Figure(figsize=(10, 6), layout="constrained")
     for axes, image, label, guess in zip(figure.subplots(4, 8).flat, images, labels, predicted):
         axes.imshow(image[..., 0], cmap="gray_r")
@@ -36,7 +36,7 @@ def plot(path, images, labels, predicted):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--data", metavar="DIR", default="/usr/share/datasets/fashion-mnist", help="four IDX files")

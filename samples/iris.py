@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 import tensorstream_py as tf
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

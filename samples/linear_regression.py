@@ -10,7 +10,7 @@ import tensorstream_py as tf
 SLOPE, INTERCEPT, NOISE = 2.0, -1.0, 0.3
 
 
-def plot(path, xs, ys, fitted):
+def plot(path: str, xs: np.ndarray, ys: np.ndarray, fitted: np.ndarray) -> None:
     figure = Figure(layout="constrained")
     axes = figure.subplots()
     axes.plot(xs, ys, ".", label="data")
@@ -19,7 +19,7 @@ def plot(path, xs, ys, fitted):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

@@ -4,6 +4,7 @@ Find weights from which one gradient step on ten points fits a new wave. Trainin
 """
 
 import argparse
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +17,7 @@ WIDTHS = [1, 40, 40, 1]
 TASKS, SHOTS, INNER_RATE = 25, 10, 0.01
 
 
-def waves(random, count, query_x=None):
+def waves(random: np.random.Generator, count: int, query_x: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
     """For each of `count` waves, points to learn from and points to be judged on: x, y, query x and query y."""
     amplitude, phase = random.uniform(0.1, 5, [count, 1, 1]), random.uniform(0, np.pi, [count, 1, 1])
     x = random.uniform(-5, 5, [count, SHOTS, 1])
@@ -24,20 +25,28 @@ def waves(random, count, query_x=None):
     return x, amplitude * np.sin(x + phase), query_x, amplitude * np.sin(query_x + phase)
 
 
-def network(weights, x):
+def network(weights: Sequence[tf.Tensor], x: tf.Tensor) -> tf.Tensor:
     for kernel, bias in zip(weights[:-2:2], weights[1:-2:2]):
         x = tf.nn.relu(tf.matmul(x, kernel) + bias)
     return tf.matmul(x, weights[-2]) + weights[-1]
 
 
-def adapted(weights, x, y):
+def adapted(weights: Sequence[tf.Tensor], x: tf.Tensor, y: tf.Tensor) -> list[tf.Tensor]:
     """The weights after one step on each task. Every task gets its own copy, so that one graph serves them all."""
     copies = [tf.tile(weight[tf.newaxis], [tf.shape(x)[0], 1, 1]) for weight in weights]
     losses = tf.reduce_mean(tf.square(network(copies, x) - y), [1, 2])
     return [copy - INNER_RATE * gradient for copy, gradient in zip(copies, tf.gradients(losses, copies))]
 
 
-def plot(path, x, y, query_x, query_y, before, after):
+def plot(
+    path: str,
+    x: np.ndarray,
+    y: np.ndarray,
+    query_x: np.ndarray,
+    query_y: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> None:
     figure = Figure(figsize=(10, 6), layout="constrained")
     for task, axes in enumerate(figure.subplots(2, 3, sharex=True, sharey=True).flat):
         axes.plot(x[task], y[task], "k^", label="points given")
@@ -47,7 +56,7 @@ def plot(path, x, y, query_x, query_y, before, after):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

@@ -23,14 +23,14 @@ WIDTHS = [3, *[20] * 4, 2]
 CHECKPOINT_EVERY = 250
 
 
-def taylor_green(count, seed):
+def taylor_green(count: int, seed: int) -> np.ndarray:
     """Rows of x, y, t, u and v."""
     x, y, t = (np.random.default_rng(seed).random((count, 3)) * EXTENT).T
     decay = np.exp(-2 * VISCOSITY * t)
     return np.stack([x, y, t, np.sin(x) * np.cos(y) * decay, -np.cos(x) * np.sin(y) * decay], 1)
 
 
-def network(x, y, t):
+def network(x: tf.Tensor, y: tf.Tensor, t: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     h = 2 * tf.concat([x, y, t], 1) / EXTENT - 1
     for layer, (m, n) in enumerate(pairwise(WIDTHS)):
         weights = tf.Variable(tf.truncated_normal([m, n], stddev=np.sqrt(2 / (m + n))), name=f"weights_{layer}")
@@ -39,13 +39,13 @@ def network(x, y, t):
     return output[:, :1], output[:, 1:]
 
 
-def derivative(f, *variables):
+def derivative(f: tf.Tensor, *variables: tf.Tensor) -> tf.Tensor:
     for variable in variables:
         (f,) = tf.gradients(f, variable)
     return f
 
 
-def build(points, seed):
+def build(points: int, seed: int) -> tuple[tf.Tensor, tf.Variable, dict[tf.Tensor, np.ndarray]]:
     """This rank's share of the loss, the viscosity, and the feeds. The shares sum to a mean over all `points`."""
     tf.set_random_seed(seed)
     columns = x, y, t, u_seen, v_seen = [tf.placeholder(tf.float32, [None, 1]) for _ in range(5)]
@@ -53,7 +53,7 @@ def build(points, seed):
     psi, p = network(x, y, t)
     u, v = derivative(psi, y), -derivative(psi, x)
 
-    def imbalance(velocity, axis):
+    def imbalance(velocity: tf.Tensor, axis: tf.Tensor) -> tf.Tensor:
         transport = derivative(velocity, t) + u * derivative(velocity, x) + v * derivative(velocity, y)
         return transport + derivative(p, axis) - nu * (derivative(velocity, x, x) + derivative(velocity, y, y))
 
@@ -63,11 +63,11 @@ def build(points, seed):
     return share, nu, dict(zip(columns, np.hsplit(shard.astype(np.float32), 5)))
 
 
-def adam_step(share, global_step=None):
+def adam_step(share: tf.Tensor, global_step: tf.Variable | None = None) -> tf.Operation:
     return hvd.DistributedOptimizer(tf.train.AdamOptimizer(0.003), op=hvd.Sum).minimize(share, global_step)
 
 
-def parse_arguments():
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)
@@ -78,7 +78,7 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def main():
+def main() -> None:
     args = parse_arguments()
     hvd.init()
     is_chief = hvd.rank() == 0

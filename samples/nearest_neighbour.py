@@ -2,6 +2,7 @@
 
 import argparse
 
+import numpy as np
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
@@ -9,7 +10,7 @@ from sklearn.model_selection import train_test_split
 import tensorstream_py as tf
 
 
-def plot(path, queries, neighbours):
+def plot(path: str, queries: np.ndarray, neighbours: np.ndarray) -> None:
     figure = Figure(figsize=(len(queries), 2.4), layout="constrained")
     figure.suptitle("test digits, above their nearest neighbours")
     for axes, image in zip(figure.subplots(2, len(queries)).flat, [*queries, *neighbours]):
@@ -18,7 +19,7 @@ def plot(path, queries, neighbours):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

@@ -18,16 +18,16 @@ import tensorstream_py as tf
 WIDTHS = [2, 20, 20, 20, 1]
 
 
-def exact_deflection(x, y):
+def exact_deflection(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.sin(np.pi * x) ** 2 * np.sin(np.pi * y) ** 2
 
 
-def load(x, y):
+def load(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     wave_x, wave_y = np.cos(2 * np.pi * x), np.cos(2 * np.pi * y)
     return 4 * np.pi**4 * (4 * wave_x * wave_y - wave_x - wave_y)
 
 
-def deflection(x, y):
+def deflection(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     """A network times a factor that vanishes to second order at the edges, so the plate is clamped by construction."""
     h = 2 * tf.concat([x, y], 1) - 1
     for m, n in pairwise(WIDTHS):
@@ -37,12 +37,12 @@ def deflection(x, y):
     return tf.square(16 * x * (1 - x) * y * (1 - y)) * output
 
 
-def laplacian(f, x, y):
+def laplacian(f: tf.Tensor, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     f_x, f_y = tf.gradients(f, [x, y])
     return tf.gradients(f_x, x)[0] + tf.gradients(f_y, y)[0]
 
 
-def plot(path, x, y, prediction, reference):
+def plot(path: str, x: np.ndarray, y: np.ndarray, prediction: np.ndarray, reference: np.ndarray) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
     panels = {"deflection": prediction, "error": prediction - reference}
     for axes, (title, field) in zip(figure.subplots(1, 2), panels.items()):
@@ -51,7 +51,7 @@ def plot(path, x, y, prediction, reference):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

@@ -16,38 +16,38 @@ MODES, RADIUS, SPREAD = 8, 2.0, 0.1
 BATCH_SIZE, WIDTH, CRITIC_STEPS, PENALTY = 256, 64, 5, 0.1
 
 
-def ring(count):
+def ring(count: int) -> tf.Tensor:
     angles = 2 * np.pi / MODES * tf.cast(tf.random_uniform([count], 0, MODES, tf.int32), tf.float32)
     return RADIUS * tf.stack([tf.cos(angles), tf.sin(angles)], 1) + tf.random_normal([count, 2], stddev=SPREAD)
 
 
-def perceptron(name, x, outputs):
+def perceptron(name: str, x: tf.Tensor, outputs: int) -> tf.Tensor:
     with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
         for _ in range(3):
             x = tf.layers.dense(x, WIDTH, tf.nn.relu)
         return tf.layers.dense(x, outputs)
 
 
-def generator(count):
+def generator(count: int) -> tf.Tensor:
     return perceptron("generator", tf.random_normal([count, 2]), 2)
 
 
-def critic(points):
+def critic(points: tf.Tensor) -> tf.Tensor:
     return perceptron("critic", points, 1)
 
 
-def gradient_penalty(real, fake):
+def gradient_penalty(real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
     between = real + tf.random_uniform([BATCH_SIZE, 1]) * (fake - real)
     (slopes,) = tf.gradients(critic(between), between)
     return tf.reduce_mean(tf.square(tf.norm(slopes, axis=1) - 1))
 
 
-def energy_distance(a, b):
+def energy_distance(a: np.ndarray, b: np.ndarray) -> float:
     """Zero only if the two sets of points are distributed alike."""
     return 2 * cdist(a, b).mean() - cdist(a, a).mean() - cdist(b, b).mean()
 
 
-def plot(path, real, fake):
+def plot(path: str, real: np.ndarray, fake: np.ndarray) -> None:
     figure = Figure(figsize=(6, 6), layout="constrained")
     axes = figure.subplots()
     axes.plot(*real.T, ".", markersize=3, label="real")
@@ -56,7 +56,7 @@ def plot(path, real, fake):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--seed", type=int, default=0)

@@ -18,14 +18,14 @@ import tensorstream_py as tf
 VOCABULARY, DIMENSIONS, WINDOW, BATCH_SIZE, NEGATIVES = 1000, 32, 2, 256, 32
 
 
-def pairs(random, codes, count):
+def pairs(random: np.random.Generator, codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Words, and a column with a neighbour of each."""
     places = random.integers(WINDOW, len(codes) - WINDOW, count)
     offsets = random.choice([-1, 1], count) * random.integers(1, WINDOW + 1, count)
     return codes[places], codes[places + offsets, None]
 
 
-def plot(path, words, vectors):
+def plot(path: str, words: list[str], vectors: np.ndarray) -> None:
     centred = vectors - vectors.mean(0)
     points = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
     figure = Figure(figsize=(10, 10), layout="constrained")
@@ -36,7 +36,7 @@ def plot(path, words, vectors):
     figure.savefig(path)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--text", metavar="FILE", type=Path, help="in UTF-8")
