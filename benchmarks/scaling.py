@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import tensorstream_py as tf
 import tensorstream_py.distributed as hvd
@@ -25,7 +26,7 @@ ROUNDS, WARM_UP_STEPS = 3, 10
 NETWORKS = {"InfiniBand": (2e-6, 12.5e9), "Ethernet": (50e-6, 1.25e9)}  # assumed seconds a message, and bytes a second
 
 
-def work(args):
+def work(args: argparse.Namespace) -> None:
     """One rank's part of a measurement."""
     hvd.init()
     sample = runpy.run_path(str(SAMPLE))
@@ -45,7 +46,7 @@ def work(args):
         print(json.dumps({"step": step, "message": message, "device": session.evaluator.device.description}))
 
 
-def measure(args, ranks, points):
+def measure(args: argparse.Namespace, ranks: int, points: int) -> dict[str, Any]:
     cores = sorted(os.sched_getaffinity(0))[:ranks]
     if len(cores) < ranks:
         sys.exit(f"This needs {ranks} cores")
@@ -59,7 +60,9 @@ def measure(args, ranks, points):
     return json.loads(output)
 
 
-def estimate(ranks, share, whole, half, pair, message, network):
+def estimate(
+    ranks: int, share: float, whole: float, half: float, pair: float, message: int, network: tuple[float, float]
+) -> float:
     """Seconds a step when each rank has `share` of the measured points."""
     fixed = max(2 * half - whole, 0)  # the part of a step that does not shrink with the points
     latency, bandwidth = network
@@ -67,7 +70,7 @@ def estimate(ranks, share, whole, half, pair, message, network):
     return fixed + (whole - fixed) * share + max(pair - half, 0) + hops * (2 * latency + message / bandwidth)
 
 
-def report(args):
+def report(args: argparse.Namespace) -> None:
     cases = [(1, args.points), (1, args.points // 2), (2, args.points)]
     rounds = [[measure(args, *case) for case in cases] for _ in range(ROUNDS)]
     whole, half, pair = steps = [statistics.median(run["step"] for run in runs) for runs in zip(*rounds)]

@@ -3,72 +3,79 @@
 Each variant is an ordinary TF1 loss. `tf` is TensorFlow's compat.v1 or tensorstream_py.
 """
 
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
 import numpy as np
-from script import VISCOSITY, Script
+from problems import Tensor
+from script import VISCOSITY, Layer, Script
 
-VARIANTS = {}
+Variant = Callable[[Script], Tensor]  # builds a loss
+
+VARIANTS: dict[str, Variant] = {}
 
 
-def variant(loss):
+def variant(loss: Variant) -> Variant:
     VARIANTS[loss.__name__] = loss
     return loss
 
 
-def sizes(width, depth, inputs=2, outputs=1):
+def sizes(width: int, depth: int, inputs: int = 2, outputs: int = 1) -> list[int]:
     return [inputs, *[width] * depth, outputs]
 
 
 @variant
-def width_37(s):
+def width_37(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(37, 5)))
 
 
 @variant
-def width_100(s):
+def width_100(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(100, 4)))
 
 
 @variant
-def width_256(s):
+def width_256(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(256, 4)), 4_000)
 
 
 @variant
-def sigmoid(s):
+def sigmoid(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), s.tf.sigmoid))
 
 
 @variant
-def swish(s):
+def swish(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), lambda z: z * s.tf.sigmoid(z)))
 
 
 @variant
-def softplus(s):
+def softplus(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), s.tf.nn.softplus))
 
 
 @variant
-def elu(s):
+def elu(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), s.tf.nn.elu))
 
 
 @variant
-def gelu(s):
+def gelu(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), lambda z: 0.5 * z * (1 + s.tf.erf(z * 0.5**0.5))))
 
 
 @variant
-def trained_slope(s):
+def trained_slope(s: Script) -> Tensor:
     slope = s.variable(0.1)
     return s.burgers(s.network(sizes(20, 6), lambda z: s.tf.tanh(10 * slope * z)))
 
 
 @variant
-def skip_connections(s):
+def skip_connections(s: Script) -> Tensor:
     first, last, blocks = s.dense(2, 32), s.dense(32, 1), [s.network([32, 32, 32]) for _ in range(3)]
 
-    def network(h):
+    def network(h: Tensor) -> Tensor:
         h = s.tf.tanh(first(h))
         for block in blocks:
             h = h + s.tf.tanh(block(h))
@@ -78,11 +85,11 @@ def skip_connections(s):
 
 
 @variant
-def gates(s):
+def gates(s: Script) -> Tensor:
     *entries, last = *(s.dense(2, 40) for _ in range(3)), s.dense(40, 1)
     layers = [s.dense(40, 40) for _ in range(3)]
 
-    def network(points):
+    def network(points: Tensor) -> Tensor:
         u, v, h = (s.tf.tanh(entry(points)) for entry in entries)
         for layer in layers:
             gate = s.tf.tanh(layer(h))
@@ -93,10 +100,10 @@ def gates(s):
 
 
 @variant
-def fourier_features(s):
+def fourier_features(s: Script) -> Tensor:
     frequencies, rest = s.uniform(2, 32), s.network(sizes(50, 3, inputs=64))
 
-    def network(points):
+    def network(points: Tensor) -> Tensor:
         angles = s.tf.matmul(points, frequencies)
         return rest(s.tf.concat([s.tf.sin(angles), s.tf.cos(angles)], 1))
 
@@ -104,13 +111,13 @@ def fourier_features(s):
 
 
 @variant
-def normalized_weights(s):
+def normalized_weights(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), layer=s.normalized_dense))
 
 
 @variant
-def layer_norm(s):
-    def activation(z):
+def layer_norm(s: Script) -> Tensor:
+    def activation(z: Tensor) -> Tensor:
         centered = z - s.tf.reduce_mean(z, 1, keepdims=True)
         return s.tf.tanh(centered * s.tf.rsqrt(s.tf.reduce_mean(s.tf.square(centered), 1, keepdims=True) + 1e-2))
 
@@ -118,7 +125,7 @@ def layer_norm(s):
 
 
 @variant
-def one_input(s):
+def one_input(s: Script) -> Tensor:
     points = s.points(8_000, 3)
     slopes = s.d(s.network(sizes(32, 4, inputs=3))(points), points)
     laplacian = s.tf.add_n([s.d(slopes[:, axis], points)[:, axis] for axis in range(3)])
@@ -126,18 +133,18 @@ def one_input(s):
 
 
 @variant
-def several_outputs(s):
+def several_outputs(s: Script) -> Tensor:
     x, y = s.points(5_000), s.points(5_000)
     u, v, p = s.tf.split(s.network(sizes(50, 4, outputs=3))(s.tf.concat([x, y], 1)), 3, axis=1)
 
-    def momentum(w, along):
+    def momentum(w: Tensor, along: Tensor) -> Tensor:
         return u * s.d(w, x) + v * s.d(w, y) + s.d(p, along) - 0.025 * (s.d(w, x, x) + s.d(w, y, y))
 
     return sum(map(s.mean_square, [momentum(u, x), momentum(v, y), s.d(u, x) + s.d(v, y)]))
 
 
 @variant
-def boundary_terms(s):
+def boundary_terms(s: Script) -> Tensor:
     network, x, t = s.network(sizes(20, 8)), s.points(77), s.points(77)
     initial = network(s.points(100, 2)) - s.points(100)
     flux = s.d(network(s.tf.concat([x, t], 1)), x)
@@ -145,7 +152,7 @@ def boundary_terms(s):
 
 
 @variant
-def boundary_rows(s):
+def boundary_rows(s: Script) -> Tensor:
     """The boundary points are the first rows of the one batch."""
     network, x, t = s.network(sizes(20, 8)), s.points(10_000), s.points(10_000)
     u = network(s.tf.concat([x, t], 1))
@@ -154,29 +161,29 @@ def boundary_rows(s):
 
 
 @variant
-def square_root(s):
+def square_root(s: Script) -> Tensor:
     return s.tf.sqrt(s.burgers(s.network(sizes(20, 8))))
 
 
 @variant
-def odd_row_count(s):
+def odd_row_count(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(20, 8)), 2_531)
 
 
 @variant
-def constant_points(s):
+def constant_points(s: Script) -> Tensor:
     x, t = (s.tf.constant(s.uniform(10_000, 1)) for _ in range(2))
     return s.mean_square(s.burgers_residual(s.network(sizes(20, 8)), x, t))
 
 
 @variant
-def trained_point_weights(s):
+def trained_point_weights(s: Script) -> Tensor:
     residual = s.burgers_residual(s.network(sizes(20, 8)), s.points(10_000), s.points(10_000))
     return s.mean_square(s.variable(np.ones((10_000, 1))) * residual)
 
 
 @variant
-def unknown_viscosity(s):
+def unknown_viscosity(s: Script) -> Tensor:
     network, x, t = s.network(sizes(20, 8)), s.points(10_000), s.points(10_000)
     scaled = s.scaled(network, [-1, -1], [1, 2])
     residual = s.burgers_residual(scaled, x, t, s.tf.exp(s.variable([-6.0])))
@@ -184,7 +191,7 @@ def unknown_viscosity(s):
 
 
 @variant
-def energy(s):
+def energy(s: Script) -> Tensor:
     """A Ritz loss, with the boundary condition built into the solution."""
     x, y = s.points(10_000), s.points(10_000)
     u = (1 - x * x) * (1 - y * y) * s.network(sizes(32, 4))(s.tf.concat([x, y], 1))
@@ -192,43 +199,43 @@ def energy(s):
 
 
 @variant
-def float64(s):
+def float64(s: Script) -> Tensor:
     s.dtype = np.float64
     return s.burgers(s.network(sizes(20, 8)))
 
 
 @variant
-def float64_sine(s):
+def float64_sine(s: Script) -> Tensor:
     s.dtype = np.float64
     return s.burgers(s.network(sizes(32, 4), s.tf.sin))
 
 
 @variant
-def sine(s):
+def sine(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), lambda z: s.tf.sin(5 * z)))
 
 
 @variant
-def gelu_by_tanh(s):
-    def gelu(z):
+def gelu_by_tanh(s: Script) -> Tensor:
+    def gelu(z: Tensor) -> Tensor:
         return 0.5 * z * (1 + s.tf.tanh(0.7978845608 * (z + 0.044715 * s.tf.pow(z, 3))))
 
     return s.burgers(s.network(sizes(32, 4), gelu))
 
 
 @variant
-def cubed_relu(s):
+def cubed_relu(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 2), lambda z: s.tf.maximum(z + 0.25, 0.0) ** 3))
 
 
 @variant
-def arctangent(s):
+def arctangent(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(32, 4), s.tf.atan))
 
 
 @variant
-def dense_layers(s):
-    def layer(inputs, outputs):
+def dense_layers(s: Script) -> Tensor:
+    def layer(inputs: int, outputs: int) -> Layer:
         values = s.tf.constant_initializer(s.uniform(inputs, outputs) * np.sqrt(3 / inputs))
         return lambda h: s.tf.layers.dense(h, outputs, kernel_initializer=values)
 
@@ -236,7 +243,7 @@ def dense_layers(s):
 
 
 @variant
-def laplacian(s):
+def laplacian(s: Script) -> Tensor:
     points = s.points(8_000, 3)
     u = s.network(sizes(32, 4, inputs=3))(points)
     if hasattr(s.tf, "laplacian"):
@@ -246,14 +253,14 @@ def laplacian(s):
 
 
 @variant
-def ten_dimensions(s):
+def ten_dimensions(s: Script) -> Tensor:
     points = s.points(2_000, 10)
     slopes = s.d(s.network(sizes(32, 4, inputs=10))(points), points)
     return s.mean_square(sum(s.d(slopes[:, axis], points)[:, axis] for axis in range(10)) - 1)
 
 
 @variant
-def slices_of_one_input(s):
+def slices_of_one_input(s: Script) -> Tensor:
     points = s.points(10_000, 2)
     u = s.network(sizes(20, 8))(points)
     slopes = s.d(u, points)
@@ -262,7 +269,7 @@ def slices_of_one_input(s):
 
 
 @variant
-def stacked_vectors(s):
+def stacked_vectors(s: Script) -> Tensor:
     x, t = s.points(10_000)[:, 0], s.points(10_000)[:, 0]
     u = s.tf.squeeze(s.network(sizes(20, 8))(s.tf.stack([x, t], 1)), 1)
     u_x, u_t = s.tf.gradients(u, [x, t])
@@ -270,7 +277,7 @@ def stacked_vectors(s):
 
 
 @variant
-def grid_of_points(s):
+def grid_of_points(s: Script) -> Tensor:
     x, t = (s.tf.placeholder(s.dtype, [None, None, 1]) for _ in range(2))
     s.feed |= {x: s.uniform(10, 1_000, 1), t: s.uniform(10, 1_000, 1)}
     u = s.network(sizes(32, 4))(s.tf.concat([x, t], 2))
@@ -278,7 +285,7 @@ def grid_of_points(s):
 
 
 @variant
-def sampled_points(s):
+def sampled_points(s: Script) -> Tensor:
     """A batch that is drawn from a pool inside the graph."""
     picks = s.tf.constant(s.rng.integers(0, 50_000, 10_000))
     x, t = (s.tf.gather(s.uniform(50_000, 1), picks) for _ in range(2))
@@ -286,21 +293,21 @@ def sampled_points(s):
 
 
 @variant
-def masked_points(s):
+def masked_points(s: Script) -> Tensor:
     x, t = s.points(10_000), s.points(10_000)
     residual = s.burgers_residual(s.network(sizes(20, 8)), x, t)
     return s.mean_square(s.tf.boolean_mask(residual, x[:, 0] < 0.9))
 
 
 @variant
-def norm_of_residual(s):
+def norm_of_residual(s: Script) -> Tensor:
     network = s.network(sizes(20, 8))
     residual = s.burgers_residual(network, s.points(10_000), s.points(10_000))
     return s.tf.norm(residual) + s.tf.log(s.mean_square(network(s.points(200, 2)) - 1))
 
 
 @variant
-def small_batch(s):
+def small_batch(s: Script) -> Tensor:
     return s.burgers(s.network(sizes(20, 4)), 100)
 
 
@@ -308,7 +315,7 @@ def small_batch(s):
 
 
 @variant
-def packed_gradient(s):
+def packed_gradient(s: Script) -> Tensor:
     s.fetches_gradient = True
     network = s.scaled(s.network(sizes(20, 8)), [-1, -1], [1, 2])
     known = network(s.tf.concat([s.points(100), s.points(100)], 1)) - s.points(100)
@@ -316,10 +323,10 @@ def packed_gradient(s):
 
 
 @variant
-def schroedinger(s):
+def schroedinger(s: Script) -> Tensor:
     network = s.scaled(s.network(sizes(100, 4, outputs=2)), [-1, -1], [1, 2])
 
-    def field(count):
+    def field(count: int) -> tuple[Tensor, ...]:
         x, t = s.points(count), s.points(count)
         both = network(s.tf.concat([x, t], 1))
         u, v = both[:, 0:1], both[:, 1:2]
@@ -334,13 +341,13 @@ def schroedinger(s):
 
 
 @variant
-def flow_identification(s):
+def flow_identification(s: Script) -> Tensor:
     x, y, t = (s.points(5_000) for _ in range(3))
     both = s.scaled(s.network(sizes(20, 8, 3, 2)), [-1, -1, -1], [1, 2, 3])(s.tf.concat([x, y, t], 1))
     psi, p, inertia, viscosity = both[:, 0:1], both[:, 1:2], s.variable([0.5]), s.variable([0.1])
     u, v = s.d(psi, y), -s.d(psi, x)
 
-    def momentum(w, along):
+    def momentum(w: Tensor, along: Tensor) -> Tensor:
         w_x, w_y = s.d(w, x), s.d(w, y)
         return s.d(w, t) + inertia * (u * w_x + v * w_y) + s.d(p, along) - viscosity * (s.d(w_x, x) + s.d(w_y, y))
 
@@ -348,7 +355,7 @@ def flow_identification(s):
 
 
 @variant
-def runge_kutta_500(s):
+def runge_kutta_500(s: Script) -> Tensor:
     stages, x = 500, s.points(250)
     network, dummy = s.scaled(s.network(sizes(50, 3, 1, stages + 1)), [-1], [2]), s.points(250, stages)
     later = network(x)
@@ -360,7 +367,7 @@ def runge_kutta_500(s):
 
 
 @variant
-def runge_kutta_100(s):
+def runge_kutta_100(s: Script) -> Tensor:
     stages, x, ends = 100, s.points(200), s.points(2)
     network, dummy = s.scaled(s.network(sizes(200, 4, 1, stages + 1)), [-1], [2]), s.points(200, stages)
     later, at_ends = network(x), network(ends)
@@ -372,11 +379,11 @@ def runge_kutta_100(s):
 
 
 @variant
-def runge_kutta_identification(s):
+def runge_kutta_identification(s: Script) -> Tensor:
     stages, inertia, dispersion = 50, s.variable([0.5]), s.tf.exp(s.variable([-6.0]))
     network = s.scaled(s.network(sizes(50, 4, 1, stages)), [-1], [2])
 
-    def misfit(count):
+    def misfit(count: int) -> Tensor:
         x, dummy = s.points(count), s.points(count, stages)
         u = network(x)
         u_x = s.each_output(u, x, dummy)
@@ -386,7 +393,7 @@ def runge_kutta_identification(s):
     return misfit(199) + misfit(201)
 
 
-def make_step(tf, name, **session_options):
+def make_step(tf: ModuleType, name: str, **session_options: Any) -> Callable[[], float]:
     """Return a function that takes one Adam step, or fetches the gradient, and returns the loss before it."""
     script = Script(tf)
     loss = VARIANTS[name](script)
