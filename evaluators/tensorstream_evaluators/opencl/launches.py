@@ -41,6 +41,7 @@ long launch_group(void) {{ return get_group_id(0); }}
 long launch_groups(void) {{ return get_num_groups(0); }}
 #define get_group_id(axis) own_group
 #define get_num_groups(axis) own_groups
+typedef BYTES Address;
 typedef struct {{ long function, table, first_group, end_group, after; }} Task;"""
 
 _CPU_FUNCTION = """\
@@ -70,9 +71,12 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void run({parameters}) {{
   if (atomic_inc(gone) == launch_groups() - 1) *claimed = *done = *gone = 0;
 }}""".replace("PATIENCE", "400000")
 
+# In private memory, every work-item would write out its own copy of `buffers`.
 _GPU_KERNEL = """\
 kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {name}({parameters}) {{
-  BYTES buffers[] = {{{buffers}}};
+  local Address buffers[{count}];
+  if (get_local_id(0) == 0) {{ {sharing} }}
+  barrier(CLK_LOCAL_MEM_FENCE);
   global const Task *task = (global const Task *)(entries + first + 1);
   while (launch_group() >= task->end_group) task++;
   global const long *table = entries + task->table;
@@ -122,7 +126,8 @@ class Launches:
     def _source(self, distinct: list[tuple[int, Kernel]]) -> str:
         helpers = {name: text for _, kernel in distinct for name, text in kernel.helpers.items()}
         template = _CPU_FUNCTION if self._target.is_cpu else _GPU_KERNEL
-        common = {"parameters": _PARAMETERS, "buffers": ", ".join(_BUFFERS)}
+        sharing = " ".join(f"buffers[{number}] = {buffer};" for number, buffer in enumerate(_BUFFERS))
+        common = {"parameters": _PARAMETERS, "buffers": ", ".join(_BUFFERS), "count": BUFFER_COUNT, "sharing": sharing}
         texts = [
             template.format(name=self.name(kernel), body=kernel.body, size=kernel.group_size, **common)
             for _, kernel in distinct

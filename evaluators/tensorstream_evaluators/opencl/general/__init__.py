@@ -6,15 +6,10 @@ from tensorstream_py.ir import Primitive
 from ..kernel import Kernel, Target
 from . import copies, moves, reductions, sorting
 from .fusion import Cluster, Fusion
-from .matmul import Parts, multiply
-from .offsets import ceil_div, varies
-from .products import size_of
+from .matmul import multiply, parts_of
+from .reductions import combine
 
-__all__ = ["Fusion", "kernels_of"]
-
-PART_TERMS = 1024  # a longer sum in a product with a small result is cut into parts, for the cache and for accuracy
-SMALL_RESULT = 1 << 16  # elements
-PARTS_BUDGET = 1 << 22  # elements in the results of all the parts
+__all__ = ["Fusion", "combine", "kernels_of"]
 
 _KERNELS = {
     Primitive.CONCAT: copies.concat,
@@ -39,14 +34,6 @@ def kernels_of(step: Cluster | ir.Value, target: Target, fusion: Fusion) -> list
 
 def _products(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     product, *others = fusion.products[value]
-    terms, outermost = size_of(product.summed), size_of(product.summed[:1])
-    is_long = varies(terms) or terms > 2 * PART_TERMS
-    is_small = not varies(value.size) and value.size <= SMALL_RESULT
-    is_one_vector_axis = len(product.summed) == 1 and product.sums_in_lanes(target.width(value.dtype))
-    if others or not is_long or not is_small or (is_one_vector_axis and target.is_cpu):
+    if others or not (parts := parts_of(product, value, target)):
         return [multiply(each, value, None, target) for each in fusion.products[value]]
-    length = ceil_div(outermost, min(ceil_div(terms, PART_TERMS), PARTS_BUDGET // value.size))
-    parts = Parts(ir.Varying(ceil_div(outermost, length)), length, value.size)
-    return reductions.in_parts(
-        value, "add", parts.total, lambda out: multiply(product, out, parts, target), target, fusion
-    )
+    return reductions.in_parts(value, "add", parts.total, lambda out: multiply(product, out, parts, target), target)

@@ -11,7 +11,7 @@ from tensorstream_py import ir
 
 from .. import scalars
 from ..kernel import Kernel, Target
-from .offsets import Counter, Offset, View, ceil_div, is_one, ratio, varies, weighted
+from .offsets import Counter, Offset, View, ceil_div, is_one, power_of_two_from, ratio, varies, weighted
 
 GROUP_CYCLES = 20_000  # a CPU's share of a kernel is at least this long, or handing it out would cost too much
 NARROWEST_ROW = 4  # shorter rows are not worth a vector each
@@ -49,7 +49,7 @@ class Vectors(NamedTuple):
             return Vectors(ratio(size, row_size), row_size, width)
         if row_size < NARROWEST_ROW:
             return Vectors(1, size, width)
-        return Vectors(size // row_size, row_size, min(width, 1 << (row_size - 1).bit_length()))
+        return Vectors(size // row_size, row_size, min(width, power_of_two_from(row_size)))
 
     @property
     def total(self) -> int:
@@ -104,7 +104,9 @@ class Loops:
         self.known, self.live_lanes = outside
 
     @contextlib.contextmanager
-    def loop(self, count: int, first: str = "0", end: str | None = None, step: str = "1") -> Iterator[Offset]:
+    def loop(
+        self, count: int, first: str = "0", end: str | None = None, step: str = "1", unroll: int = 1
+    ) -> Iterator[Offset]:
         """A loop over `range(count)`, or over a part of it."""
         if is_one(count) and end is None:
             yield Offset()
@@ -112,7 +114,8 @@ class Loops:
         name = self.name("i")
         is_short = end is None and not varies(count) and count <= self.longest_unrolled
         header = f"for ({self.target.index_type} {name} = {first}; {name} < {end or self.number(count)}; "
-        with self.block(f"{'UNROLLED' if is_short else 'ROLLED'} {header}{name} += {step})"):
+        pragma = "UNROLLED" if is_short else "ROLLED" if unroll == 1 else f'_Pragma("unroll {unroll}")'
+        with self.block(f"{pragma} {header}{name} += {step})"):
             yield Offset.of(Counter(name, count))
 
     @contextlib.contextmanager

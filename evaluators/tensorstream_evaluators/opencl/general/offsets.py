@@ -34,6 +34,10 @@ def ceil_div(a: int, b: int) -> int:
     return (a + b - 1) // b
 
 
+def power_of_two_from(least: int) -> int:
+    return 1 << max(0, least - 1).bit_length()
+
+
 def strides_of(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 

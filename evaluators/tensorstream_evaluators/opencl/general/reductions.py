@@ -1,6 +1,5 @@
 """Kernels that combine the elements along axes, always in the same order."""
 
-import contextlib
 import math
 from collections.abc import Callable, Container
 
@@ -8,59 +7,17 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from .. import scalars
 from ..kernel import Kernel, Scratch, Stored, Target
 from .elements import Elements
 from .fusion import Fusion
 from .loops import Register, Vectors
 from .offsets import Offset, View, ceil_div, is_one, nominal, strides_of, varies
+from .teams import MEMBER_STEPS, Team
+from .totals import Total
 
-SHORT_SUM = 32  # so few terms need no more precision than they have
 PART_STEPS = 512  # how many vectors one thread combines before the work is shared out
 PART_ROWS = 32  # the same for a column of wide rows: a CPU's prefetcher can follow only so many of them
 WIDE_ROW = 256  # elements
-
-
-class Total:
-    """A running result. A long sum of floats is kept as a double, or without those with its rounding error."""
-
-    def __init__(self, code: Elements, function: str, dtype: np.dtype, width: int, count: int) -> None:
-        self.code, self.function = code, function
-        is_long = dtype == np.float32 and function in ("add", "mul") and (varies(count) or count > SHORT_SUM)
-        self.dtype = np.dtype(np.float64) if is_long and code.target.has_double else dtype
-        self.identity = code.literal(ir.identity_of(function, self.dtype), self.dtype)
-        self.register = code.variable(self.identity, width)
-        is_compensated = is_long and function == "add" and not code.target.has_double
-        self.error = code.variable(self.identity, width) if is_compensated else None
-
-    def include(self, term: Register, live_lanes: str | None = None) -> None:
-        code, width = self.code, self.register.width
-        term = code.cast(term, self.dtype)
-        if live_lanes:
-            is_live = code.register(f"{code.lane_numbers(width)} < (int){live_lanes}", np.dtype(bool), width)
-            term = code.apply("select", is_live, term, self.identity)
-        if not self.error:
-            return code.assign(self.register, code.apply(self.function, self.register, term))
-        term = code.apply("sub", term, self.error)
-        total = code.apply("add", self.register, term)
-        lost = code.apply("sub", code.apply("sub", total, self.register), term)
-        code.line(f"{self.error.text} = isfinite({lost.text}) ? {lost.text} : {self.identity.widened(width)};")
-        code.assign(self.register, total)
-
-    def across_lanes(self) -> Register:
-        text, dtype, width = self.register
-        return self.code.register(scalars.fold(self.function, text, dtype, width, self.code.kernel.helpers), dtype)
-
-    def across_group(self) -> Register:
-        """The result of all the work-items of a GPU's group, in the first of them."""
-        code = self.code
-        code.line(f"shared[get_local_id(0)] = {self.register.text};")
-        with code.block(f"for (int span = {code.kernel.group_size // 2}; span > 0; span /= 2)"):
-            code.line("barrier(CLK_LOCAL_MEM_FENCE);")
-            with code.block("if (get_local_id(0) < span)"):
-                pair = [code.register(f"shared[get_local_id(0){far}]", self.dtype) for far in ("", " + span")]
-                code.line(f"shared[get_local_id(0)] = {code.apply(self.function, *pair).text};")
-        return Register("shared[0]", self.dtype)
 
 
 def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -69,24 +26,25 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     kept, gone = _views(x, axes)
     count = math.prod(gone.sizes)
     # Lanes, and on a GPU neighbouring work-items, lie along whichever axis is last in memory.
-    is_along_last = gone.strides[-1] == 1 and (varies(gone.sizes[-1]) or gone.sizes[-1] >= (8 if target.is_cpu else 32))
+    is_along_last = gone.strides[-1] == 1 and (varies(gone.sizes[-1]) or gone.sizes[-1] >= 8)
     if is_along_last:
         results, terms = Vectors(1, value.size, 1), code.vectors(count, [x], gone.sizes[-1:])
     else:
         results, terms = code.vectors(value.size, [x], kept.sizes[-1:]), Vectors(1, count, 1)
-    by_groups = is_along_last and not target.is_cpu
-    length = PART_STEPS * (target.group_size // 8 or 1) if by_groups else PART_STEPS
-    if target.is_cpu and not is_along_last and nominal(kept.sizes[-1] if kept.sizes else 1) >= WIDE_ROW:
+    team = Team.of(target, value.size, count, is_along_last)
+    if not target.is_cpu:
+        length = team.size * MEMBER_STEPS
+    elif not is_along_last and nominal(kept.sizes[-1] if kept.sizes else 1) >= WIDE_ROW:
         length = PART_ROWS
+    else:
+        length = PART_STEPS
     may_be_long = varies(count) or terms.total > length
     length = max(length, math.isqrt(terms.total))
     parts = ir.Varying(ceil_div(terms.total, length)) if may_be_long else 1
 
     def first_pass(out: Stored) -> Kernel:
         steps = parts * results.total
-        if by_groups:
-            code.kernel.group_size, code.kernel.groups = target.group_size, int(steps)
-        with _own_group(code, steps) if by_groups else code.shared_loop(steps) as step:
+        with team.each(code, steps) as step:
             part, step = code.divide(step, results.total) if may_be_long else (Offset(), step)
             result = code.vector_at(step, results)
             total = Total(code, function, x.dtype, max(results.width, terms.width), count)
@@ -94,44 +52,42 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
             if may_be_long:
                 first = code.text(part * ir.Varying(length))
                 end = f"LESSER({first} + {code.argument(length)}, {code.argument(terms.total)})"
-            if by_groups:
-                code.line(f"local {scalars.register_type(total.dtype)} shared[{target.group_size}];")
-                first, end = f"{first} + get_local_id(0)", end or code.number(terms.total)
-            with code.loop(terms.total, first, end, str(target.group_size if by_groups else 1)) as number:
+            with team.loop(code, terms.total, first, end) as number:
                 term = code.vector_at(number, terms)
                 element = _element(code, x, (kept, result), (gone, term))
                 total.include(element, code.live_lanes if terms.width > 1 else None)
-            place = part * value.size + result
-            if by_groups:
-                combined = total.across_group()
-                with code.block("if (get_local_id(0) == 0)"):
-                    code.store(place, {out: code.cast(combined, x.dtype)})
-                return code.kernel
-            code.store(place, {out: code.cast(total.across_lanes() if is_along_last else total.register, x.dtype)})
-        return code.finish(steps, code.cycles * min(length, terms.total))
+            with team.result(code, total, total.across_lanes() if is_along_last else total.register) as combined:
+                code.store(part * value.size + result, {out: code.cast(combined, x.dtype)})
+        return team.finish(code, steps, code.cycles * min(length, terms.total))
 
-    return in_parts(value, function, parts, first_pass, target, fusion)
+    return in_parts(value, function, parts, first_pass, target)
 
 
 def in_parts(
-    value: ir.Value, function: str, parts: int, first_pass: Callable[[Stored], Kernel], target: Target, fusion: Fusion
+    value: ir.Value, function: str, parts: int, first_pass: Callable[[Stored], Kernel], target: Target
 ) -> list[Kernel]:
     """`first_pass` writes one result for each of the parts, and a second kernel combines them."""
     if is_one(parts):
         return [first_pass(value)]
     partial = Scratch(value.dtype, parts * value.size)
-    code, size = Elements(f"combine_{function}", target, fusion), ir.Varying(value.size)
-    vectors = code.vectors(size, [])
-    with code.shared_loop(vectors.total) as step:
-        result = code.vector_at(step, vectors)
-        total = Total(code, function, value.dtype, vectors.width, parts)
-        with code.loop(parts) as part:
-            total.include(code.load(partial, part * size + result))
-        code.store(result, {value: code.cast(total.register, value.dtype)})
-    second = code.finish(vectors.total, 4 * parts)
+    second = combine(partial, function, value, parts, target)
     if parts == 1:  # it stays in the source for a larger batch
         second.groups = 0
     return [first_pass(partial if second.groups else value), second]
+
+
+def combine(partial: Scratch, function: str, value: ir.Value, parts: int, target: Target) -> Kernel:
+    """The kernel that makes `value` of the [parts, elements] in `partial`."""
+    code, size = Elements(f"combine_{function}", target, Fusion((), (), target)), ir.Varying(value.size)
+    vectors, team = code.vectors(size, []), Team.fitted(target, size, parts)
+    with team.each(code, vectors.total) as step:
+        result = code.vector_at(step, vectors)
+        total = Total(code, function, partial.dtype, vectors.width, parts)
+        with team.loop(code, parts) as part:
+            total.include(code.load(partial, part * size + result))
+        with team.result(code, total, total.register) as combined:
+            code.store(result, {value: code.cast(combined, value.dtype)})
+    return team.finish(code, vectors.total, 4 * parts)
 
 
 def search(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -182,7 +138,3 @@ def _element(code: Elements, x: ir.Value, *positions: tuple[View, Offset]) -> Re
     (narrow_view, narrow), (view, offset) = sorted(positions, key=lambda position: position[1].width)
     start = code.through(narrow_view, narrow)
     return code.together_or_by_lanes(x.dtype, offset, lambda offset: code.at(x, start + code.through(view, offset)))
-
-
-def _own_group(code: Elements, count: int) -> contextlib.AbstractContextManager[Offset]:
-    return contextlib.nullcontext(code.counter("get_group_id(0)", ir.Varying(count)))

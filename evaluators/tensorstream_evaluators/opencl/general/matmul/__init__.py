@@ -1,13 +1,48 @@
 """The kernels of a `Product`."""
 
+import math
+
+from tensorstream_py import ir
+
 from ...kernel import Kernel, Stored, Target
-from ..products import Product
+from ..offsets import ceil_div, varies
+from ..products import Product, size_of
 from .base import Parts
-from .groups import GpuMultiplier
+from .groups import GpuMultiplier, Grid
 from .panels import PanelMultiplier
 from .registers import CpuMultiplier
 
-__all__ = ["Parts", "multiply"]
+__all__ = ["multiply", "parts_of"]
+
+PART_TERMS = 1024  # a longer sum in a product with a small result is cut into parts, for the cache and for accuracy
+SMALL_RESULT = 1 << 16  # elements
+PARTS_BUDGET = 1 << 22  # elements in the results of all the parts
+SHORT_GPU_SUM = 256  # terms that take less time than the launch that would combine their parts
+LEAST_GPU_TERMS = 64  # of a part that is made only to fill a GPU
+GROUPS_PER_UNIT = 2  # that fill one
+
+
+def parts_of(product: Product, value: ir.Value, target: Target) -> Parts | None:
+    """How the sum is cut, unless it is whole for every batch."""
+    terms = size_of(product.summed)
+    count = max(1, min(ceil_div(terms, PART_TERMS), PARTS_BUDGET // value.size))
+    if target.is_cpu:
+        is_long = varies(terms) or terms > 2 * PART_TERMS
+        is_small = not varies(value.size) and value.size <= SMALL_RESULT
+        is_one_vector_axis = len(product.summed) == 1 and product.sums_in_lanes(target.width(value.dtype))
+        if not is_long or not is_small or is_one_vector_axis:
+            return None
+        whole = size_of(product.summed[:1])
+        length = ceil_div(whole, count)
+    else:
+        if not varies(terms) and terms <= SHORT_GPU_SUM:
+            return None
+        grid, whole = Grid.of(product, target), terms
+        filling = GROUPS_PER_UNIT * target.compute_units // math.prod(grid.tiles(product), start=size_of(product.batch))
+        is_whole = terms <= SHORT_GPU_SUM or not filling
+        length = whole if is_whole else max(LEAST_GPU_TERMS, ceil_div(whole, max(filling, count)))
+        length += -length % grid.depth
+    return Parts(ir.Varying(ceil_div(whole, length)), length, value.size)
 
 
 def multiply(product: Product, out: Stored, parts: Parts | None, target: Target) -> Kernel:

@@ -13,7 +13,10 @@ from ..products import Axis, Product, size_of
 
 
 class Parts(NamedTuple):
-    """The outermost summed axis cut into `total` parts of `length`, each with a result of its own, `stride` apart."""
+    """A sum cut into `total` parts of `length`, each with a result of its own, `stride` apart.
+
+    A CPU cuts the outermost summed axis, and a GPU all of them as one.
+    """
 
     total: int
     length: int
@@ -40,9 +43,9 @@ class Multiplier(Loops):
         return places.moved(self.unravel(number, [axis.size for axis in axes]), axes)
 
     def begin_part(self, number: Offset, outer: list[Axis]) -> tuple[Places, str, str]:
-        """Where matrix `number` starts, and its range of the outermost summed axis."""
+        """Where matrix `number` starts, and its range of what `Parts` cuts."""
         places = Places(*(Offset(constant=start) for start in self.product.starts[1:]))
-        end = self.number(size_of(self.product.summed[:1]))
+        end = self.number(size_of(self.product.summed[:1] if self.target.is_cpu else self.product.summed))
         if not self.parts:
             return self.at(places, number, outer), "0", end
         part, number = self.divide(number, size_of(outer))
