@@ -81,13 +81,30 @@ UNDER_OCLGRIND = """
 """
 
 
+TILES_UNDER_OCLGRIND = """
+    from random_programs import run
+    from row_programs import RandomProgram, assert_same
+    from tensorstream_evaluators import opencl
+    from tensorstream_evaluators.opencl.tiles import gpu
+    from tensorstream_py import ir
+
+    evaluator = opencl.create(schedule="tiles")
+    assert "Oclgrind" in evaluator.device.description and not evaluator.target.is_cpu
+    opencl.memory.SLACK, gpu.WORKERS_PER_UNIT = 1, 2  # so that a worker has several tiles
+    for seed in range(4):
+        case = RandomProgram(seed, ir.Varying(83), moves=7)
+        assert_same(run(evaluator, case.program, case.arrays), ir.interpret(case.program, case.arrays))
+"""
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("is_cpu", [False, True], ids=["gpu", "cpu"])
-def test_oclgrind_finds_no_race_and_no_access_out_of_bounds(script, tmp_path, is_cpu):
+@pytest.mark.parametrize("kernels", ["gpu", "cpu", "gpu tiles"])
+def test_oclgrind_finds_no_race_and_no_access_out_of_bounds(script, tmp_path, kernels):
     if not shutil.which("oclgrind"):
         pytest.skip("oclgrind is not installed")
-    source = UNDER_OCLGRIND.format(is_cpu=is_cpu, families=list(FAMILIES.values()))
-    log = tmp_path / "log"
+    is_cpu, log = kernels == "cpu", tmp_path / "log"
+    source = TILES_UNDER_OCLGRIND if kernels == "gpu tiles" else UNDER_OCLGRIND
+    source = source.format(is_cpu=is_cpu, families=list(FAMILIES.values()))
     options = ["--build-options", "-cl-opt-disable"] * is_cpu  # it misreads the optimizer's vectors of bits
     script(source, under=["oclgrind", "--data-races", "--log", str(log), *options], TENSORSTREAM_CACHE_DIR=tmp_path)
     assert log.read_text() == ""

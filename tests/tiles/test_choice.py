@@ -27,7 +27,7 @@ def schedule(widths, rows=1000, **changes):
 @pytest.mark.parametrize(
     ("widths", "changes", "reason"),
     [
-        ([2, 20, 20], {"is_cpu": False}, "for CPUs"),
+        ([2, 600, 600], {"is_cpu": False}, "its own 361200 sums"),
         ([2, 20, 20], {"has_double": False}, "float64"),
         ([2], {}, "too little work"),
         ([784, 20, 20], {}, "to move 784 elements"),

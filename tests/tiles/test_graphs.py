@@ -31,4 +31,4 @@ def test_both_schedules_agree_with_numpy(seed):
     for schedule in "tiles", "general":
         evaluator = opencl.create(schedule=schedule)
         assert_same(case.results(evaluator, SIZES), expected)
-        assert ("  tiled: 17 rows" in case.explain(evaluator, 17)) == (schedule == "tiles" and evaluator.target.is_cpu)
+        assert ("  tiled: 17 rows" in case.explain(evaluator, 17)) == (schedule == "tiles")

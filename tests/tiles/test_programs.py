@@ -13,14 +13,21 @@ from tensorstream_py import ir
 pytestmark = pytest.mark.opencl
 
 
-def tiler(**changes):
-    evaluator = opencl.create(schedule="tiles")
-    evaluator.target = dataclasses.replace(evaluator.target, **changes)
-    return evaluator
+@pytest.fixture(params=["as it is", "as a GPU"])
+def tiler(request):
+    """Makes an evaluator that tiles every region, for a target with some changes."""
+
+    def make(**changes):
+        evaluator = opencl.create(schedule="tiles")
+        is_cpu = evaluator.target.is_cpu and request.param == "as it is"
+        evaluator.target = dataclasses.replace(evaluator.target, is_cpu=is_cpu, **changes)
+        return evaluator
+
+    return make
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
-def test_random_programs(seed):
+def test_random_programs(tiler, seed):
     evaluator = tiler(vector_bytes=[64, 32, 16][seed % 3], compute_units=3)
     for rows in 2, 16, 17, 1100:
         case = RandomProgram(seed, ir.Varying(rows), np.float64 if seed % 4 == 3 else np.float32, moves=9)
@@ -28,7 +35,7 @@ def test_random_programs(seed):
     assert "\ntiled: 1100 rows" in evaluator.compile(case.program).explain()
 
 
-def test_sums_of_ten_million_rows_are_within_a_millionth():
+def test_sums_of_ten_million_rows_are_within_a_millionth(tiler):
     array = np.random.default_rng(0).random((10_000_000, 2), np.float32)
     array[:, 1] = 0.1  # whose rounding errors all lean one way
     x = ir.input_(np.float32, (ir.Varying(len(array)), 2), "x")
@@ -38,7 +45,7 @@ def test_sums_of_ten_million_rows_are_within_a_millionth():
     np.testing.assert_allclose(gram, exact.T @ exact, rtol=1e-6)
 
 
-def test_lanes_past_the_last_row_add_nothing():
+def test_lanes_past_the_last_row_add_nothing(tiler):
     x, w = ir.input_(np.float32, (ir.Varying(17), 2), "x"), ir.input_(np.float32, (2, 3), "w")
     h = ir.dot(x, w, MATMUL)
     array = np.ones((17, 2), np.float32)

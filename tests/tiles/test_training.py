@@ -42,8 +42,11 @@ def test_memory_does_not_grow_with_the_rows(burgers):
     tracemalloc.stop()
     one_layer = 200_000 * 20 * 4
     assert peak < one_layer
-    summary = re.search(r"([\d,]+) bytes.* of (temporary memory|shared scratch)", session.explain(fetches, points))
-    assert int(summary[1].replace(",", "")) < one_layer
+    reports = [session.explain(fetches, feeds(rows)) for rows in (200_000, 400_000)]
+    summaries = [re.search(r"([\d,]+) bytes.* of (temporary memory|shared scratch)", report) for report in reports]
+    first, second = (int(summary[1].replace(",", "")) for summary in summaries)
+    assert second - first < one_layer / 100
+    assert first < one_layer or session.evaluator.device.kind == "GPU"  # which has a thousand workers
 
 
 @pytest.mark.opencl

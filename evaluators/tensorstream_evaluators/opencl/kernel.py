@@ -86,11 +86,12 @@ class Body:
 class Kernel(Body):
     """A task for the device: `groups` work-groups of `group_size` work-items, in one dimension.
 
-    `groups` may depend on varying sizes. `group_size` may not, since PoCL compiles for each one.
+    `groups` may depend on varying sizes. `group_size` may not, since PoCL compiles for each one. A kernel that
+    `looks_up_late` reads the table at each use, so that hundreds of addresses do not wait in a GPU's registers.
     """
 
-    def __init__(self, name: str, groups: int = 1, group_size: int = 1) -> None:
-        self.name, self.groups, self.group_size = name, groups, group_size
+    def __init__(self, name: str, groups: int = 1, group_size: int = 1, looks_up_late: bool = False) -> None:
+        self.name, self.groups, self.group_size, self._looks_up_late = name, groups, group_size, looks_up_late
         self.cycles = 0  # roughly how long one CPU thread would take, if that is known
         self.helpers: scalars.Helpers = {}  # shared by the whole program, so equal names must mean equal text
         self.computes: list[ir.Value] = []  # for `profile` and `explain`
@@ -133,7 +134,7 @@ class Kernel(Body):
             bits = scalar.astype(np.float32).view(np.int32)
             name = self._declare(f"const {kind}", "c", "as_float((int){})", int(bits))
         else:
-            name = self._declare(f"const {kind}", "c", "{}", int(scalar.astype(np.int64)))
+            name = self._declare(f"const {kind}", "c", f"({kind}){{}}", int(scalar.astype(np.int64)))
         return scalars.splat(name, dtype, width)
 
     def apply(self, value: ir.Value, operands: Sequence[str], width: int = 1) -> str:
@@ -157,7 +158,10 @@ class Kernel(Body):
     def _declare(self, kind: str, letter: str, initializer: str, entry: Stored | int) -> str:
         position = len(self.table)
         self.table.append(entry)
-        self._declarations.append(f"  {kind} {letter}_{position} = {initializer.format(f'table[{position}]')};")
+        lookup = initializer.format(f"table[{position}]")
+        if self._looks_up_late:
+            return f"({lookup})"
+        self._declarations.append(f"  {kind} {letter}_{position} = {lookup};")
         return f"{letter}_{position}"
 
 

@@ -24,30 +24,23 @@ class Schedule:
         self.idle: list[Kernel] = []
         self._ready: dict[Stored, int] = {}  # the first stage that may read it
         for step in self._fusion.steps:
-            if isinstance(step, Region):
-                stage = -1
-                for kernel in step.kernels:
-                    stage = self._add(kernel, earliest=stage + 1)
-            else:
-                for kernel in general.kernels_of(step, target, self._fusion):
-                    self._add(kernel)
+            for kernel in step.kernels if isinstance(step, Region) else general.kernels_of(step, target, self._fusion):
+                self._add(kernel)
         self._gather_updates(program)
 
     def home(self, stored: Stored) -> Stored:
         """What holds the elements of `stored`."""
         return self._fusion.home(stored) if isinstance(stored, ir.Value) else stored
 
-    def _add(self, kernel: Kernel, earliest: int = 0) -> int:
+    def _add(self, kernel: Kernel) -> None:
         if not kernel.groups:
-            self.idle.append(kernel)
-            return earliest - 1
-        stage = max([earliest, *(self._ready.get(self.home(stored), 0) for stored in kernel.reads)])
+            return self.idle.append(kernel)
+        stage = max((self._ready.get(self.home(stored), 0) for stored in kernel.reads), default=0)
         if stage == len(self.stages):
             self.stages.append([])
         self.stages[stage].append(kernel)
         for stored in kernel.writes:
             self._ready[stored] = max(stage + 1, self._ready.get(stored, 0))
-        return stage
 
     def _gather_updates(self, program: ir.Program) -> None:
         """Move the maps that only write new state to the last stage, where a GPU starts all of them at once."""

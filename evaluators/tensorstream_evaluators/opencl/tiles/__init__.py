@@ -1,4 +1,4 @@
-"""Row tiles, the schedule for CPUs: a vector of rows goes through the whole forward and backward pass in cache."""
+"""Row tiles: a few rows go through the whole forward and backward pass in cache, and in one kernel."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,11 @@ from tensorstream_py.ir.grids import flatten_grids
 
 from ..kernel import Region, Target
 from .cells import Cells, can_lower
-from .tile import Tile
+from .cpu import CpuTile
+from .gpu import GpuTile
 
 __all__ = ["Tiling", "schedule"]
 
-MOST_TILE_BYTES = 8 << 20
 MOST_STREAMS = 64  # in one dot; each few of them are a call in the kernel's text
 LEAST_MATMULS = 2
 LEAST_OPERATIONS = 50  # where there are fewer matmuls
@@ -32,10 +32,8 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
 
     No choice here looks at a varying number of rows, so a new batch size gives the same kernels.
     """
-    if not target.is_cpu:
-        return Tiling(program, [], ["row tiles are for CPUs"])
-    if not target.has_double:
-        return Tiling(program, [], ["row tiles add up their sums in float64, which this device lacks"])
+    if target.is_cpu and not target.has_double:
+        return Tiling(program, [], ["a CPU's tiles add up their sums in float64, which this device lacks"])
     partition = rows.partition(flatten_grids(program), can_lower)
     regions, declined = [], _outside_regions(partition)
     for region in partition.regions:
@@ -43,14 +41,13 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
         title = f"{region.rows} rows, {len(region.values)} values"
         reason = None if always else _reason_against(region, cells)
         if reason is None:
-            tile = Tile(region, cells, target)
-            size = f"{tile.memory.bytes / 1024:.0f} KiB for each worker"
-            if always or tile.memory.bytes <= _most_bytes(cells, target):
+            tile = (CpuTile if target.is_cpu else GpuTile)(region, cells, target)
+            reason = None if always else tile.reason_against()
+            if reason is None:
                 reads = [source.value for source in cells.sources if not source.counts_rows]
-                description = f"{title}, in tiles of {tile.machine.lanes} rows and {size}"
+                description = f"{title}, in tiles of {tile.machine.lanes} rows and {tile.size}"
                 regions.append(Region(reads, region.defines, tile.kernels(), description))
                 continue
-            reason = f"a tile would not stay in cache, at {size}"
         declined.append(f"{title}: {reason}")
     return Tiling(partition.program if regions else program, regions, declined)
 
@@ -77,11 +74,3 @@ def _reason_against(region: rows.Region, cells: Cells) -> str | None:
     if TRANSFER_COST * transferred > sum(value.size for value in operations) // region.rows:
         return f"to move {transferred} elements of each row in and out would cost more than tiles save"
     return None
-
-
-def _most_bytes(cells: Cells, target: Target) -> float:
-    """Past the L2 cache a tile fetches every weight again, which only enough streams through it can repay."""
-    cache = min(max(target.local_bytes, 512 << 10), 2 << 20)  # PoCL reports a core's own cache as local memory
-    weights = sum(weight.size for weight in {dot.args[1] for dot in cells.dots})
-    streams = sum(dot.shape[0] * dot.args[1].size for dot in cells.dots) / weights if weights else 1
-    return min(1.5 * cache * streams, MOST_TILE_BYTES)

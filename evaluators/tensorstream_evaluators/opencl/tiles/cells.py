@@ -63,6 +63,11 @@ class Total:
     terms: list[ir.Value] = field(default_factory=list)
     products: list[tuple[ir.Value, ir.Value]] = field(default_factory=list)
 
+    @property
+    def cells(self) -> list[ir.Value]:
+        """What it is made of. All are dense."""
+        return [*self.terms, *(cell for pair in self.products for cell in pair)]
+
 
 def is_shared(cell: ir.Value) -> bool:
     """Whether this is read in place, as one scalar for all lanes."""
@@ -80,12 +85,20 @@ class Cells:
             self._cells[value] = _reshape(self._lower(value), squeezed(self._row_shape(value)))
         self.outputs = [Output(_dense(self._cells[value]), value, region.axes[value]) for value in region.outputs]
         self.totals = [self._total(partial) for partial in region.partials]
-        roots = [output.cell for output in self.outputs]
-        for total in self.totals:
-            roots += [*total.terms, *(cell for pair in total.products for cell in pair)]
-        self.all = ir.ancestors(roots)
+        summed = [cell for total in self.totals for cell in total.cells]
+        self.all = ir.ancestors([*(output.cell for output in self.outputs), *summed])
         self.dots = [cell for cell in self.all if cell.primitive is Primitive.DOT]
         self.sources: list[Source] = [cell.attr for cell in self.all if cell.primitive is Primitive.INPUT]
+
+    @property
+    def weights(self) -> int:
+        """How many elements the shared operands of the dots have."""
+        return sum(weight.size for weight in {dot.args[1] for dot in self.dots})
+
+    @property
+    def streams(self) -> float:
+        """How many go through an average weight."""
+        return sum(dot.shape[0] * dot.args[1].size for dot in self.dots) / self.weights if self.dots else 1
 
     def _row_shape(self, value: ir.Value) -> ir.Shape:
         return tuple(1 if axis == self._axes.get(value) else int(size) for axis, size in enumerate(value.shape))
@@ -156,7 +169,7 @@ class Cells:
             shapes = {(a.shape[1], b.shape[1]) for a, b in products}
             if len(shapes) == 1 and 1 not in shapes.pop():
                 return Total(value, function, value.dtype, products=products)
-        cells = [_reshape(self._lower(term), squeezed(value.shape)) for term in terms]
+        cells = [_dense(_reshape(self._lower(term), squeezed(value.shape))) for term in terms]
         if value.dtype == bool:  # a vector's truth is -1, and a scalar's is 1
             function = {"and": "min", "or": "max"}[function]
             cells = [_map("cast", [cell], np.dtype(np.uint8)) for cell in cells]

@@ -2,9 +2,9 @@
 
 import contextlib
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,20 +13,22 @@ from ..kernel import Body, Kernel
 
 DType = np.dtype[Any]
 
-# Without the second, clang splits each AVX-512 vector in two, and the accumulators no longer fit in the registers.
-_ATTRIBUTES = "__attribute__((noinline, min_vector_width(512)))"
 
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Machine:
     """A kernel under construction, and the vectors that it works with."""
 
     kernel: Kernel
     lanes: int  # the rows in a tile
+    width: int  # how many of them a register holds
     registers: int
 
+    # Without the second, clang splits each AVX-512 vector in two, and the accumulators no longer fit in the registers.
+    attributes: ClassVar[str] = "noinline, min_vector_width(512)"
+    index_type: ClassVar[str] = "long"
+
     def vector(self, dtype: DType) -> str:
-        return scalars.register_type(dtype, self.lanes)
+        return scalars.register_type(dtype, self.width)
 
     def vector_bytes(self, dtype: DType) -> int:
         return self.lanes * (4 if dtype in (bool, np.float16) else dtype.itemsize)
@@ -63,14 +65,26 @@ class Function(Body):
         """A parameter that points to `kind`. What is written through it must be reached through no other."""
         return self.parameter(f"global {kind} *restrict", name, f"(global {kind} *)({address})")
 
-    def loop(self, index: str, end: object, start: object = 0, step: int = 1) -> contextlib.AbstractContextManager:
+    def loop(
+        self, index: str, end: object, start: object = 0, step: int = 1, unroll: int = 1
+    ) -> contextlib.AbstractContextManager:
         """Unrolling is decided here and not by the driver, which would spend much time on it."""
-        return self.block(f'_Pragma("nounroll") for (long {index} = {start}; {index} < {end}; {index} += {step})')
+        header = f"for ({self._machine.index_type} {index} = {start}; {index} < {end}; {index} += {step})"
+        pragma = f"unroll {unroll}" if unroll > 1 else "nounroll"
+        return self.block(f'_Pragma("{pragma}") {header}')
+
+    @contextlib.contextmanager
+    def nest(self, sizes: Mapping[str, int]) -> Iterator[None]:
+        """A loop for each index."""
+        with contextlib.ExitStack() as loops:
+            for index, size in sizes.items():
+                loops.enter_context(self.loop(index, size))
+            yield
 
     def call(self) -> str:
         """Define the function, and return the statement that calls it."""
         text = "\n".join([f"({', '.join(self._parameters)}) {{", *self._lines, "}"])
-        name = self._machine.define(self._prefix, f"{_ATTRIBUTES} void", text)
+        name = self._machine.define(self._prefix, f"__attribute__(({self._machine.attributes})) void", text)
         return f"{name}({', '.join(self._arguments)});"
 
 

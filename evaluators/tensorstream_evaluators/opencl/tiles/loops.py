@@ -4,7 +4,7 @@ import contextlib
 import functools
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -57,15 +57,13 @@ class Body:
         return [*loaded, *(write.place.array for write in self.writes)]
 
 
-def emit(machine: Machine, memory: Memory, body: Body) -> str:
-    return _Writer(machine, memory, body).function.call()
+class Writer:
+    """One work-item goes through the whole loop, with all the lanes in each register."""
 
-
-class _Writer:
     def __init__(self, machine: Machine, memory: Memory, body: Body) -> None:
         self.machine, self.memory, self.body = machine, memory, body
-        self.kernel, self.lanes = machine.kernel, machine.lanes
-        self.function = function = Function(machine, "loop")
+        self.kernel, self.width = machine.kernel, machine.width
+        self.function = Function(machine, "loop")
         self.indices = [f"i{axis}" for axis in range(len(body.shape))]
         self.parameters: dict[Hashable, str] = {}
         self.text: dict[ir.Value, str] = {}
@@ -73,42 +71,53 @@ class _Writer:
         self.uses.update(write.cell for write in body.writes)
         self.addends = {arg for cell in body.cells if cell.attr in ("add", "sub") for arg in body.args(cell)}
 
+    def call(self) -> str:
+        self.run_along(range(len(self.indices)))
+        return self.function.call()
+
+    def index(self, element: str) -> str:
+        """Where a register's worth of this element of an array lies."""
+        return element
+
+    def run_along(self, axes: Iterable[int]) -> None:
+        """The loops over `axes`. The other indices are set already."""
         # The terms of one total are combined before they are masked and added to it.
         groups: defaultdict[Place, list[Write]] = defaultdict(list)
-        for write in body.writes:
+        for write in self.body.writes:
             groups[write.place].append(write)
-        position = {cell: index for index, cell in enumerate(body.cells)}
+        position, axes = {cell: index for index, cell in enumerate(self.body.cells)}, list(axes)
         after = defaultdict(list)
         for writes in groups.values():
             after[max((write.cell for write in writes), key=position.__getitem__)].append(writes)
-            self._initialize(writes[0])
+            self._initialize(writes[0], axes)
 
-        with contextlib.ExitStack() as nest:
-            for index, size in zip(self.indices, body.shape):
-                nest.enter_context(function.loop(index, size))
-            for cell in body.cells:
+        with self._nest(axes):
+            for cell in self.body.cells:
                 self._compute(cell)
                 for writes in after[cell]:
                     self._write(writes)
 
-    def _initialize(self, write: Write) -> None:
+    def _nest(self, axes: Iterable[int]) -> contextlib.AbstractContextManager:
+        return self.function.nest({self.indices[axis]: self.body.shape[axis] for axis in axes})
+
+    def _initialize(self, write: Write, axes: list[int]) -> None:
         array = write.place.array
         if write.function and isinstance(array, ir.Value):
-            with self.function.loop("i", array.size):
-                element = self._element(Place(array, 0, (1,)), array.dtype, ["i"])
+            with self._nest(axis for axis in axes if write.place.strides[axis]):
+                element = self._element(write.place, array.dtype)
                 self.function.line(f"{element} = {self._identity(write.function, array.dtype)};")
         if isinstance(array, Total) and "live" not in self.parameters:
             self.parameters["live"] = self.function.parameter("int", "count", "count")
-            self.function.line(f"const int{self.lanes} live = {self.machine.lane_numbers()} < count;")
+            self.function.line(f"const int{self.width} live = {self.machine.lane_numbers()} < count;")
 
     def _compute(self, cell: ir.Value) -> None:
         if cell not in self.body.computes:
             text = self._load(cell)
         elif cell.primitive is Primitive.IOTA:
             index = scalars.cast(self.indices[cell.attr], np.dtype(np.int64), cell.dtype, 1, self.kernel.helpers)
-            text = scalars.splat(index, cell.dtype, self.lanes)
+            text = scalars.splat(index, cell.dtype, self.width)
         else:
-            text = self.kernel.apply(cell, [self.text[arg] for arg in self.body.args(cell)], self.lanes)
+            text = self.kernel.apply(cell, [self.text[arg] for arg in self.body.args(cell)], self.width)
         # OpenCL fuses a multiplication with an addition only within one expression.
         fuses = cell.is_map("mul") and cell.dtype.kind == "f" and self.uses[cell] == 1 and cell in self.addends
         if fuses or cell.is_uniform:
@@ -120,9 +129,9 @@ class _Writer:
     def _load(self, cell: ir.Value) -> str:
         base, place, dtype = base_of(cell), place_of(cell), cell.dtype
         if not is_shared(cell):
-            return self._element(place, dtype, self.indices)
+            return self._element(place, dtype)
         if base.is_uniform and not base.attr.varying:
-            return self.kernel.uniform(base, self.lanes)
+            return self.kernel.uniform(base, self.width)
         if base not in self.parameters:
             name = self.parameters[base] = f"s{len(self.parameters)}"
             if base.is_uniform:
@@ -133,13 +142,13 @@ class _Writer:
         if not base.is_uniform:
             index = affine(place.offset, self.indices, place.strides)
             scalar = scalars.load(scalar, index, dtype, 1, self.kernel.helpers)
-        return scalars.splat(scalar, dtype, self.lanes)
+        return scalars.splat(scalar, dtype, self.width)
 
     def _write(self, writes: list[Write]) -> None:
         cell, place, function = writes[0]
-        element, text = self._element(place, cell.dtype, self.indices), self.text[cell]
+        element, text = self._element(place, cell.dtype), self.text[cell]
         if function:
-            apply = functools.partial(scalars.apply, dtype=cell.dtype, width=self.lanes, helpers=self.kernel.helpers)
+            apply = functools.partial(scalars.apply, dtype=cell.dtype, width=self.width, helpers=self.kernel.helpers)
             with self.function.block():
                 self.function.line(f"{self.machine.vector(cell.dtype)} term = {text};")
                 for write in writes[1:]:
@@ -151,13 +160,13 @@ class _Writer:
         else:
             self.function.line(f"{element} = {text};")
 
-    def _element(self, place: Place, dtype: DType, indices: list[str]) -> str:
+    def _element(self, place: Place, dtype: DType) -> str:
         slot = self.memory.slots[place.array]
         if slot.block not in self.parameters:
             name = self.parameters[slot.block] = f"a{len(self.parameters)}"
             self.function.pointer(self.machine.vector(dtype), name, f"tile + {slot.start}")
         offset = slot.offset // self.machine.vector_bytes(dtype) + place.offset
-        return f"{self.parameters[slot.block]}[{affine(offset, indices, place.strides)}]"
+        return f"{self.parameters[slot.block]}[{self.index(affine(offset, self.indices, place.strides))}]"
 
     def _identity(self, function: str, dtype: DType) -> str:
-        return scalars.literal(ir.identity_of(function, dtype), dtype, self.lanes)
+        return scalars.literal(ir.identity_of(function, dtype), dtype, self.width)

@@ -46,8 +46,8 @@ class Memory:
     def offset(self, key: Hashable) -> int:
         return self.slots[key].start + self.slots[key].offset
 
-    def address(self, key: Hashable, offset: int = 0) -> str:
-        return f"tile + {self.offset(key) + offset}"
+    def address(self, key: Hashable) -> str:
+        return f"tile + {self.offset(key)}"
 
 
 def aligned(size: int, alignment: int = 2 * ALIGNMENT) -> int:

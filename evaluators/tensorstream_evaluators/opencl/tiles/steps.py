@@ -51,16 +51,17 @@ class Matmul(NamedTuple):
     dots: list[ir.Value]  # of one weight
 
 
-# An `Output` step stores its rows, and a `Total` step adds up its products.
+# An `Output` step stores its rows, and a `Total` step adds up its cells.
 Step = Load | Loop | Matmul | Output | Total
 
 
-def order(cells: Cells) -> list[Step]:
-    return _Scheduler(cells).steps
+def order(cells: Cells, sums_in_loops: bool) -> list[Step]:
+    """With `sums_in_loops`, a loop adds each term to its total lane by lane, and only products have `Total` steps."""
+    return _Scheduler(cells, sums_in_loops).steps
 
 
 class _Scheduler:
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Cells, sums_in_loops: bool) -> None:
         self.steps: list[Step] = []
         self.done: set[ir.Value] = set()
         self.position = {cell: index for index, cell in enumerate(cells.all)}
@@ -81,8 +82,9 @@ class _Scheduler:
         for dot in cells.dots:
             self.stacks[dot.args[1]].append(dot)
 
-        self.terms = [(term, total) for total in cells.totals for term in total.terms]
-        self.results: list[Output | Total] = [*cells.outputs, *(total for total in cells.totals if total.products)]
+        self.terms = [(term, total) for total in cells.totals if sums_in_loops for term in total.terms]
+        totals = [total for total in cells.totals if total.products or not sums_in_loops]
+        self.results: list[Output | Total] = [*cells.outputs, *totals]
         while self._advance():
             pass
 
@@ -173,7 +175,7 @@ class _Scheduler:
 
 
 def _operands(result: Output | Total) -> list[ir.Value]:
-    return [result.cell] if isinstance(result, Output) else [cell for pair in result.products for cell in pair]
+    return [result.cell] if isinstance(result, Output) else result.cells
 
 
 def _writes_that_make(cell: ir.Value) -> list[Write]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from .. import scalars
-from .code import Function, Machine
+from ... import scalars
+from ..code import Function, Machine
 
 
 def load(machine: Machine, value: ir.Value, axis: int, address: str) -> str:

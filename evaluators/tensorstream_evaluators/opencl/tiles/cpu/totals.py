@@ -8,9 +8,9 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from .. import scalars
-from .cells import Total
-from .code import DType, Function, Machine
+from ... import scalars
+from ..cells import Total
+from ..code import DType, Function, Machine
 from .outer import Layout
 
 TILES_PER_FOLD = 32

@@ -9,13 +9,12 @@ import itertools
 import math
 from typing import NamedTuple
 
-from tensorstream_py import ir
-
-from .. import scalars
-from .cells import Total
-from .code import Function, Machine
-from .matmul import best_blocks, stream_offsets
-from .memory import Memory
+from ... import scalars
+from ..cells import Total
+from ..code import Function, Machine
+from ..memory import Memory
+from ..streams import stream_table
+from .matmul import best_blocks
 
 _CYCLES_PER_ACCUMULATOR = 3  # to fetch it from the L2 cache and put it back
 
@@ -51,12 +50,7 @@ def layout_of(machine: Machine, total: Total) -> Layout:
 
 def emit(machine: Machine, memory: Memory, total: Total, layout: Layout, packed: str) -> list[str]:
     """`packed` is the address of room for `b`, with its width rounded up to whole vectors."""
-
-    def table(factors: tuple[ir.Value, ...]) -> str:
-        offsets = ", ".join(str(offset) for cell in factors for offset in stream_offsets(machine, memory, cell))
-        return machine.define("streams", "constant int", f"[] = {{{offsets}}};")
-
-    a, b = map(table, zip(*total.products))
+    a, b = (stream_table(machine, memory, factors) for factors in zip(*total.products))
     if layout.transposed:
         a, b = b, a
     return [

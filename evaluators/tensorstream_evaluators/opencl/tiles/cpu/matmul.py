@@ -2,33 +2,17 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tensorstream_py import ir
 
-from .. import scalars
-from .code import Function, Machine, affine
-from .memory import Memory
-from .places import base_of, place_of
+from ... import scalars
+from ..code import Function, Machine, affine
+from ..memory import Memory
+from ..places import base_of, place_of
+from ..streams import Run, split, stream_offsets
 
 L1_BYTES = 32 << 10
 _MOST_STREAMS = 6  # each takes two of the processor's 16 address registers
-
-
-class Run(NamedTuple):
-    """Blocks of `size` indices each, from `start` to `end`."""
-
-    start: int
-    end: int
-    size: int
-
-
-def split(count: int, most: int) -> list[Run]:
-    """The fewest blocks of at most `most`, as equal as can be: a small last block would leave registers idle."""
-    blocks = -(-count // most)
-    size, larger = divmod(count, blocks)
-    middle = larger * (size + 1)
-    return [run for run in (Run(0, middle, size + 1), Run(middle, count, size)) if run.start < run.end]
 
 
 def block_cycles(height: int, width: int) -> float:
@@ -49,17 +33,9 @@ def best_blocks(height: int, width: int, registers: int, tallest: int) -> tuple[
     return min(((split(height, h), split(width, (registers - 1) // h - 1)) for h in heights), key=cycles)
 
 
-def stream_offsets(machine: Machine, memory: Memory, cell: ir.Value) -> list[int]:
-    """Where in the tile each stream of a dense cell [streams, length] starts, in bytes."""
-    streams, length = cell.shape
-    start, size = place_of(cell).offset, machine.vector_bytes(cell.dtype)
-    return [memory.offset(base_of(cell)) + (start + stream * length) * size for stream in range(streams)]
-
-
 def emit(machine: Machine, memory: Memory, dots: Sequence[ir.Value]) -> Iterator[str]:
     weight = dots[0].args[1]
-    sources = [offset for dot in dots for offset in stream_offsets(machine, memory, dot.args[0])]
-    targets = [offset for dot in dots for offset in stream_offsets(machine, memory, dot)]
+    sources, targets = (stream_offsets(machine, memory, cells) for cells in ([dot.args[0] for dot in dots], dots))
     # Each block reads its streams from end to end, so they should stay in the L1 cache.
     fitting = L1_BYTES // (weight.shape[0] * machine.vector_bytes(weight.dtype))
     stacks, _ = best_blocks(len(sources), weight.shape[1], machine.registers, min(max(fitting, 3), _MOST_STREAMS))

@@ -1,0 +1,46 @@
+"""What the matrix products of a tile have in common, on any device."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tensorstream_py import ir
+
+from .code import Machine
+from .memory import Memory
+from .places import base_of, place_of
+
+
+class Run(NamedTuple):
+    """Blocks of `size` indices each, from `start` to `end`."""
+
+    start: int
+    end: int
+    size: int
+
+
+def split(count: int, most: int) -> list[Run]:
+    """The fewest blocks of at most `most`, as equal as can be: a small last block would leave registers idle."""
+    blocks = -(-count // most)
+    size, larger = divmod(count, blocks)
+    middle = larger * (size + 1)
+    return [run for run in (Run(0, middle, size + 1), Run(middle, count, size)) if run.start < run.end]
+
+
+def cell_offset(machine: Machine, memory: Memory, cell: ir.Value) -> int:
+    """Where in the tile a dense cell starts, in bytes."""
+    return memory.offset(base_of(cell)) + place_of(cell).offset * machine.vector_bytes(cell.dtype)
+
+
+def stream_offsets(machine: Machine, memory: Memory, cells: Iterable[ir.Value]) -> list[int]:
+    """The same for each stream of some dense cells [streams, length]."""
+    return [
+        cell_offset(machine, memory, cell) + stream * cell.shape[1] * machine.vector_bytes(cell.dtype)
+        for cell in cells
+        for stream in range(cell.shape[0])
+    ]
+
+
+def stream_table(machine: Machine, memory: Memory, cells: Iterable[ir.Value]) -> str:
+    """The name of an array of their `stream_offsets`."""
+    offsets = ", ".join(map(str, stream_offsets(machine, memory, cells)))
+    return machine.define("streams", "constant int", f"[] = {{{offsets}}};")
