@@ -46,7 +46,7 @@ def test_memory_does_not_grow_with_the_rows(burgers):
     summaries = [re.search(r"([\d,]+) bytes.* of (temporary memory|shared scratch)", report) for report in reports]
     first, second = (int(summary[1].replace(",", "")) for summary in summaries)
     assert second - first < one_layer / 100
-    assert first < one_layer or session.evaluator.device.kind == "GPU"  # which has a thousand workers
+    assert first < one_layer or session.evaluator.device.device_type == "GPU"  # which has a thousand workers
 
 
 @pytest.mark.opencl
