@@ -170,7 +170,10 @@ class Loops:
         """The quotient and remainder of an offset that is not negative."""
         key = offset, divisor, varies(divisor)
         if key not in self.known:
-            self.known[key] = offset.split(divisor) or self._divide(offset, divisor)
+            parts = offset.split(divisor)
+            # A count of tiles or parts may be below such a divisor in this batch alone.
+            fits_by_luck = parts and varies(divisor) and offset.width == 1 and offset.terms and not parts[0].terms
+            self.known[key] = parts if parts and not fits_by_luck else self._divide(offset, divisor)
         return self.known[key]
 
     def _divide(self, offset: Offset, divisor: int) -> tuple[Offset, Offset]:
