@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from random_programs import run
 
+import tensorstream_py as tf
 from tensorstream_evaluators import opencl
 from tensorstream_py import ir
 
@@ -91,3 +92,11 @@ def test_no_lane_is_upset_by_its_neighbours(dtype):
         if not is_right.all():
             wrong[name] = np.stack([*arrays, found, expected], 1)[~is_right][:3].tolist()
     assert not wrong, str(wrong)
+
+
+def test_a_long_product_is_summed_in_parts_even_where_its_tiles_fill_the_gpu():
+    evaluator = opencl.create(schedule="general")
+    evaluator.target = dataclasses.replace(evaluator.target, is_cpu=False, compute_units=1)
+    a, b = (tf.placeholder(tf.float32, [3, None, 2]) for _ in range(2))
+    feeds = {a: np.full((3, 100_000, 2), 0.1), b: np.ones((3, 100_000, 2))}
+    np.testing.assert_allclose(tf.Session(evaluator=evaluator).run(tf.matmul(a, b, True), feeds), 10_000, rtol=2e-5)

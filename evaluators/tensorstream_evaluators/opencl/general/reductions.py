@@ -12,7 +12,7 @@ from .elements import Elements
 from .fusion import Fusion
 from .loops import Register, Vectors
 from .offsets import Offset, View, ceil_div, is_one, nominal, strides_of, varies
-from .teams import MEMBER_STEPS, Team
+from .teams import MEMBER_STEPS, team_for
 from .totals import Total
 
 PART_STEPS = 512  # how many vectors one thread combines before the work is shared out
@@ -31,7 +31,7 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
         results, terms = Vectors(1, value.size, 1), code.vectors(count, [x], gone.sizes[-1:])
     else:
         results, terms = code.vectors(value.size, [x], kept.sizes[-1:]), Vectors(1, count, 1)
-    team = Team.of(target, value.size, count, is_along_last)
+    team = team_for(code, value.size, count, is_along_last)
     if not target.is_cpu:
         length = team.size * MEMBER_STEPS
     elif not is_along_last and nominal(kept.sizes[-1] if kept.sizes else 1) >= WIDE_ROW:
@@ -44,7 +44,7 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
 
     def first_pass(out: Stored) -> Kernel:
         steps = parts * results.total
-        with team.each(code, steps) as step:
+        with team.each(steps) as step:
             part, step = code.divide(step, results.total) if may_be_long else (Offset(), step)
             result = code.vector_at(step, results)
             total = Total(code, function, x.dtype, max(results.width, terms.width), count)
@@ -52,13 +52,13 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
             if may_be_long:
                 first = code.text(part * ir.Varying(length))
                 end = f"LESSER({first} + {code.argument(length)}, {code.argument(terms.total)})"
-            with team.loop(code, terms.total, first, end) as number:
+            with team.loop(terms.total, first, end) as number:
                 term = code.vector_at(number, terms)
                 element = _element(code, x, (kept, result), (gone, term))
                 total.include(element, code.live_lanes if terms.width > 1 else None)
-            with team.result(code, total, total.across_lanes() if is_along_last else total.register) as combined:
+            with team.result(total, total.across_lanes() if is_along_last else total.register) as combined:
                 code.store(part * value.size + result, {out: code.cast(combined, x.dtype)})
-        return team.finish(code, steps, code.cycles * min(length, terms.total))
+        return team.finish(steps, code.cycles * min(length, terms.total))
 
     return in_parts(value, function, parts, first_pass, target)
 
@@ -77,17 +77,17 @@ def in_parts(
 
 
 def combine(partial: Scratch, function: str, value: ir.Value, parts: int, target: Target) -> Kernel:
-    """The kernel that makes `value` of the [parts, elements] in `partial`."""
+    """The kernel that makes `value` of the [parts, elements] in `partial`. The number of parts varies."""
     code, size = Elements(f"combine_{function}", target, Fusion((), (), target)), ir.Varying(value.size)
-    vectors, team = code.vectors(size, []), Team.fitted(target, size, parts)
-    with team.each(code, vectors.total) as step:
+    vectors, team = code.vectors(size, []), team_for(code, int(size), parts, is_along_last=False)
+    with team.each(vectors.total) as step:
         result = code.vector_at(step, vectors)
         total = Total(code, function, partial.dtype, vectors.width, parts)
-        with team.loop(code, parts) as part:
+        with team.loop(parts) as part:
             total.include(code.load(partial, part * size + result))
-        with team.result(code, total, total.register) as combined:
+        with team.result(total, total.register) as combined:
             code.store(result, {value: code.cast(combined, value.dtype)})
-    return team.finish(code, vectors.total, 4 * parts)
+    return team.finish(vectors.total, 4 * parts)
 
 
 def search(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:

@@ -1,16 +1,15 @@
-"""Who computes one result of a reduction: a CPU's thread alone, or a few work-items of a GPU's group together."""
+"""Who computes one result of a reduction: a work-item alone, or a few of a GPU's group together."""
 
 import contextlib
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tensorstream_py import ir
 
 from .. import scalars
-from ..kernel import Kernel, Target
+from ..kernel import Kernel
 from .elements import Elements
 from .loops import Register
-from .offsets import Offset, ceil_div, nominal, power_of_two_from, varies
+from .offsets import Offset, ceil_div, is_one, nominal, power_of_two_from, varies
 from .totals import Total
 
 MEMBER_STEPS = 32  # a member waits for memory at each, so more terms are cut into parts
@@ -18,41 +17,40 @@ LEAST_STEPS = 4  # fewer are not worth another member
 SECTOR = 8  # neighbouring elements that a GPU loads as one
 
 
-class Team(NamedTuple):
+class Alone:
+    """One work-item takes all the terms. A kernel calls `each`, then `loop` and `result` inside it, then `finish`."""
+
+    size = 1
+
+    def __init__(self, code: Elements) -> None:
+        self.code = code
+
+    def each(self, count: int) -> contextlib.AbstractContextManager[Offset]:
+        """Which of `count` results to compute."""
+        return self.code.shared_loop(count)
+
+    def loop(self, count: int, first: str = "0", end: str | None = None) -> contextlib.AbstractContextManager[Offset]:
+        return self.code.loop(count, first, end, unroll=1 if self.code.target.is_cpu else LEAST_STEPS)
+
+    def result(self, total: Total, own: Register) -> contextlib.AbstractContextManager[Register]:
+        """A block for storing what the members' `own` results come to."""
+        return contextlib.nullcontext(own)
+
+    def finish(self, count: int, cycles_per_result: float) -> Kernel:
+        return self.code.finish(count, cycles_per_result)
+
+
+class Team(Alone):
     """`size` work-items, which are `apart` in their group. Each takes every `size`th term."""
 
-    size: int = 1
-    apart: int = 1
-
-    @staticmethod
-    def of(target: Target, results: int, terms: int, is_along_last: bool) -> "Team":
-        """Neighbours share a result if its terms are next to each other in memory, and else take a result each."""
-        if target.is_cpu:
-            return Team()
-        most = target.group_size // (1 if is_along_last else min(SECTOR, power_of_two_from(nominal(results))))
-        wanted = most if varies(terms) else power_of_two_from(terms // LEAST_STEPS)
-        size = max(1, min(most, wanted))
-        return Team(size, 1 if is_along_last else target.group_size // size)
-
-    @staticmethod
-    def fitted(target: Target, results: int, terms: int) -> "Team":
-        """One that is chosen when the kernel runs, for terms that lie `results` apart."""
-        if target.is_cpu:
-            return Team()
-        size = Team.of(target, int(results), int(terms), is_along_last=False).size
-        return Team(ir.Varying(size), ir.Varying(target.group_size // size))
-
-    @property
-    def is_alone(self) -> bool:
-        return self.size == 1 and not varies(self.size)
+    def __init__(self, code: Elements, size: int, apart: int) -> None:
+        super().__init__(code)
+        self.size, self.apart = size, apart
 
     @contextlib.contextmanager
-    def each(self, code: Elements, count: int) -> Iterator[Offset]:
-        """Which of `count` results is this team's. All must meet at barriers, so spare teams repeat the last."""
-        if self.is_alone:
-            with code.shared_loop(count) as step:
-                yield step
-            return
+    def each(self, count: int) -> Iterator[Offset]:
+        """All must meet at the barriers, so spare teams repeat the last result."""
+        code = self.code
         code.kernel.group_size = group_size = code.target.group_size
         size, apart = code.number(self.size), code.number(self.apart)
         code.line(f"const uint item = get_local_id(0), size = {size}, apart = {apart}, member = item / apart % size;")
@@ -60,20 +58,13 @@ class Team(NamedTuple):
         code.line(f"const bool is_leader = member == 0 && team < {code.argument(count)};")
         yield code.counter(f"LESSER(team, {code.argument(count - 1)})", count)
 
-    def loop(
-        self, code: Elements, count: int, first: str = "0", end: str | None = None
-    ) -> contextlib.AbstractContextManager[Offset]:
-        """Over this member's part of the terms."""
-        if self.is_alone:
-            return code.loop(count, first, end, unroll=1 if code.target.is_cpu else LEAST_STEPS)
-        return code.loop(count, f"{first} + member", end or code.number(count), "size", unroll=LEAST_STEPS)
+    def loop(self, count: int, first: str = "0", end: str | None = None) -> contextlib.AbstractContextManager[Offset]:
+        return self.code.loop(count, f"{first} + member", end or self.code.number(count), "size", unroll=LEAST_STEPS)
 
     @contextlib.contextmanager
-    def result(self, code: Elements, total: Total, own: Register) -> Iterator[Register]:
-        """What the members' `own` results come to, in one of them."""
-        if self.is_alone:
-            yield own
-            return
+    def result(self, total: Total, own: Register) -> Iterator[Register]:
+        """It declares local memory, so it may not be inside any block."""
+        code = self.code
         code.line(f"local {scalars.register_type(total.dtype)} shared[{code.kernel.group_size}];")
         code.line(f"shared[item] = {own.text};")
         with code.block("for (uint span = size / 2; span > 0; span /= 2)"):
@@ -84,8 +75,18 @@ class Team(NamedTuple):
         with code.block("if (is_leader)"):
             yield Register("shared[item]", total.dtype)
 
-    def finish(self, code: Elements, count: int, cycles_per_result: float) -> Kernel:
-        if self.is_alone:
-            return code.finish(count, cycles_per_result)
-        code.kernel.groups = int(ceil_div(count * self.size, code.kernel.group_size))
-        return code.kernel
+    def finish(self, count: int, cycles_per_result: float) -> Kernel:
+        self.code.kernel.groups = int(ceil_div(count * self.size, self.code.kernel.group_size))
+        return self.code.kernel
+
+
+def team_for(code: Elements, results: int, terms: int, is_along_last: bool) -> Alone:
+    """Neighbours share a result if its terms are next to each other in memory, and else take a result each."""
+    if code.target.is_cpu:
+        return Alone(code)
+    group_size = code.target.group_size
+    neighbours = 1 if is_along_last else min(SECTOR, power_of_two_from(nominal(results)))
+    size = max(1, min(group_size // neighbours, power_of_two_from(terms // LEAST_STEPS)))
+    if varies(terms):  # the size is then an argument of the kernel
+        size = ir.Varying(size)
+    return Alone(code) if is_one(size) else Team(code, size, 1 if is_along_last else group_size // size)

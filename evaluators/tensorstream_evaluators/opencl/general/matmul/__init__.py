@@ -24,25 +24,27 @@ GROUPS_PER_UNIT = 2  # that fill one
 
 def parts_of(product: Product, value: ir.Value, target: Target) -> Parts | None:
     """How the sum is cut, unless it is whole for every batch."""
-    terms = size_of(product.summed)
-    count = max(1, min(ceil_div(terms, PART_TERMS), PARTS_BUDGET // value.size))
-    if target.is_cpu:
-        is_long = varies(terms) or terms > 2 * PART_TERMS
-        is_small = not varies(value.size) and value.size <= SMALL_RESULT
-        is_one_vector_axis = len(product.summed) == 1 and product.sums_in_lanes(target.width(value.dtype))
-        if not is_long or not is_small or is_one_vector_axis:
-            return None
-        whole = size_of(product.summed[:1])
-        length = ceil_div(whole, count)
-    else:
-        if not varies(terms) and terms <= SHORT_GPU_SUM:
-            return None
-        grid, whole = Grid.of(product, target), terms
-        filling = GROUPS_PER_UNIT * target.compute_units // math.prod(grid.tiles(product), start=size_of(product.batch))
-        is_whole = terms <= SHORT_GPU_SUM or not filling
-        length = whole if is_whole else max(LEAST_GPU_TERMS, ceil_div(whole, max(filling, count)))
-        length += -length % grid.depth
-    return Parts(ir.Varying(ceil_div(whole, length)), length, value.size)
+    count = max(1, min(ceil_div(size_of(product.summed), PART_TERMS), PARTS_BUDGET // value.size))
+    return (_cpu_parts if target.is_cpu else _gpu_parts)(product, value, count, target)
+
+
+def _cpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
+    terms, outermost = size_of(product.summed), size_of(product.summed[:1])
+    is_long = varies(terms) or terms > 2 * PART_TERMS
+    is_small = not varies(value.size) and value.size <= SMALL_RESULT
+    is_one_vector_axis = len(product.summed) == 1 and product.sums_in_lanes(target.width(value.dtype))
+    if not is_long or not is_small or is_one_vector_axis:
+        return None
+    return Parts.of(outermost, ceil_div(outermost, count), value)
+
+
+def _gpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
+    terms, grid = size_of(product.summed), Grid.of(product, target)
+    if terms <= SHORT_GPU_SUM:
+        return Parts.of(terms, terms, value) if varies(terms) else None
+    filling = GROUPS_PER_UNIT * target.compute_units // (size_of(product.batch) * math.prod(grid.tiles(product)))
+    length = max(LEAST_GPU_TERMS, ceil_div(terms, max(count, filling)))
+    return Parts.of(terms, length + -length % grid.depth, value)
 
 
 def multiply(product: Product, out: Stored, parts: Parts | None, target: Target) -> Kernel:

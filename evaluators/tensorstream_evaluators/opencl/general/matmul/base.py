@@ -8,7 +8,7 @@ from tensorstream_py import ir
 from ... import scalars
 from ...kernel import Stored, Target
 from ..loops import Loops
-from ..offsets import Offset, weighted
+from ..offsets import Offset, ceil_div, weighted
 from ..products import Axis, Product, size_of
 
 
@@ -21,6 +21,10 @@ class Parts(NamedTuple):
     total: int
     length: int
     stride: int
+
+    @staticmethod
+    def of(whole: int, length: int, result: ir.Value) -> "Parts":
+        return Parts(ir.Varying(ceil_div(whole, length)), length, result.size)
 
 
 class Places(NamedTuple):
