@@ -27,7 +27,7 @@ def schedule(widths, rows=1000, **changes):
 @pytest.mark.parametrize(
     ("widths", "changes", "reason"),
     [
-        ([2, 600, 600], {"is_cpu": False}, "its own 361200 sums"),
+        ([2, 600, 600], {"is_cpu": False}, "361200 weights are too many"),
         ([2, 20, 20], {"has_double": False}, "float64"),
         ([2], {}, "too little work"),
         ([784, 20, 20], {}, "to move 784 elements"),
@@ -45,6 +45,13 @@ def test_reasons_for_rows_in_no_region():
     x = ir.input_(np.float32, (ir.Varying(9), 3), "x")
     pairs = ir.Program((x,), (ir.dot(x, x, ir.Contraction((1,), (1,))),))
     assert tiles.schedule(pairs, Target(**CPU)).declined == ["9 rows: some value pairs each row with the others"]
+
+
+def test_a_gpu_declines_many_weights_though_none_is_trained():
+    x, w = ir.input_(np.float32, (ir.Varying(64), 1), "x"), ir.input_(np.float32, (600, 600), "w")
+    h = ir.dot(ir.apply("tanh", ir.dot(ir.broadcast(x, (x.shape[0], 600)), w, MATMUL)), w, MATMUL)
+    tiling = tiles.schedule(ir.Program((x, w), (ir.reduce("add", h, [1]),)), Target(**CPU | {"is_cpu": False}))
+    assert not tiling.regions and "360000 weights are too many" in tiling.declined[0]
 
 
 def test_a_larger_cache_takes_a_wider_network():

@@ -8,6 +8,8 @@ from tensorstream_py import ir
 from . import general
 from .kernel import Kernel, Region, Stored, Target
 
+INT_ELEMENTS = 1 << 30  # with fewer, an index that steps past the end still fits a GPU's faster 32 bits
+
 
 class Schedule:
     """The kernels of one stage do not depend on each other. `idle` ones are compiled, but only other sizes run them."""
@@ -15,7 +17,7 @@ class Schedule:
     def __init__(
         self, program: ir.Program, target: Target, regions: Sequence[Region] = (), notes: Sequence[str] = ()
     ) -> None:
-        if not target.is_cpu and all(value.size < 1 << 30 for value in program.values):
+        if not target.is_cpu and all(value.size < INT_ELEMENTS for value in program.values):
             target = dataclasses.replace(target, index_type="int")
         self._fusion = general.Fusion(program.outputs, regions, target)
         self.target, self.notes = target, list(notes)

@@ -92,13 +92,14 @@ class Cells:
 
     @property
     def weights(self) -> int:
-        """How many elements the shared operands of the dots have."""
-        return sum(weight.size for weight in {dot.args[1] for dot in self.dots})
+        """How many elements the shared operands of the dots have. A transposed one is not counted again."""
+        return sum({base_of(dot.args[1]): dot.args[1].size for dot in self.dots}.values())
 
     @property
     def streams(self) -> float:
-        """How many go through an average weight."""
-        return sum(dot.shape[0] * dot.args[1].size for dot in self.dots) / self.weights if self.dots else 1
+        """How many go through an average weight at a time."""
+        passes = sum(weight.size for weight in {dot.args[1] for dot in self.dots})
+        return sum(dot.shape[0] * dot.args[1].size for dot in self.dots) / passes if passes else 1
 
     def _row_shape(self, value: ir.Value) -> ir.Shape:
         return tuple(1 if axis == self._axes.get(value) else int(size) for axis, size in enumerate(value.shape))

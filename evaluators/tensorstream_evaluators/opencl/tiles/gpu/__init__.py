@@ -17,20 +17,21 @@ from . import elementwise, matmul, totals
 from .group import Group
 
 LANES = 16
-GROUP_SIZE = 256
 ACCUMULATORS = 32  # in the registers of a work-item
 WORKERS_PER_UNIT = 8
 MOST_WEIGHTS = 1 << 16  # every tile reads them all, and every worker has its own gradients of them
 MOST_TILE_BYTES = 1 << 20
+UNIT_BYTES = 4 << 20  # for the tiles and subtotals of the workers of one compute unit
 
 _CACHE_LINE = 128
+_SUBTOTAL_BYTES = 8  # at most
 
 
 class GpuTile(Tile):
     machine: Group
 
     def __init__(self, region: rows.Region, cells: Cells, target: Target) -> None:
-        kernel = Kernel("tiles", group_size=min(GROUP_SIZE, target.group_size), looks_up_late=True)
+        kernel = Kernel("tiles", group_size=target.group_size, looks_up_late=True)
         super().__init__(region, cells, target, Group(kernel, LANES, 1, ACCUMULATORS), sums_in_loops=False)
         self._phases = _phases(self.steps)
         self.memory = Memory(self.cell_arrays(self._phases))
@@ -38,13 +39,18 @@ class GpuTile(Tile):
     def reason_against(self) -> str | None:
         if self.memory.bytes > MOST_TILE_BYTES:
             return f"a tile would not stay in cache, at {self.size}"
-        if (weights := sum(total.value.size for total in self.cells.totals)) > MOST_WEIGHTS:
-            return f"every worker would hold its own {weights} sums"
+        if (weights := max(self._sums, self.cells.weights)) > MOST_WEIGHTS:
+            return f"{weights} weights are too many for every tile to go through"
         return None
+
+    @property
+    def _sums(self) -> int:
+        return sum(total.value.size for total in self.cells.totals)
 
     def kernels(self) -> list[Kernel]:
         group, stride = self.machine, aligned(self.memory.bytes, _CACHE_LINE)
-        workers = Varying(min(self.count, WORKERS_PER_UNIT * self.target.compute_units))
+        per_unit = max(1, min(WORKERS_PER_UNIT, UNIT_BYTES // (stride + _SUBTOTAL_BYTES * self._sums)))
+        workers = Varying(min(self.count, per_unit * self.target.compute_units))
         subtotals = {total: totals.Subtotals.of(total, workers) for total in self.cells.totals}
         own = self.begin(Scratch(np.dtype(np.uint8), workers * stride + _CACHE_LINE), stride, _CACHE_LINE, workers)
         # From a register, a compiler would work out the address of every array in advance, and run out of registers.
