@@ -102,7 +102,7 @@ class Dimensions:
             for (_, number), (_, other) in itertools.permutations(known, 2):
                 rivals[number].add(other)
 
-        batches, widths = self._of_batches(), self._of_state(kept)
+        batches, widths = self._of_batches(), self._of_weights(kept)
 
         def likelihood(number: int) -> tuple[bool, bool, bool, int]:
             size = sizes[number]
@@ -120,15 +120,21 @@ class Dimensions:
         found: set[int | None] = set()
         for value, numbers in self.of.items():
             if value.primitive is Primitive.SLICE:
-                found.update(new for old, new in zip(self.of[value.args[0]], numbers) if old in found - {None})
+                found |= {new for old, new in zip(self.of[value.args[0]], numbers) if old is not None and old in found}
             elif numbers and not value.args and isinstance(value.shape[0], Varying):
                 found.add(numbers[0])
         return found
 
-    def _of_state(self, kept: Iterable[Value]) -> set[int | None]:
-        """The dimensions of the inputs of which a new version is kept."""
-        inputs = {tuple(numbers) for value, numbers in self.of.items() if value.primitive is Primitive.INPUT}
-        return {number for value in kept if tuple(self.of[value]) in inputs for number in self.of[value]}
+    def _of_weights(self, kept: Iterable[Value]) -> set[int | None]:
+        """The dimensions along which a dot sums a variable: an input of which a new version is kept."""
+        updated = {tuple(self.of[value]) for value in kept}
+        return {
+            number
+            for value, pairs in self.combined.items()
+            if value.primitive is Primitive.DOT
+            and any(arg.primitive is Primitive.INPUT and tuple(self.of[arg]) in updated for arg in value.args)
+            for number, _ in pairs
+        }
 
     def _number(self, value: Value, axis: int, splits: bool) -> int | None:
         if value.shape[axis] <= 1:

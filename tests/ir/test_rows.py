@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from row_programs import MATMUL, OVER_ROWS, RandomProgram, assert_same
+from row_programs import MATMUL, MATMUL_BACK, OVER_ROWS, RandomProgram, assert_same
 
 from tensorstream_py import ir
 from tensorstream_py.ir import rows
@@ -72,12 +72,18 @@ def test_sources_of_equal_size_stay_apart_and_each_sums_its_own_terms(count):
 
 @pytest.mark.parametrize("is_sliced", [False, True], ids=["fed apart", "sliced from one feed"])
 def test_towers_that_share_weights_are_each_cut_along_their_batch(is_sliced):
-    whole, w = floats("x", ir.Varying(8 * 64), 3), floats("w", 3, 48)
+    whole, w, v = floats("x", ir.Varying(8 * 64), 3), floats("w", 3, 48), floats("v", 48, 3)
     towers = [ir.slice_axis(whole, 0, 64 * n, 64) if is_sliced else floats(n, 64, 3) for n in range(8)]
-    gradient = sum((ir.dot(x, ir.apply("sin", ir.dot(x, w, MATMUL)), OVER_ROWS) for x in towers), w)
-    inputs = (w, whole) if is_sliced else (w, *towers)
-    program = ir.Program(inputs, (gradient,)) if is_sliced else ir.Program(inputs, (), (gradient,))
+    hidden = [ir.apply("sin", ir.dot(x, w, MATMUL)) for x in towers]
+    updated = sum((ir.dot(h, ir.dot(h, v, MATMUL), OVER_ROWS) for h in hidden), v)
+    program = ir.Program((w, v, whole), (updated,)) if is_sliced else ir.Program((w, v, *towers), (), (updated,))
     assert [region.rows for region in rows.partition(program).regions] == [64] * 8
+
+
+def test_points_that_are_themselves_trained_are_the_rows():
+    z, w = floats("z", 1000, 2), floats("w", 2, 32)
+    updated = z - ir.dot(ir.apply("sin", ir.dot(z, w, MATMUL)), w, MATMUL_BACK)
+    assert [region.rows for region in rows.partition(ir.Program((z, w), (), (updated,))).regions] == [1000]
 
 
 def test_a_square_root_outside_the_mean_repeats_the_forward_pass_and_stores_no_rows():
