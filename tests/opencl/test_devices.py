@@ -59,6 +59,15 @@ def test_float64_is_refused_without_fp64():
         tf.Session(evaluator=evaluator).run(tf.sin(x, name="wave"), {x: [1.0]})
 
 
+def test_groups_shrink_to_what_a_kernel_allows(monkeypatch):
+    import pyopencl
+
+    monkeypatch.setattr(pyopencl.Kernel, "get_work_group_info", lambda *arguments: 100)
+    x, session = tf.placeholder(tf.float32, [None]), tf.Session(evaluator=opencl.create(schedule="gpu"))
+    total, feeds = tf.reduce_sum(x), {x: np.arange(1000)}
+    assert session.run(total, feeds) == 499_500 and "groups of 64," in session.explain(total, feeds)
+
+
 def test_starting_leaves_no_settings_behind_but_one(script):
     source = """
         import os, tensorstream_py as tf

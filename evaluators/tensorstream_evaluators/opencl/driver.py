@@ -10,13 +10,8 @@ import pyopencl as cl
 
 from tensorstream_py.evaluator import Device
 
-from . import environment, programs
+from . import environment, forks, programs
 from .kernel import Target
-
-FORKED = (
-    "OpenCL was in use before this process was forked, and drivers do not survive a fork. "
-    "Start processes with multiprocessing's 'spawn' method, or fork before the first Session is made."
-)
 
 _PROBE = """\
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void probe(global int *x) { x[1] = x[0] + 1; }"""
@@ -41,9 +36,9 @@ class Driver:
         self.is_cpu = bool(device.type & cl.device_type.CPU) and not device.type & cl.device_type.GPU
         self.description = f"{device.name.strip()} ({device.platform.name.strip()}, {device.driver_version.strip()})"
         self.shares_memory = False  # whether the host sees a buffer's bytes without mapping it; `problem` finds out
-        self.is_lost = False  # to a fork
         self.inline_program = functools.lru_cache(programs.PROGRAMS_KEPT)(self._inline_program)
         self._lock = threading.Lock()
+        forks.register(self)
 
     @functools.cached_property
     def context(self) -> cl.Context:
@@ -70,8 +65,8 @@ class Driver:
 
     def problem(self) -> str | None:
         """Why the device cannot be used. A driver may list a device for which it can build nothing."""
-        if self.is_lost:
-            return FORKED
+        if forks.is_lost:
+            return forks.EXPLANATION
         with self._lock:
             return self._problem
 
@@ -155,11 +150,9 @@ def preferred_order() -> list[int]:
 def _discover() -> list[Driver]:
     found: list[Driver] = []
     with environment.starting_drivers(), contextlib.suppress(cl.Error):  # the loader fails if there is no platform
-        for platform in cl.get_platforms():
+        for platform in dict.fromkeys(cl.get_platforms()):  # one that is registered twice is listed twice
             with contextlib.suppress(cl.Error):  # a driver whose hardware is gone
                 found += _drivers_of(platform.get_devices())
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=functools.partial(_lose, found))
     return sorted(found, key=lambda driver: not driver.device.type & cl.device_type.GPU)
 
 
@@ -170,9 +163,3 @@ def _drivers_of(devices: list[cl.Device]) -> list[Driver]:
     if not inline or not threaded:
         return list(map(Driver, devices))
     return [Driver(each, inline if each == threaded else None) for each in devices if each != inline]
-
-
-def _lose(found: list[Driver]) -> None:
-    """The drivers' threads stay with the parent, so the child would wait for ever for its first kernel."""
-    for driver in found:
-        driver.is_lost = True

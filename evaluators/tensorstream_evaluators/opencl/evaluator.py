@@ -9,7 +9,8 @@ from tensorstream_py.evaluator import Device
 
 from . import limits, tiles
 from .driver import Driver
-from .executable import OpenClExecutable
+from .executable import GroupTooLarge, OpenClExecutable
+from .kernel import Target
 from .memory import Memory, Resident
 from .schedule import Schedule
 
@@ -25,13 +26,20 @@ class OpenClEvaluator:
 
     def compile(self, program: ir.Program) -> OpenClExecutable:
         limits.check_values(program, self.device, self.target, self.memory)
+        return self._compile(program, self.target)
+
+    def _compile(self, program: ir.Program, target: Target) -> OpenClExecutable:
         tiling = tiles.Tiling(program, [], [])
         if self.schedule != "general":
-            tiling = tiles.schedule(program, self.target, always=self.schedule == "tiles")
+            tiling = tiles.schedule(program, target, always=self.schedule == "tiles")
         notes = [f"tiled: {region.description}" for region in tiling.regions]
         notes += [f"not tiled: {reason}" for reason in tiling.declined]
-        schedule = Schedule(tiling.program, self.target, tiling.regions, notes)
-        return OpenClExecutable(tiling.program, schedule, self.memory)
+        try:
+            return OpenClExecutable(
+                tiling.program, Schedule(tiling.program, target, tiling.regions, notes), self.memory
+            )
+        except GroupTooLarge:
+            return self._compile(program, dataclasses.replace(target, max_group_size=target.group_size // 2))
 
     def upload(self, array: np.ndarray) -> Resident:
         limits.check_size("an array", array.dtype, array.shape, self.memory.capacity)

@@ -10,7 +10,7 @@ import pyopencl as cl
 from tensorstream_py import ir
 from tensorstream_py.evaluator import Timing
 
-from . import limits
+from . import forks, limits
 from .allocation import Arenas, Place, bytes_of, place_temporaries
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored
 from .launches import FIRST_BUFFER_ARGUMENT, Launch, Launches
@@ -20,6 +20,10 @@ from .schedule import Schedule
 BINDINGS_KEPT = 8
 
 _ATTRIBUTE, _DEFAULT = itertools.repeat("address"), itertools.repeat(None)
+
+
+class GroupTooLarge(Exception):
+    """A kernel needs so many registers that the device cannot run as many work-items together as it otherwise does."""
 
 
 class _Binding(NamedTuple):
@@ -56,6 +60,7 @@ class OpenClExecutable:
         self._bindings: dict[tuple[int | None, ...], _Binding] = {}
         self._arguments: list[int] = []  # the serial numbers of the blocks that the kernels were last given
         self._allocate()
+        forks.register(self)
         with limits.using(memory):
             is_brief = self._launches.is_brief and schedule.stages
             inline = memory.driver.inline_program(self._launches.source) if is_brief else None
@@ -103,6 +108,9 @@ class OpenClExecutable:
 
     def _prepare(self, launch: Launch, program: cl.Program | None = None) -> _Started:
         kernel = cl.Kernel(program or self._memory.driver.programs.program(self._launches.source), launch.function)
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE, self._memory.driver.device
+        if launch.group_size > 1 and launch.group_size > kernel.get_work_group_info(*query):
+            raise GroupTooLarge
         kernel.set_arg(1, np.int64(launch.first))
         for slot in range(BUFFER_COUNT):
             kernel.set_arg(FIRST_BUFFER_ARGUMENT + slot, None)
@@ -110,7 +118,7 @@ class OpenClExecutable:
 
     def __call__(self, *inputs: np.ndarray | Resident) -> list[Any]:
         queue = self._queue
-        if self._memory.driver.is_lost:
+        if forks.is_lost:
             raise limits.lost()
         with self._memory.lock:
             try:

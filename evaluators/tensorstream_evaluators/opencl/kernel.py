@@ -45,7 +45,7 @@ class Target:
 
     @property
     def group_size(self) -> int:
-        """The work-items in a GPU's group: a power of two, few enough for any kernel's registers."""
+        """The work-items in a GPU's group: a power of two, few enough for most kernels' registers."""
         return min(256, 1 << (self.max_group_size.bit_length() - 1), 1 << ((self.local_bytes // 16).bit_length() - 1))
 
     def width(self, dtype: np.dtype[Any]) -> int:

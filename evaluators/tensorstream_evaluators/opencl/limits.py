@@ -11,7 +11,7 @@ import pyopencl as cl
 from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
-from .driver import FORKED
+from . import forks
 from .kernel import Stored, Target
 from .memory import Memory
 
@@ -79,13 +79,13 @@ def translated(error: Exception) -> errors.OpError:
 
 
 def lost() -> errors.UnavailableError:
-    return errors.UnavailableError(None, None, FORKED)
+    return errors.UnavailableError(None, None, forks.EXPLANATION)
 
 
 @contextlib.contextmanager
 def using(memory: Memory) -> Iterator[None]:
     """A turn at the device, with its errors translated."""
-    if memory.driver.is_lost:
+    if forks.is_lost:
         raise lost()
     try:
         with memory.lock:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from . import forks
 from .allocation import Arenas
 from .driver import Driver, aligned_bytes
 from .kernel import OFFSET_BITS
@@ -22,13 +23,14 @@ _serials = itertools.count(1)
 class Block:
     """A buffer. If the device shares the host's memory, NumPy reads and writes it in place."""
 
-    __slots__ = ("buffer", "host", "queue", "serial", "size")
+    __slots__ = ("__weakref__", "buffer", "host", "queue", "serial", "size")
 
     def __init__(self, queue: cl.CommandQueue, size: int, is_shared: bool) -> None:
         self.queue, self.size, self.serial = queue, size, next(_serials)
         self.host = aligned_bytes(size + SLACK) if is_shared else None
         flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.USE_HOST_PTR if is_shared else 0)
         self.buffer = cl.Buffer(queue.context, flags, size + SLACK, self.host)
+        forks.register(self)
 
     def write(self, offset: int, array: np.ndarray) -> None:
         if self.host is not None:
@@ -88,6 +90,7 @@ class Memory:
         self._is_shared = is_shared
         self._workspace: list[Block] = []
         self._spare: list[Block] = []
+        forks.register(self)
 
     def block(self, size: int) -> Block:
         return Block(self.queue, size, self._is_shared)
