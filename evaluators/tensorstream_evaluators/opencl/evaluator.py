@@ -34,10 +34,9 @@ class OpenClEvaluator:
             tiling = tiles.schedule(program, target, always=self.schedule == "tiles")
         notes = [f"tiled: {region.description}" for region in tiling.regions]
         notes += [f"not tiled: {reason}" for reason in tiling.declined]
+        schedule = Schedule(tiling.program, target, tiling.regions, notes)
         try:
-            return OpenClExecutable(
-                tiling.program, Schedule(tiling.program, target, tiling.regions, notes), self.memory
-            )
+            return OpenClExecutable(tiling.program, schedule, self.memory)
         except GroupTooLarge:
             return self._compile(program, dataclasses.replace(target, max_group_size=target.group_size // 2))
 

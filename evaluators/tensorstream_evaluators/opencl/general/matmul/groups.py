@@ -68,7 +68,7 @@ class Grid(NamedTuple):
 
 
 class _Operand(NamedTuple):
-    name: str
+    name: str  # "a" or "b", in the text as in a `Product`, an `Axis` and `Places`
     side: Side
     free: Sequence[Axis]
     start: Offset  # of the tile, along those axes
@@ -119,21 +119,15 @@ class GpuMultiplier(Multiplier):
 
     def _operand(self, name: str, side: Side, free: Sequence[Axis], tile: Offset, coordinate: str) -> _Operand:
         """Neighbouring work-items fetch along whichever axis is closer together in memory."""
-        depth, summed = self.grid.depth, self.product.summed
-        self.line(
-            f"local {scalars.register_type(self.dtype, side.quad)} {name}[{depth}][{side.length // side.quad + 1}];"
-        )
-        along_terms = not free or (summed and getattr(summed[-1], name) == 1)
-        count = depth * side.length
-        numbers = [f"(item % {count} + {first})" for first in range(0, count, self.kernel.group_size)]
-        shares = [
-            (f"{n} % {depth}", f"({n} / {depth})")
-            if along_terms
-            else (f"{n} / {side.length}", f"({n} % {side.length})")
-            for n in numbers
-        ]
+        depth, length, summed = self.grid.depth, side.length, self.product.summed
+        self.line(f"local {scalars.register_type(self.dtype, side.quad)} {name}[{depth}][{length // side.quad + 1}];")
+        numbers = [f"(item % {depth * length} + {first})" for first in range(0, depth * length, self.kernel.group_size)]
+        if not free or (summed and getattr(summed[-1], name) == 1):
+            shares = [(f"{n} % {depth}", f"({n} / {depth})") for n in numbers]
+        else:
+            shares = [(f"{n} / {length}", f"({n} % {length})") for n in numbers]
         fetched = [self.register("0", self.dtype) for _ in shares]
-        return _Operand(name, side, free, tile * side.length, coordinate, shares, fetched)
+        return _Operand(name, side, free, tile * length, coordinate, shares, fetched)
 
     def _fetch(self, operand: _Operand, places: Places, term: str) -> None:
         """Past the last term there are zeros. Past the last row or column it repeats, for results that are dropped."""
@@ -163,9 +157,7 @@ class GpuMultiplier(Multiplier):
     @contextlib.contextmanager
     def _inside(self, places: Places, operand: _Operand, number: int) -> Iterator[Places]:
         """The place of this work-item's row or column with this `number`, if the result has it."""
-        index, size = (
-            f"{self.text(operand.start + number * operand.side.items)} + {operand.coordinate}",
-            size_of(operand.free),
-        )
+        index = f"{self.text(operand.start + number * operand.side.items)} + {operand.coordinate}"
+        size = size_of(operand.free)
         with self.block(f"if ({index} < {self.number(size)})"):
             yield self.at(places, self.counter(index, size), operand.free)
