@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyopencl as cl
@@ -109,7 +109,7 @@ class OpenClExecutable:
     def _prepare(self, launch: Launch, program: cl.Program | None = None) -> _Started:
         kernel = cl.Kernel(program or self._memory.driver.programs.program(self._launches.source), launch.function)
         query = cl.kernel_work_group_info.WORK_GROUP_SIZE, self._memory.driver.device
-        if launch.group_size > 1 and launch.group_size > kernel.get_work_group_info(*query):
+        if launch.group_size > 1 and launch.group_size > cast(int, kernel.get_work_group_info(*query)):
             raise GroupTooLarge
         kernel.set_arg(1, np.int64(launch.first))
         for slot in range(BUFFER_COUNT):
