@@ -9,6 +9,7 @@ import pytest
 
 import tensorstream_py as tf
 from tensorstream_evaluators import opencl
+from tensorstream_evaluators.opencl import environment
 
 pytestmark = pytest.mark.opencl
 
@@ -77,6 +78,24 @@ def test_starting_leaves_no_settings_behind_but_one(script):
         print({name for name, _ in os.environ.items() ^ before.items()} - {"POCL_WORK_GROUP_SPECIALIZATION"})
     """
     assert script(source) == "set()"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="threads are bound on Linux only")
+@pytest.mark.parametrize(
+    ("cores", "variables", "expected"),
+    [
+        ({0, 1}, {}, "1"),
+        ({1}, {}, None),
+        ({0, 1}, {"POCL_MAX_PTHREAD_COUNT": "1"}, None),
+        ({0, 1}, {"POCL_AFFINITY": "0"}, "0"),
+    ],
+)
+def test_threads_are_bound_only_in_a_process_that_has_every_core(monkeypatch, cores, variables, expected):
+    monkeypatch.setattr(os, "environ", dict(variables))
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: cores)
+    with environment.starting_drivers():
+        assert os.environ.get("POCL_AFFINITY") == expected
 
 
 @pytest.mark.parametrize("size", [3, 300_000], ids=["inline", "on workers"])

@@ -15,6 +15,8 @@ import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+_THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
+
 _import_lock = threading.Lock()
 
 
@@ -40,8 +42,18 @@ def starting_drivers() -> Iterator[None]:
     # "basic" runs kernels in the calling thread. Naming any device hides the others, such as a GPU that PoCL drives.
     if "POCL_DEVICES" not in os.environ and not glob.glob("/dev/nvidia*") and not glob.glob("/dev/dri/render*"):
         settings["POCL_DEVICES"] = "pthread basic"
+    # Linux often wakes two of PoCL's threads on one core, and a short step is over before it moves either.
+    if "POCL_AFFINITY" not in os.environ and _has_every_core():
+        settings["POCL_AFFINITY"] = "1"
     with _variables(settings):
         yield
+
+
+def _has_every_core() -> bool:
+    """PoCL binds its nth thread to the nth core, so processes that each have a few would all get the same ones."""
+    if not hasattr(os, "sched_getaffinity") or any(name in os.environ for name in _THREAD_LIMITS):
+        return False
+    return os.sched_getaffinity(0) == set(range(os.cpu_count() or 0))
 
 
 @contextlib.contextmanager
