@@ -59,7 +59,9 @@ def test_missing_files_are_named_with_their_place(folder):
         input_data.read_data_sets(folder)
 
 
-@pytest.mark.parametrize("contents", [b"", b"<html>", idx(LABELS)[:-1], idx(IMAGES), gzip.compress(idx(LABELS))[:-9]])
+@pytest.mark.parametrize(
+    "contents", [b"", b"<html>", idx(LABELS)[:-1], idx(IMAGES), gzip.compress(idx(LABELS), mtime=0)[:-9]]
+)
 def test_a_damaged_file_is_named(folder, contents):
     (folder / "train-labels-idx1-ubyte").write_bytes(contents)
     with pytest.raises(tf.errors.DataLossError, match="train-labels-idx1-ubyte is not"):
