@@ -43,6 +43,17 @@ def test_padding_whose_margin_ends_inside_a_vector_while_its_pixels_fill_theirs(
     check(general, ir.Program((x, kernel), (product,)), [builder.arrays[x], builder.arrays[kernel]])
 
 
+@pytest.mark.parametrize(
+    "dtype", ["float16", *(pytest.param(dtype, marks=pytest.mark.slow) for dtype in DTYPES[1:])], ids=str
+)
+def test_vectors_need_no_alignment(general, dtype):
+    builder = Builder(0)
+    x = builder.given(builder.array((5, 37), np.dtype(dtype)))
+    pieces = [ir.slice_axis(x, 1, start, 33) for start in (1, 3)]
+    extreme = ir.reduce("or" if x.dtype == bool else "min", x, [0])
+    check(general, ir.Program((x,), (ir.concat(pieces, 1), extreme)), [builder.arrays[x]])
+
+
 def edge_values(dtype):
     if dtype.kind == "b":
         return np.array([False, True])

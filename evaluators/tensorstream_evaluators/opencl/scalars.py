@@ -75,11 +75,13 @@ def pack(scalars: Sequence[str], dtype: DType) -> str:
 
 def load(pointer: str, index: str, dtype: DType, width: int, helpers: Helpers, space: str = "global") -> str:
     """The `width` elements from `pointer[index]` on. They need no alignment."""
-    if dtype == np.float16:
-        return f"vload_half{_suffix(width)}(0, {pointer} + ({index}))"
+    if width == 1 and dtype == np.float16:
+        return f"vload_half(0, {pointer} + ({index}))"
     if width == 1:
         return f"({pointer}[{index}] != 0)" if dtype.kind == "b" else f"{pointer}[{index}]"
     vector = f"(*({space} const {_unaligned(dtype, width, helpers)} *)({pointer} + ({index})))"
+    if dtype == np.float16:
+        return _from_half_bits(vector, width, helpers)
     return f"(convert_int{width}({vector}) != 0)" if dtype.kind == "b" else vector
 
 
@@ -87,10 +89,12 @@ def store(
     pointer: str, index: str, register: str, dtype: DType, width: int, helpers: Helpers, space: str = "global"
 ) -> str:
     """The statement that `load` undoes."""
-    if dtype == np.float16:
-        return f"vstore_half{_suffix(width)}_rte({register}, 0, {pointer} + ({index}));"
+    if width == 1 and dtype == np.float16:
+        return f"vstore_half_rte({register}, 0, {pointer} + ({index}));"
     if width == 1:
         return f"{pointer}[{index}] = {register};"
+    if dtype == np.float16:
+        register = _to_half_bits(register, "float", width, helpers)
     if dtype.kind == "b":
         register = f"convert_uchar{width}(-({register}))"
     return f"*({space} {_unaligned(dtype, width, helpers)} *)({pointer} + ({index})) = {register};"
@@ -134,8 +138,11 @@ def fold(function: str, vector: str, dtype: DType, width: int, helpers: Helpers)
 
 
 def _unaligned(dtype: DType, width: int, helpers: Helpers) -> str:
-    """A vector type that any element may start. PoCL's `vloadn` can fall apart into scalar loads."""
-    vector = f"{stored_type(dtype)}{width}"
+    """A vector type that any element may start.
+
+    PoCL's `vloadn` can fall apart into scalar loads, and its `vload_halfn` crashes unless the whole vector is aligned.
+    """
+    vector = f"{'ushort' if dtype == np.float16 else stored_type(dtype)}{width}"
     helpers[f"loose_{vector}"] = f"typedef {vector} __attribute__((aligned({dtype.itemsize}))) loose_{vector};"
     return f"loose_{vector}"
 
@@ -194,13 +201,22 @@ def _call(name: str, kind: str, operands: Sequence[str], body: str, helpers: Hel
 
 
 def _rounded_to_half(x: str, source: str, width: int, helpers: Helpers) -> str:
+    return _from_half_bits(_to_half_bits(x, source, width, helpers), width, helpers)
+
+
+def _to_half_bits(x: str, source: str, width: int, helpers: Helpers) -> str:
     n = _suffix(width)
-    name = f"half_of_{source}{n}"
-    helpers[name] = (
-        f"static float{n} {name}({source}{n} x) {{\n  ushort{n} bits;\n"
-        f"  vstore_half{n}_rte(x, 0, (private half *)&bits);\n  return vload_half{n}(0, (private half *)&bits);\n}}"
-    )
+    name = f"half_bits_of_{source}{n}"
+    body = f"ushort{n} bits; vstore_half{n}_rte(x, 0, (private half *)&bits); return bits;"
+    helpers[name] = f"static ushort{n} {name}({source}{n} x) {{ {body} }}"
     return f"{name}({x})"
+
+
+def _from_half_bits(bits: str, width: int, helpers: Helpers) -> str:
+    n = _suffix(width)
+    name = f"float{n}_of_half_bits"
+    helpers[name] = f"static float{n} {name}(ushort{n} bits) {{ return vload_half{n}(0, (private half *)&bits); }}"
+    return f"{name}({bits})"
 
 
 def _float_function(function: str, operands: Sequence[str], kind: str, helpers: Helpers) -> str:
