@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +26,7 @@ class Machine:
     # Without the second, clang splits each AVX-512 vector in two, and the accumulators no longer fit in the registers.
     attributes: ClassVar[str] = "noinline, min_vector_width(512)"
     index_type: ClassVar[str] = "long"
+    read_only: ClassVar[str] = "const "
 
     def vector(self, dtype: DType) -> str:
         return scalars.register_type(dtype, self.width)
@@ -72,14 +73,6 @@ class Function(Body):
         header = f"for ({self._machine.index_type} {index} = {start}; {index} < {end}; {index} += {step})"
         pragma = f"unroll {unroll}" if unroll > 1 else "nounroll"
         return self.block(f'_Pragma("{pragma}") {header}')
-
-    @contextlib.contextmanager
-    def nest(self, sizes: Mapping[str, int]) -> Iterator[None]:
-        """A loop for each index."""
-        with contextlib.ExitStack() as loops:
-            for index, size in sizes.items():
-                loops.enter_context(self.loop(index, size))
-            yield
 
     def call(self) -> str:
         """Define the function, and return the statement that calls it."""

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
@@ -97,8 +97,12 @@ class Writer:
                 for writes in after[cell]:
                     self._write(writes)
 
-    def _nest(self, axes: Iterable[int]) -> contextlib.AbstractContextManager:
-        return self.function.nest({self.indices[axis]: self.body.shape[axis] for axis in axes})
+    @contextlib.contextmanager
+    def _nest(self, axes: Iterable[int]) -> Iterator[None]:
+        with contextlib.ExitStack() as nest:
+            for axis in axes:
+                nest.enter_context(self.function.loop(self.indices[axis], self.body.shape[axis]))
+            yield
 
     def _initialize(self, write: Write, axes: list[int]) -> None:
         array = write.place.array

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from tensorstream_py import ir
 from tensorstream_py.ir import rows
 
+from ..general.offsets import ceil_div
 from ..kernel import Kernel, Scratch, Target
 from . import loops, steps
 from .cells import Cells, Output, Total
@@ -26,7 +27,7 @@ class Tile(abc.ABC):
         self, region: rows.Region, cells: Cells, target: Target, machine: Machine, sums_in_loops: bool
     ) -> None:
         self.region, self.cells, self.target, self.machine = region, cells, target, machine
-        self.count = -(-region.rows // machine.lanes)  # of tiles
+        self.count = ceil_div(region.rows, machine.lanes)  # of tiles
         self.steps: list[Step] = [
             loops.Body(step) if isinstance(step, steps.Loop) else step
             for step in steps.order(cells, sums_in_loops)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from tensorstream_py import ir
 
-from ... import scalars
 from ..code import Function, Machine, affine
 from ..memory import Memory
-from ..places import base_of, place_of
-from ..streams import Run, split, stream_offsets
+from ..places import place_of
+from ..streams import Run, split, stacks
 
 L1_BYTES = 32 << 10
 _MOST_STREAMS = 6  # each takes two of the processor's 16 address registers
@@ -34,26 +33,17 @@ def best_blocks(height: int, width: int, registers: int, tallest: int) -> tuple[
 
 
 def emit(machine: Machine, memory: Memory, dots: Sequence[ir.Value]) -> Iterator[str]:
-    weight = dots[0].args[1]
-    sources, targets = (stream_offsets(machine, memory, cells) for cells in ([dot.args[0] for dot in dots], dots))
+    weight, count = dots[0].args[1], sum(dot.shape[0] for dot in dots)
     # Each block reads its streams from end to end, so they should stay in the L1 cache.
     fitting = L1_BYTES // (weight.shape[0] * machine.vector_bytes(weight.dtype))
-    stacks, _ = best_blocks(len(sources), weight.shape[1], machine.registers, min(max(fitting, 3), _MOST_STREAMS))
-    for run in stacks:
-        for first in range(run.start, run.end, run.size):
-            stack = slice(first, first + run.size)
-            yield _multiply(machine, weight, sources[stack], targets[stack])
+    runs, _ = best_blocks(count, weight.shape[1], machine.registers, min(max(fitting, 3), _MOST_STREAMS))
+    for function, size in stacks(machine, memory, dots, runs):
+        yield _multiply(machine, function, weight, range(size))
 
 
-def _multiply(machine: Machine, weight: ir.Value, sources: Sequence[int], targets: Sequence[int]) -> str:
-    function, vector = Function(machine, "matmul"), machine.vector(weight.dtype)
-    place, streams = place_of(weight), range(len(sources))
-    address = f"{machine.kernel.read(base_of(weight).attr.value)} + {place.offset}"
-    function.pointer(f"const {scalars.stored_type(weight.dtype)}", "w", address)
-    for s in streams:
-        function.pointer(f"const {vector}", f"x{s}", f"tile + {sources[s]}")
-        function.pointer(vector, f"y{s}", f"tile + {targets[s]}")
-    for run in split(weight.shape[1], (machine.registers - 1) // len(sources) - 1):
+def _multiply(machine: Machine, function: Function, weight: ir.Value, streams: range) -> str:
+    place, vector = place_of(weight), machine.vector(weight.dtype)
+    for run in split(weight.shape[1], (machine.registers - 1) // len(streams) - 1):
         block = list(itertools.product(range(run.size), streams))
         with function.loop("j", run.end, run.start, run.size):
             function.line(f"{vector} {', '.join(f'sum{b}_{s} = 0' for b, s in block)};")

@@ -3,7 +3,9 @@
 import contextlib
 from dataclasses import dataclass
 
+from ...general.offsets import ceil_div
 from ..code import Function, Machine
+from ..memory import aligned
 
 WARP = 32  # work-items that run in lockstep, on most GPUs
 
@@ -16,6 +18,7 @@ class Group(Machine):
 
     attributes = "noinline"
     index_type = "int"
+    read_only = ""  # a GPU may read what is `const` through a cache that misses other work-items' writes
 
     @property
     def size(self) -> int:
@@ -24,11 +27,11 @@ class Group(Machine):
     def share(self, function: Function, jobs: int) -> contextlib.AbstractContextManager:
         """A loop of `job` over this work-item's part of `range(jobs)`. Those that are idle get the first."""
         function.parameter("uint", "first", f"(get_local_id(0) + {-self.busy % self.size}) % {self.size}")
-        self.busy += jobs + -jobs % WARP
+        self.busy += aligned(jobs, WARP)
         return function.block(f'_Pragma("nounroll") for (uint job = first; job < {jobs}; job += {self.size})')
 
     def rounds(self, jobs: int) -> int:
-        return -(-jobs // self.size)
+        return ceil_div(jobs, self.size)
 
     def barrier(self) -> None:
         self.kernel.line("barrier(CLK_GLOBAL_MEM_FENCE);")

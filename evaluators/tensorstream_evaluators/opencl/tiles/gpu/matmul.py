@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from tensorstream_py import ir
 
-from ... import scalars
+from ...general.offsets import ceil_div
 from ..code import Function
 from ..memory import Memory
-from ..places import base_of, place_of
-from ..streams import split, stream_offsets
+from ..places import place_of
+from ..streams import split, stacks
 from .group import Group, block_cycles
 
 MOST_STREAMS = 8
@@ -17,27 +17,18 @@ UNROLLED_TERMS = 8  # so that many loads are under way at once
 
 
 def emit(group: Group, memory: Memory, dots: Sequence[ir.Value]) -> Iterator[str]:
-    sources, targets = (stream_offsets(group, memory, cells) for cells in ([dot.args[0] for dot in dots], dots))
-    for run in split(len(sources), MOST_STREAMS):
-        for first in range(run.start, run.end, run.size):
-            stack = slice(first, first + run.size)
-            yield _multiply(group, dots[0].args[1], sources[stack], targets[stack])
+    for function, size in stacks(group, memory, dots, split(sum(dot.shape[0] for dot in dots), MOST_STREAMS)):
+        yield _multiply(group, function, dots[0].args[1], range(size))
 
 
-def _multiply(group: Group, weight: ir.Value, sources: Sequence[int], targets: Sequence[int]) -> str:
-    function, kind, lanes = Function(group, "matmul"), group.vector(weight.dtype), group.lanes
-    (terms, columns), place, streams = weight.shape, place_of(weight), range(len(sources))
-    address = f"{group.kernel.read(base_of(weight).attr.value)} + {place.offset}"
-    function.pointer(f"const {scalars.stored_type(weight.dtype)}", "w", address)
-    for s in streams:
-        function.pointer(kind, f"x{s}", f"tile + {sources[s]}")
-        function.pointer(kind, f"y{s}", f"tile + {targets[s]}")
+def _multiply(group: Group, function: Function, weight: ir.Value, streams: range) -> str:
+    (terms, columns), place, kind, lanes = weight.shape, place_of(weight), group.vector(weight.dtype), group.lanes
 
     def cycles(width: int) -> float:
-        return group.rounds(lanes * -(-columns // width)) * block_cycles(len(streams), width)
+        return group.rounds(lanes * ceil_div(columns, width)) * block_cycles(len(streams), width)
 
     width = min(range(1, group.registers // len(streams) + 1), key=cycles)
-    apart, block = -(-columns // width), list(itertools.product(range(width), streams))
+    apart, block = ceil_div(columns, width), list(itertools.product(range(width), streams))
     with group.share(function, lanes * apart):
         function.line(f"const int lane = job % {lanes}, j = job / {lanes};")
         for c in range(width):

@@ -8,6 +8,7 @@ import numpy as np
 from tensorstream_py import ir
 
 from ... import scalars
+from ...general.offsets import ceil_div
 from ...kernel import Scratch
 from ..cells import Total
 from ..code import Function
@@ -83,10 +84,10 @@ class _Writer:
         k, m = (factor.shape[1] for factor in self.total.products[0])
 
         def cycles(block: tuple[int, ...]) -> float:
-            return group.rounds(-(-k // block[0]) * -(-m // block[1])) * block_cycles(*block)
+            return group.rounds(ceil_div(k, block[0]) * ceil_div(m, block[1])) * block_cycles(*block)
 
         height, width = min(itertools.product(range(1, 5), repeat=2), key=cycles)
-        down, across = -(-k // height), -(-m // width)
+        down, across = ceil_div(k, height), ceil_div(m, width)
         block = list(itertools.product(range(height), range(width)))
         with group.share(function, down * across):
             function.line(f"const int i = job / {across}, j = job % {across};")
