@@ -29,7 +29,10 @@ class Multiple(NamedTuple):
 
 
 class Proportions:
-    """`of` has what each value is. `influences` gives what each does."""
+    """`of[v]` writes the value v as a number times an expression.
+
+    `influences()[v]` does the same for the outputs' sensitivity to v.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program = program

@@ -1,6 +1,5 @@
 """A compiled program, and the work that each call of it takes."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
@@ -19,7 +18,15 @@ from .schedule import Schedule
 
 BINDINGS_KEPT = 8
 
-_ATTRIBUTE, _DEFAULT = itertools.repeat("address"), itertools.repeat(None)
+
+def _argument_index(slot: int) -> int:
+    """Which of a kernel's arguments takes a block. Slot 0 holds the table, and the others hold the buffers."""
+    return 0 if slot == 0 else FIRST_BUFFER_ARGUMENT + slot - 1
+
+
+def _addresses(inputs: Sequence[Any]) -> tuple[Any, ...]:
+    """Where each resident lies, and None for each array."""
+    return tuple([getattr(each, "address", None) for each in inputs])
 
 
 class GroupTooLarge(Exception):
@@ -139,7 +146,7 @@ class OpenClExecutable:
     def _load(self, inputs: Sequence[Any], started: list[_Started]) -> tuple[list[Lease], list[Block]]:
         """Write the feeds and set the kernels' arguments. Gives the kept blocks, then those and the workspace."""
         memory = self._memory
-        binding = self._bindings.get(tuple(map(getattr, inputs, _ATTRIBUTE, _DEFAULT))) or self._bind(inputs)
+        binding = self._bindings.get(_addresses(inputs)) or self._bind(inputs)
         workspace = memory.workspace(binding.workspace)
         for number, arena, offset in binding.feeds:
             workspace[arena].write(offset, inputs[number])
@@ -149,14 +156,17 @@ class OpenClExecutable:
         blocks = [lease.block for lease in leases] + workspace
         arguments = [binding.table, *self._constant_blocks, *blocks]
         arguments += [inputs[number].lease.block for number in binding.holders]
-        before, self._arguments = self._arguments, []
+        before, self._arguments = self._arguments, []  # if setting one fails, the next call sets them all
         for slot, block in enumerate(arguments):
             if slot >= len(before) or block.serial != before[slot]:
+                index = _argument_index(slot)
                 for kernel, _, _ in started:
-                    kernel.set_arg(slot and slot - 1 + FIRST_BUFFER_ARGUMENT, block.buffer)
-        for slot in range(len(arguments), len(before) or BUFFER_COUNT + 1):  # a driver may look at a released buffer
+                    kernel.set_arg(index, block.buffer)
+        # A driver may look at a buffer that has been released, so the slots that are no longer used are cleared.
+        slots_in_use = len(before) if before else 1 + BUFFER_COUNT
+        for slot in range(len(arguments), slots_in_use):
             for kernel, _, _ in started:
-                kernel.set_arg(slot - 1 + FIRST_BUFFER_ARGUMENT, None)
+                kernel.set_arg(_argument_index(slot), None)
         self._arguments = [block.serial for block in arguments]
         return leases, blocks
 
@@ -184,7 +194,7 @@ class OpenClExecutable:
         binding.table.write(0, table)
         if len(self._bindings) >= BINDINGS_KEPT:
             self._bindings.clear()
-        self._bindings[tuple(map(getattr, inputs, _ATTRIBUTE, _DEFAULT))] = binding
+        self._bindings[_addresses(inputs)] = binding
         return binding
 
     def _residents(self, inputs: Sequence[Any], leases: list[Lease]) -> list[Resident]:
