@@ -57,20 +57,20 @@ def _padded(size: int) -> int:
 def place_temporaries(
     schedule: Schedule, arenas: Arenas, fetched: Collection[Stored], elsewhere: Collection[Stored]
 ) -> dict[Stored, Place]:
-    """Places for all that kernels write, bar what is `elsewhere`. Only the `fetched` outlast their last stage."""
+    """Places for all that kernels write, bar what is `elsewhere`. Only the `fetched` outlast their last wave."""
     born: dict[int, list[Stored]] = collections.defaultdict(list)
-    last_stage: dict[Stored, int] = {}
-    for number, stage in enumerate(schedule.stages):
-        for kernel in stage:
+    last_wave: dict[Stored, int] = {}
+    for number, wave in enumerate(schedule.waves):
+        for kernel in wave:
             born[number] += [stored for stored in kernel.writes if stored not in elsewhere]
-            last_stage |= dict.fromkeys(map(schedule.home, [*kernel.reads, *kernel.writes]), number)
+            last_wave |= dict.fromkeys(map(schedule.home, [*kernel.reads, *kernel.writes]), number)
     places: dict[Stored, Place] = {}
     dying: dict[int, list[Stored]] = collections.defaultdict(list)
-    for number in range(len(schedule.stages)):
+    for number in range(len(schedule.waves)):
         for stored in sorted(born[number], key=bytes_of, reverse=True):
             if stored not in places:
                 places[stored] = arenas.take(bytes_of(stored))
-                dying[last_stage[stored]] += [] if stored in fetched else [stored]
+                dying[last_wave[stored]] += [] if stored in fetched else [stored]
         for stored in dying.pop(number, []):
             arenas.give_back(places[stored], bytes_of(stored))
     return places

@@ -61,7 +61,7 @@ class OpenClExecutable:
 
     def __init__(self, program: ir.Program, schedule: Schedule, memory: Memory) -> None:
         self._program, self._schedule, self._memory = program, schedule, memory
-        self._launches = Launches(schedule.stages, schedule.idle, schedule.target)
+        self._launches = Launches(schedule.waves, schedule.idle, schedule.target)
         self._input_numbers = {value: number for number, value in enumerate(program.inputs)}
         self._entries = [entry if isinstance(entry, int) else schedule.home(entry) for entry in self._launches.table]
         self._bindings: dict[tuple[int | None, ...], _Binding] = {}
@@ -69,7 +69,7 @@ class OpenClExecutable:
         self._allocate()
         forks.register(self)
         with limits.using(memory):
-            is_brief = self._launches.is_brief and schedule.stages
+            is_brief = self._launches.is_brief and schedule.waves
             inline = memory.driver.inline_program(self._launches.source) if is_brief else None
             self._queue = memory.inline_queue if inline else memory.queue
             self._started = [self._prepare(launch, inline) for launch in self._launches.together]
@@ -80,7 +80,7 @@ class OpenClExecutable:
     def _allocate(self) -> None:
         program, memory, home = self._program, self._memory, self._schedule.home
         used = dict.fromkeys(entry for entry in self._entries if not isinstance(entry, int))
-        written = {stored for stage in self._schedule.stages for kernel in stage for stored in kernel.writes}
+        written = {stored for wave in self._schedule.waves for kernel in wave for stored in kernel.writes}
         for stored in [*used, *program.outputs]:
             limits.check_stored(program, stored, memory)
         self._constants, self._kept, self._temporaries = (Arenas(memory.capacity) for _ in range(3))
@@ -239,14 +239,14 @@ class OpenClExecutable:
         return tuple(dict.fromkeys(labels[value] for value in kernel.computes if value in labels))
 
     def explain(self) -> str:
-        stages, launches = self._schedule.stages, self._launches
-        lines = [f"{sum(map(len, stages))} kernels in {len(stages)} stages and {len(launches.together)} launches"]
+        waves, launches = self._schedule.waves, self._launches
+        lines = [f"{sum(map(len, waves))} kernels in {len(waves)} waves and {len(launches.together)} launches"]
         lines += [f"{limits.amount(sum(self._temporaries.sizes))} of temporary memory", *self._schedule.notes]
-        for number, stage in enumerate(stages):
-            for kernel in stage:
+        for number, wave in enumerate(waves):
+            for kernel in wave:
                 results = ", ".join(f"{x.dtype}{list(x.shape)}" for x in kernel.writes if isinstance(x, ir.Value))
                 ops = [name if name.isprintable() else repr(name) for name in self._labels(kernel)]
                 named = f"; for {', '.join(ops[:8])}{' and more' * (len(ops) > 8)}" if ops else ""
                 size = f"{kernel.groups} groups of {kernel.group_size}"
-                lines.append(f"stage {number}: {launches.name(kernel)}, {size}, writes {results or 'scratch'}{named}")
-        return "\n".join([*lines, "", launches.source] if stages else lines)
+                lines.append(f"wave {number}: {launches.name(kernel)}, {size}, writes {results or 'scratch'}{named}")
+        return "\n".join([*lines, "", launches.source] if waves else lines)

@@ -1,6 +1,6 @@
-"""The source of a whole program, and the launches that run its stages.
+"""The source of a whole program, and the launches that run its waves.
 
-A GPU gets one launch for all the kernels of a stage that have the same text. A CPU gets one launch for many stages:
+A GPU gets one launch for all the kernels of a wave that have the same text. A CPU gets one launch for many waves:
 waking a thread costs more than most kernels do, so its threads stay awake, and claim work-groups from a shared count.
 """
 
@@ -96,11 +96,11 @@ class Launch(NamedTuple):
 class Launches:
     """`table` has all that the source leaves out, with arrays in place of their addresses."""
 
-    def __init__(self, stages: Sequence[Sequence[Kernel]], idle: Iterable[Kernel], target: Target) -> None:
+    def __init__(self, waves: Sequence[Sequence[Kernel]], idle: Iterable[Kernel], target: Target) -> None:
         self._target = target
-        kernels = list(itertools.chain(*stages))
+        kernels = list(itertools.chain(*waves))
         keys = {kernel: (kernel.name, kernel.group_size, kernel.body) for kernel in [*kernels, *idle]}
-        # Sorted, because the stage of a kernel may depend on the size of the batch.
+        # Sorted, because the wave of a kernel may depend on the size of the batch.
         numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
         self._numbers = {kernel: numbers[key] for kernel, key in keys.items()}
         self.source = self._source(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
@@ -110,7 +110,7 @@ class Launches:
         for kernel in kernels:
             self._starts[kernel] = len(self.table)
             self.table += kernel.table
-        batches = self._cpu_batches(stages) if target.is_cpu else self._gpu_batches(stages)
+        batches = self._cpu_batches(waves) if target.is_cpu else self._gpu_batches(waves)
         self.together = [self._launch(batch) for batch in batches]
         self.apart = [self._launch([[kernel]]) for kernel in kernels]
 
@@ -138,28 +138,28 @@ class Launches:
             texts.append(_CPU_KERNEL.format(cases=cases, **common))
         return "\n\n".join([_PRELUDE, *helpers.values(), *texts]) + "\n"
 
-    def _cpu_batches(self, stages: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
+    def _cpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
         batches: list[list[Sequence[Kernel]]] = []
         cycles = LAUNCH_CYCLES
-        for stage in stages:
+        for wave in waves:
             if cycles >= LAUNCH_CYCLES:
                 batches.append([])
                 cycles = 0
-            batches[-1].append(stage)
-            cycles += _cycles(stage)
+            batches[-1].append(wave)
+            cycles += _cycles(wave)
         return batches
 
-    def _gpu_batches(self, stages: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
+    def _gpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
         number = self._numbers.__getitem__
-        return [[list(same)] for stage in stages for _, same in itertools.groupby(sorted(stage, key=number), number)]
+        return [[list(same)] for wave in waves for _, same in itertools.groupby(sorted(wave, key=number), number)]
 
-    def _launch(self, stages: Sequence[Sequence[Kernel]]) -> Launch:
-        kernels, first = list(itertools.chain(*stages)), len(self.table)
+    def _launch(self, waves: Sequence[Sequence[Kernel]]) -> Launch:
+        kernels, first = list(itertools.chain(*waves)), len(self.table)
         self.table.append(sum(kernel.groups for kernel in kernels))
         groups = 0
-        for stage in stages:
+        for wave in waves:
             after = groups
-            for kernel in stage:
+            for kernel in wave:
                 self.table += [self._numbers[kernel], self._starts[kernel], groups, groups + kernel.groups, after]
                 groups += kernel.groups
         if not self._target.is_cpu:

@@ -1,4 +1,4 @@
-"""From a program to stages of kernels. Row tiles take the regions that suit them, and the general schedule the rest."""
+"""From a program to waves of kernels. Row tiles take the regions that suit them, and the general schedule the rest."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ INT_ELEMENTS = 1 << 30  # with fewer, an index that steps past the end still fit
 
 
 class Schedule:
-    """The kernels of one stage do not depend on each other. `idle` ones are compiled, but only other sizes run them."""
+    """The kernels of one wave do not depend on each other. `idle` ones are compiled, but only other sizes run them."""
 
     def __init__(
         self, program: ir.Program, target: Target, regions: Sequence[Region] = (), notes: Sequence[str] = ()
@@ -22,9 +22,9 @@ class Schedule:
         self._fusion = general.Fusion(program.outputs, regions, target)
         self.target, self.notes = target, list(notes)
         self.labels = {self._fusion.home(value): label for value, label in program.labels.items()}
-        self.stages: list[list[Kernel]] = []
+        self.waves: list[list[Kernel]] = []
         self.idle: list[Kernel] = []
-        self._ready: dict[Stored, int] = {}  # the first stage that may read it
+        self._ready: dict[Stored, int] = {}  # the first wave that may read it
         for step in self._fusion.steps:
             for kernel in step.kernels if isinstance(step, Region) else general.kernels_of(step, target, self._fusion):
                 self._add(kernel)
@@ -37,18 +37,18 @@ class Schedule:
     def _add(self, kernel: Kernel) -> None:
         if not kernel.groups:
             return self.idle.append(kernel)
-        stage = max((self._ready.get(self.home(stored), 0) for stored in kernel.reads), default=0)
-        if stage == len(self.stages):
-            self.stages.append([])
-        self.stages[stage].append(kernel)
+        wave = max((self._ready.get(self.home(stored), 0) for stored in kernel.reads), default=0)
+        if wave == len(self.waves):
+            self.waves.append([])
+        self.waves[wave].append(kernel)
         for stored in kernel.writes:
-            self._ready[stored] = max(stage + 1, self._ready.get(stored, 0))
+            self._ready[stored] = max(wave + 1, self._ready.get(stored, 0))
 
     def _gather_updates(self, program: ir.Program) -> None:
-        """Move the maps that only write new state to the last stage, where a GPU starts all of them at once."""
-        read = {self.home(stored) for stage in self.stages for kernel in stage for stored in kernel.reads}
+        """Move the maps that only write new state to the last wave, where a GPU starts all of them at once."""
+        read = {self.home(stored) for wave in self.waves for kernel in wave for stored in kernel.reads}
         final = set(map(self.home, program.kept)) - read
-        for stage in self.stages[:-1]:
-            updates = dict.fromkeys(each for each in stage if each.name == "map" and final.issuperset(each.writes))
-            stage[:] = [kernel for kernel in stage if kernel not in updates]
-            self.stages[-1] += updates
+        for wave in self.waves[:-1]:
+            updates = dict.fromkeys(each for each in wave if each.name == "map" and final.issuperset(each.writes))
+            wave[:] = [kernel for kernel in wave if kernel not in updates]
+            self.waves[-1] += updates
