@@ -17,7 +17,7 @@ from ..math_gradients import _compute_derivative, differentiable_inputs, has_use
 from ..ops.creation import absent_like, ones_like, zeros_like
 from ..ops.logic import MASK
 from .reverse import backpropagate, path_between
-from .support import Supports, has_vertical_points
+from .support import Supports
 from .terms import Algebra, Product, Scaled, Sum, times
 
 
@@ -153,7 +153,7 @@ class ForwardMode:
             if (slope := self._slopes[x.op][index]) is not None:
                 factor, rest, own_masks = algebra.factored(slope)
                 atom, masks = algebra.unmasked(tangent.atom)
-                if has_vertical_points(x.op):
+                if x.op.definition.has_vertical_points(x.op):
                     masks += self._supports.of(atom)
                 where = tuple(dict.fromkeys(masks + own_masks))
                 product = times(atom, where=where) if rest is None else times(rest, atom, where=where)

@@ -7,21 +7,13 @@ Forward mode meets the mask first, and has to remember it across the sum.
 import functools
 from collections.abc import Sequence
 
-from ..graph import Linearity, Operation, Tensor, static_value
+from ..graph import Linearity, Operation, Tensor
 from ..graph.nodes import ancestors
 from ..math_gradients import differentiable_inputs
 from ..ops.creation import ones_like
 from ..ops.elementwise import multiply
 from ..ops.logic import mask, not_equal
 from ..ops.shaping import broadcast_like
-
-
-def has_vertical_points(op: Operation) -> bool:
-    """Whether the op's slope can be infinite where its value is finite."""
-    if op.definition.operation == "pow":
-        exponent = static_value(op.inputs[1])
-        return exponent is None or bool((exponent % 1).any())
-    return op.definition.operation in ("sqrt", "asin", "acos", "acosh", "atan2")
 
 
 class Supports:
@@ -56,7 +48,8 @@ class Supports:
             return [broadcast_like(functools.reduce(multiply, known), op.outputs[0])]
         inputs = list(op.inputs)
         for index in differentiable_inputs(op):
-            inputs[index] = self._indicators[x] if (x := inputs[index]) in self._indicators else ones_like(x)
+            x = inputs[index]
+            inputs[index] = self._indicators[x] if x in self._indicators else ones_like(x)
         return op.definition.build(*inputs, **op.attrs).outputs
 
 
@@ -64,6 +57,6 @@ def _carriers(op: Operation) -> list[Tensor]:
     """The inputs whose zeros the op passes on. What a user can hold, and so feed, is behind an identity."""
     definition = op.definition
     moves_or_adds = definition.linear is Linearity.JOINT and not definition.elementwise
-    if op.derived_from is None or not (moves_or_adds or definition.operation in ("mask", "mul", "add_n")):
+    if op.derived_from is None or not (moves_or_adds or definition.keeps_zeros):
         return []
     return [op.inputs[index] for index in differentiable_inputs(op)]

@@ -13,10 +13,6 @@ from .sizes import same_shape
 LENGTH_LIMIT = 160  # characters; a longer term gets a definition of its own
 LISTED_ELEMENTS = 6  # a larger constant goes by its name
 
-_IDENTITIES = {"identity", "ensure_shape", "ensure_like", "kink", "print", "checked", "check_numerics"}
-_IDENTITIES_IF_SHAPES_AGREE = {"sum_to", "broadcast_to"}
-_NAMED = {"placeholder", "placeholder_with_default", "variable", "const"}
-
 
 def formula(tensor: Tensor, latex: bool = False) -> str:
     return _Writer(Latex() if latex else Text()).write(_source(tensor))
@@ -24,16 +20,21 @@ def formula(tensor: Tensor, latex: bool = False) -> str:
 
 def _source(x: Tensor) -> Tensor:
     """The tensor behind the ops that change nothing."""
-    while x.operation in _IDENTITIES or (
-        x.operation in _IDENTITIES_IF_SHAPES_AGREE and same_shape(x.type.shape, x.inputs[0].type.shape)
-    ):
+    while _changes_nothing(x):
         x = x.inputs[0]
     return x
 
 
+def _changes_nothing(x: Tensor) -> bool:
+    definition = x.op.definition
+    if definition.returns_input_if_same_shape:
+        return same_shape(x.type.shape, x.inputs[0].type.shape)
+    return definition.returns_input
+
+
 def _operands(op: Operation) -> list[Tensor]:
     """The inputs that the formula shows."""
-    if op.definition.operation in _NAMED:
+    if op.definition.is_source:
         return []
     is_total = op.definition.operation in ("sum", "mean") and op.outputs[0].type.rank == 0
     if is_total or _subscripts(op):
@@ -45,14 +46,23 @@ def _operands(op: Operation) -> list[Tensor]:
 
 def _subscripts(op: Operation) -> str | None:
     """What a script writes between brackets for this op, if it is a slice with known bounds."""
-    bounds = [static_value(x) for x in op.inputs[1:]] if op.definition.operation == "index" else [None]
+    if op.definition.operation != "index":
+        return None
+    bounds = [static_value(x) for x in op.inputs[1:]]
     if any(bound is None for bound in bounds):
         return None
     entries = []
     for position, (begin, end, step) in enumerate(zip(*bounds)):  # type: ignore[arg-type]
         no_begin, no_end, ellipsis, new_axis, single = (mask >> position & 1 for mask in op.attrs["masks"])
-        span = f"{'' if no_begin else begin}:{'' if no_end else end}{'' if step == 1 else f':{step}'}"
-        entries.append("..." if ellipsis else "None" if new_axis else str(begin) if single else span)
+        if ellipsis:
+            entries.append("...")
+        elif new_axis:
+            entries.append("None")
+        elif single:
+            entries.append(str(begin))
+        else:
+            span = f"{'' if no_begin else begin}:{'' if no_end else end}"
+            entries.append(span if step == 1 else f"{span}:{step}")
     return ", ".join(entries)
 
 
@@ -69,7 +79,7 @@ class _Writer:
         definitions = []
         for op in ops:
             term = self._terms[op] = self._term(op)
-            is_inner = op is not result.op and op.definition.operation not in _NAMED
+            is_inner = op is not result.op and not op.definition.is_source
             if is_inner and (uses[op] > 1 or len(term.text) > LENGTH_LIMIT):
                 self._terms[op] = Term(next(names))
                 definitions.append((self._terms[op].text, term.text))
@@ -84,7 +94,7 @@ class _Writer:
         operands = [self._output(x) for x in _operands(op)]
         if operation == "const" and op.attrs["value"].size <= LISTED_ELEMENTS and op.attrs["value"].dtype != object:
             return self._literal(op.attrs["value"])
-        if operation in _NAMED:
+        if op.definition.is_source:
             return Term(notation.name(op.name))
         if subscripts := _subscripts(op):
             return self._subscripted(operands[0], subscripts)

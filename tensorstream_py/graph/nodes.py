@@ -150,7 +150,7 @@ class Tensor:
         """Have each run that computes this tensor call `callback(tensor, inputs, result)`. None removes it."""
         if callback is not None and not callable(callback):
             raise TypeError(f"A breakpoint needs a function of (tensor, inputs, result), but got {callback!r}")
-        if self.operation in ("placeholder", "variable"):
+        if not self.op.definition.is_computed:
             raise ValueError(f"No run computes the {self.operation} {self.name!r}; put the breakpoint on an op")
         self.graph._breakpoints = {**self.graph._breakpoints, self: callback}
         return self

@@ -115,6 +115,16 @@ class OpType:
     # Given (op, input number, axis): the output axis along which element i depends only on element i along that
     # input's axis, and which is as long. None if the op mixes or moves elements along it. Ranks are known.
     keeps_axis: Callable[[Operation, int, int], int | None] | None = None
+    # It only moves, repeats or adds up elements, and so does its rule, which can therefore move a gradient's mask too.
+    rearranges: bool = False
+    # It is elementwise, and a sum or a product of its differentiable inputs, so their zeros tell where it is zero.
+    keeps_zeros: bool = False
+    # Given the op: whether its slope can be infinite where its value is finite, as that of sqrt is at 0.
+    has_vertical_points: Callable[[Operation], bool] = lambda op: False
+    returns_input: bool = False  # the result is always the first input, so a formula leaves the op out
+    returns_input_if_same_shape: bool = False  # likewise, but only if the result has that input's shape
+    is_source: bool = False  # it stands for a value that the user gives, so a formula calls it by its name
+    is_computed: bool = True  # False if its value can only come from a feed or from the session's state
 
     def __post_init__(self) -> None:
         self.operation = self.operation or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
@@ -188,4 +198,4 @@ def _lower_constant(site: Site, *, value: np.ndarray) -> ir.Value:
     return ir.constant(value)
 
 
-CONST = OpType("Const", _constant_type, _lower_constant, differentiable=False)
+CONST = OpType("Const", _constant_type, _lower_constant, differentiable=False, is_source=True)

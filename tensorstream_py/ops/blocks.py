@@ -84,7 +84,9 @@ def _shifted(x: ir.Value, axis: int, start: int, count: int) -> ir.Value:
     return ir.pad(piece, starts, [1] * x.rank, replaced(x.shape, axis, count), ir.absent((), x.dtype))
 
 
-SLICE = OpType("Slice", _slice_type, _lower_slice, static=[2], linear=Linearity.JOINT, keeps_axis=unless_resized)
+SLICE = OpType(
+    "Slice", _slice_type, _lower_slice, static=[2], linear=Linearity.JOINT, keeps_axis=unless_resized, rearranges=True
+)
 
 
 def pad(

@@ -54,7 +54,9 @@ def _lower_unfed(site: Site, *, dtype: dtypes.DType, shape: TensorShape) -> NoRe
     raise ShapeError(f"needs a value in feed_dict, of {_declared_type(dtype=dtype, shape=shape)}")
 
 
-PLACEHOLDER = OpType("Placeholder", _declared_type, _lower_unfed, differentiable=False)
+PLACEHOLDER = OpType(
+    "Placeholder", _declared_type, _lower_unfed, differentiable=False, is_source=True, is_computed=False
+)
 
 
 def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
@@ -98,10 +100,10 @@ def _transparent(name: str, infer: Any, **options: Any) -> OpType:
     return OpType(name, infer, pass_through, linear=Linearity.JOINT, elementwise=True, keeps_axis=same_axis, **options)
 
 
-IDENTITY = _transparent("Identity", _identity_type)
-PLACEHOLDER_WITH_DEFAULT = _transparent("PlaceholderWithDefault", _ensured_type)
-ENSURE_SHAPE = _transparent("EnsureShape", _ensured_type)
-ENSURE_LIKE = _transparent("EnsureLike", _ensured_like_type, shape_only=[1])
+IDENTITY = _transparent("Identity", _identity_type, returns_input=True)
+PLACEHOLDER_WITH_DEFAULT = _transparent("PlaceholderWithDefault", _ensured_type, is_source=True)
+ENSURE_SHAPE = _transparent("EnsureShape", _ensured_type, returns_input=True)
+ENSURE_LIKE = _transparent("EnsureLike", _ensured_like_type, shape_only=[1], returns_input=True)
 
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:

@@ -21,7 +21,7 @@ _times_printed: weakref.WeakKeyDictionary[Operation, int] = weakref.WeakKeyDicti
 
 def _checkpoint(name: str, lower: Callable[..., ir.Value], **options: Any) -> OpType:
     """An op that passes on its first input, and takes a look at it or at the others on the way."""
-    return OpType(name, same_type, lower, elementwise=True, keeps_axis=same_axis, **options)
+    return OpType(name, same_type, lower, elementwise=True, keeps_axis=same_axis, returns_input=True, **options)
 
 
 def Print(

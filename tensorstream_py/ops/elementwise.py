@@ -10,6 +10,7 @@ import numpy as np
 from .. import dtypes, ir
 from ..graph import (
     Linearity,
+    Operation,
     OpType,
     Site,
     Size,
@@ -19,6 +20,7 @@ from ..graph import (
     Unknown,
     convert_to_tensor,
     name_scope,
+    static_value,
 )
 from ..graph.conversion import first_tensor
 from ..graph.sizes import broadcast_shapes, known, merge_shapes, same_size
@@ -106,14 +108,18 @@ def _rounding(name: str, function: str) -> OpType:
     )
 
 
+def _always(op: Operation) -> bool:
+    return True
+
+
 def _sigmoid(x: ir.Value) -> ir.Value:
     return 1 / (1 + ir.apply("exp", -x))
 
 
 abs = unary(elementwise("Abs", "abs", NUMBERS))
-acos = unary(elementwise("Acos", "acos"))
-acosh = unary(elementwise("Acosh", "acosh"))
-asin = unary(elementwise("Asin", "asin"))
+acos = unary(elementwise("Acos", "acos", has_vertical_points=_always))
+acosh = unary(elementwise("Acosh", "acosh", has_vertical_points=_always))
+asin = unary(elementwise("Asin", "asin", has_vertical_points=_always))
 asinh = unary(elementwise("Asinh", "asinh"))
 atan = unary(elementwise("Atan", "atan"))
 atanh = unary(elementwise("Atanh", "atanh"))
@@ -136,7 +142,7 @@ sigmoid = unary(elementwise("Sigmoid", _sigmoid))
 sign = unary(elementwise("Sign", "sign", NUMBERS))
 sin = unary(elementwise("Sin", "sin"))
 sinh = unary(elementwise("Sinh", "sinh"))
-sqrt = unary(elementwise("Sqrt", "sqrt"))
+sqrt = unary(elementwise("Sqrt", "sqrt", has_vertical_points=_always))
 square = unary(elementwise("Square", lambda x: x * x, NUMBERS))
 tan = unary(elementwise("Tan", "tan"))
 tanh = unary(elementwise("Tanh", "tanh"))
@@ -150,23 +156,34 @@ def _check_exponent(site: Site, x: ir.Value, y: ir.Value) -> None:
     site.require(y >= 0, "needs a non-negative exponent for integers, but got {}", y)
 
 
+def _may_be_a_root(power: Operation) -> bool:
+    """Whether the exponent is unknown or has a fraction."""
+    exponent = static_value(power.inputs[1])
+    return exponent is None or bool((exponent % 1).any())
+
+
 def _floor_div(x: ir.Value, y: ir.Value) -> ir.Value:
     return ir.apply("floor", x / y) if x.dtype.kind == "f" else ir.apply("floor_div", x, y)
 
 
 def _extreme_size(extreme: Callable[..., Size]) -> Callable[[Size, Size], Size]:
-    return lambda a, b: extreme(a, b) if known(a, b) else a if same_size(a, b) else Unknown()
+    def on_sizes(a: Size, b: Size) -> Size:
+        if known(a, b):
+            return extreme(a, b)
+        return a if same_size(a, b) else Unknown()
+
+    return on_sizes
 
 
 add = binary(elementwise("Add", "add", NUMBERS + "O", on_sizes=operator.add))
 subtract = binary(elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
-multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul))
+multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul, keeps_zeros=True))
 realdiv = binary(elementwise("RealDiv", "div", operation="div"))
 floor_div = binary(
     elementwise("FloorDiv", _floor_div, NUMBERS, on_sizes=operator.floordiv, check=_check_divisor, differentiable=False)
 )
 mod = floormod = binary(elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor))
-pow = binary(elementwise("Pow", "pow", NUMBERS, check=_check_exponent))
+pow = binary(elementwise("Pow", "pow", NUMBERS, check=_check_exponent, has_vertical_points=_may_be_a_root))
 maximum = binary(elementwise("Maximum", "max", NUMBERS, on_sizes=_extreme_size(max)))
 minimum = binary(elementwise("Minimum", "min", NUMBERS, on_sizes=_extreme_size(min)))
 squared_difference = binary(elementwise("SquaredDifference", lambda x, y: (x - y) * (x - y), NUMBERS))
@@ -177,7 +194,7 @@ def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     return ATAN2(y, x, name=name)
 
 
-ATAN2 = elementwise("Atan2", "atan2")
+ATAN2 = elementwise("Atan2", "atan2", has_vertical_points=_always)
 
 
 def sigmoid_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
@@ -259,6 +276,7 @@ ADD_N = OpType(
     kinds=NUMBERS,
     elementwise=True,
     keeps_axis=from_the_right,
+    keeps_zeros=True,
 )
 
 

@@ -80,6 +80,7 @@ CONCAT = OpType(
     static=[-1],
     linear=Linearity.JOINT,
     keeps_axis=_unless_joined,
+    rearranges=True,
 )
 
 
@@ -133,6 +134,7 @@ SPLIT = OpType(
     static=[1, 2],
     linear=Linearity.JOINT,
     keeps_axis=_unless_joined,
+    rearranges=True,
 )
 
 
@@ -171,6 +173,7 @@ STACK = OpType(
     alike=ALL,
     linear=Linearity.JOINT,
     keeps_axis=_axis_after_stack,
+    rearranges=True,
 )
 
 
@@ -216,5 +219,11 @@ def _axis_after_unstack(op: Operation, index: int, axis: int) -> int | None:
 
 
 UNSTACK = OpType(
-    "Unpack", _unstack_type, _lower_unstack, operation="unstack", linear=Linearity.JOINT, keeps_axis=_axis_after_unstack
+    "Unpack",
+    _unstack_type,
+    _lower_unstack,
+    operation="unstack",
+    linear=Linearity.JOINT,
+    keeps_axis=_axis_after_unstack,
+    rearranges=True,
 )

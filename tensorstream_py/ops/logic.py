@@ -68,7 +68,7 @@ def _lower_mask(site: Site, condition: ir.Value, grad: ir.Value) -> ir.Value:
     return ir.select(condition, grad, ir.absent((), grad.dtype))
 
 
-MASK = OpType("Mask", _select_type, _lower_mask, elementwise=True, keeps_axis=from_the_right)
+MASK = OpType("Mask", _select_type, _lower_mask, elementwise=True, keeps_axis=from_the_right, keeps_zeros=True)
 
 
 def kink(condition: TensorLike, *tested: Tensor) -> Tensor:
@@ -79,4 +79,4 @@ def kink(condition: TensorLike, *tested: Tensor) -> Tensor:
     return KINK(condition, *tested)
 
 
-KINK = OpType("Kink", same_type, pass_through, lazy=slice(1, None))
+KINK = OpType("Kink", same_type, pass_through, lazy=slice(1, None), returns_input=True)

@@ -11,23 +11,17 @@ from .shaping import broadcast_like, sum_to
 
 Masks = dict[Tensor, Tensor]  # for gradients that one walk has masked, where they are not masked out
 
-# The rules of these ops only move, repeat or add up elements, so they move a mask just as well.
-_REARRANGING = frozenset(
-    [
-        *["reshape", "expand_dims", "squeeze", "transpose", "reverse", "roll", "concat", "split", "stack", "unstack"],
-        *["index", "unslice", "slice", "tile", "untile", "broadcast_to", "sum_to", "sum"],
-    ]
-)
-
 
 def unbroadcast(gradient: Tensor, x: Tensor, grad: Tensor, masks: Masks) -> Tensor:
     """What an elementwise rule gave for `x`, under the mask of `grad` and summed to the shape of `x`."""
     where = masks.get(grad)
     if gradient is not grad:
-        own = gradient.inputs[0] if gradient.operation == "mask" else None
-        if where is not None and (own is None or gradient.inputs[1] is not grad):
+        added_by_rule = gradient.inputs[0] if gradient.operation == "mask" else None
+        only_masks_grad = added_by_rule is not None and gradient.inputs[1] is grad
+        if where is not None and not only_masks_grad:
             gradient = mask(where, gradient)
-        where = own if where is None else where if own is None else where & own
+        if added_by_rule is not None:
+            where = added_by_rule if where is None else where & added_by_rule
     summed = sum_to(gradient, x)
     if where is not None and x.inputs:
         masks[summed] = where if summed is gradient else sum_to(broadcast_like(where, gradient), x)
@@ -48,7 +42,7 @@ def moved_masks(node: Tensor, rule: Callable[[Tensor, Any], Any], grads: list[An
         return [masks[grads[0]]]
     if node.operation == "mean":
         return [with_reduced_axes(spread(grads[0], node), node.op)]
-    if node.operation not in _REARRANGING:
+    if not node.op.definition.rearranges:
         return []
     wheres = list(map(spread, grads, node.op.outputs))
     return rule(node, wheres if len(wheres) > 1 else wheres[0])

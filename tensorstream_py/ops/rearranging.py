@@ -39,7 +39,9 @@ def _lower_tile(site: Site, x: ir.Value, multiples: tuple[int, ...]) -> ir.Value
     return ir.reshape(ir.broadcast(spaced, _interleaved(multiples, x.shape)), site.shape)
 
 
-TILE = OpType("Tile", _tile_type, _lower_tile, static=[1], linear=Linearity.JOINT, keeps_axis=unless_resized)
+TILE = OpType(
+    "Tile", _tile_type, _lower_tile, static=[1], linear=Linearity.JOINT, keeps_axis=unless_resized, rearranges=True
+)
 
 
 def untile(tiled: Tensor, multiples: Tensor, like: Tensor) -> Tensor:
@@ -60,6 +62,7 @@ UNTILE = OpType(
     shape_only=[2],
     linear=Linearity.JOINT,
     keeps_axis=unless_resized,
+    rearranges=True,
 )
 
 
@@ -110,6 +113,7 @@ REVERSE = OpType(
     static=[1],
     linear=Linearity.JOINT,
     keeps_axis=unless_listed,
+    rearranges=True,
 )
 
 
@@ -137,4 +141,6 @@ def _lower_roll(site: Site, x: ir.Value, shift: ir.Value, axis: tuple[int, ...])
     return x
 
 
-ROLL = OpType("Roll", _roll_type, _lower_roll, static=[2], linear=Linearity.JOINT, keeps_axis=unless_listed)
+ROLL = OpType(
+    "Roll", _roll_type, _lower_roll, static=[2], linear=Linearity.JOINT, keeps_axis=unless_listed, rearranges=True
+)

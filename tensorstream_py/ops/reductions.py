@@ -116,7 +116,7 @@ def _mean(x: ir.Value, axes: list[int]) -> ir.Value:
     return ir.cast(ir.apply("sign", total) * ir.apply("floor_div", ir.apply("abs", total), count), x.dtype)
 
 
-reduce_sum = _reduction("Sum", "reduce_sum", "add", on_sizes=sum, linear=Linearity.JOINT)
+reduce_sum = _reduction("Sum", "reduce_sum", "add", on_sizes=sum, linear=Linearity.JOINT, rearranges=True)
 reduce_mean = _reduction("Mean", "reduce_mean", _mean, linear=Linearity.JOINT)
 reduce_prod = _reduction("Prod", "reduce_prod", "mul", on_sizes=math.prod)
 reduce_max = _reduction("Max", "reduce_max", "max", operation="reduce_max")

@@ -120,7 +120,9 @@ def _reshaping(name: str, infer: Any, **options: Any) -> OpType:
     def lower(site: Site, x: ir.Value, *_: Any, **__: Any) -> ir.Value:
         return ir.reshape(x, site.shape)
 
-    return OpType(name, infer, lower, linear=Linearity.JOINT, keeps_axis=_axis_after_reshape, **options)
+    return OpType(
+        name, infer, lower, linear=Linearity.JOINT, keeps_axis=_axis_after_reshape, rearranges=True, **options
+    )
 
 
 RESHAPE = _reshaping("Reshape", _reshape_type, static=[1])
@@ -200,6 +202,7 @@ TRANSPOSE = OpType(
     static=[1],
     linear=Linearity.JOINT,
     keeps_axis=_axis_after_transpose,
+    rearranges=True,
 )
 
 
@@ -233,6 +236,8 @@ BROADCAST_TO = OpType(
     static=[1],
     linear=Linearity.JOINT,
     keeps_axis=from_the_right,
+    rearranges=True,
+    returns_input_if_same_shape=True,
 )
 
 
@@ -259,5 +264,12 @@ def _axis_after_sum_to(op: Operation, index: int, axis: int) -> int | None:
 
 
 SUM_TO = OpType(
-    "SumTo", _sum_to_type, _lower_sum_to, shape_only=[1], linear=Linearity.JOINT, keeps_axis=_axis_after_sum_to
+    "SumTo",
+    _sum_to_type,
+    _lower_sum_to,
+    shape_only=[1],
+    linear=Linearity.JOINT,
+    keeps_axis=_axis_after_sum_to,
+    rearranges=True,
+    returns_input_if_same_shape=True,
 )

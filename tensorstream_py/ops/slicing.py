@@ -233,6 +233,7 @@ STRIDED_SLICE = OpType(
     static=[1, 2, 3],
     linear=Linearity.JOINT,
     keeps_axis=lambda op, index, axis: _whole_axes(op.inputs[0], op).get(axis),
+    rearranges=True,
 )
 
 
@@ -265,4 +266,5 @@ UNSLICE = OpType(
     static=[1, 2, 3],
     linear=Linearity.JOINT,
     keeps_axis=_axis_after_unslice,
+    rearranges=True,
 )

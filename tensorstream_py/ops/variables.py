@@ -149,7 +149,9 @@ def _variable_type(*, dtype: dtypes.DType, shape: TensorShape) -> TensorType:
 
 
 # The compiler reads a variable for each op that takes it, so this has no lowering.
-VARIABLE = OpType("VariableV2", _variable_type, operation="variable", differentiable=False)
+VARIABLE = OpType(
+    "VariableV2", _variable_type, operation="variable", differentiable=False, is_source=True, is_computed=False
+)
 
 
 def _has_value(site: Site, variable: Tensor) -> bool:
