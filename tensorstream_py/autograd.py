@@ -46,18 +46,22 @@ def pause(train_mode: bool = False) -> contextlib.AbstractContextManager[None]:
 
 
 def train_mode() -> contextlib.AbstractContextManager[None]:
+    """A context in which `is_training()` is True. Recording stays as it is."""
     return _mode(None, True)
 
 
 def predict_mode() -> contextlib.AbstractContextManager[None]:
+    """A context in which `is_training()` is False. Recording stays as it is."""
     return _mode(None, False)
 
 
 def is_recording() -> bool:
+    """Whether operations on arrays are being recorded for `backward`."""
     return state.recording
 
 
 def is_training() -> bool:
+    """Whether the mode is training rather than prediction."""
     return state.training
 
 

@@ -16,22 +16,28 @@ class _Options(SimpleNamespace):
         return vars(self).setdefault(name, _Options())
 
     def MergeFrom(self, other: "_Options") -> None:
+        """Copy the options that are set in `other`, and keep the rest."""
         vars(self).update(copy.deepcopy(vars(other)))
 
     def CopyFrom(self, other: "_Options") -> None:
+        """Replace these options by a copy of `other`."""
         vars(self).clear()
         self.MergeFrom(other)
 
 
 class GPUOptions(_Options):
+    """The `gpu_options` of a `ConfigProto`."""
+
     allow_growth, per_process_gpu_memory_fraction, visible_device_list = False, 0.0, ""
 
 
 class GraphOptions(_Options):
-    pass
+    """The `graph_options` of a `ConfigProto`."""
 
 
 class OptimizerOptions(_Options):
+    """The `optimizer_options` of a `GraphOptions`, and the names of their levels."""
+
     L0, L1, DEFAULT, OFF, ON_1, ON_2 = -1, 0, 0, -1, 1, 2
 
 
@@ -47,6 +53,8 @@ class ConfigProto(_Options):
 
 
 class RunOptions(_Options):
+    """The `options` of `Session.run`, and the names of the trace levels."""
+
     NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
     trace_level = timeout_in_ms = 0
 

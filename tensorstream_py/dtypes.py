@@ -57,6 +57,7 @@ class DType:
         return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
+        """Whether `other` names this dtype."""
         return self is as_dtype(other)
 
     def __eq__(self, other: object) -> builtins.bool:

@@ -21,6 +21,8 @@ def _absl() -> ModuleType:
 
 
 class _SelfParsingFlags:
+    """The values of absl's flags. Reading one parses the command line, if that has not been done."""
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name.endswith("__"):  # introspection should not need absl
             raise AttributeError(name)

@@ -37,11 +37,15 @@ class Initializer:
 
 
 class Zeros(Initializer):
+    """Every element is 0."""
+
     def _make(self, shape: Any, dtype: dtypes.DType) -> Tensor:
         return creation.zeros(shape, dtype)
 
 
 class Ones(Initializer):
+    """Every element is 1."""
+
     def _make(self, shape: Any, dtype: dtypes.DType) -> Tensor:
         return creation.ones(shape, dtype)
 
@@ -60,6 +64,8 @@ class Constant(Initializer):
 
 
 class RandomUniform(Initializer):
+    """A uniform distribution from `minval` up to `maxval`, which for floats is 1 by default."""
+
     def __init__(self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = dtypes.float32):
         super().__init__(dtype)
         self.minval, self.maxval, self.seed = minval, maxval, seed
@@ -69,6 +75,8 @@ class RandomUniform(Initializer):
 
 
 class RandomNormal(Initializer):
+    """A normal distribution."""
+
     def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32):
         super().__init__(dtype)
         self.mean, self.stddev, self.seed = mean, stddev, seed
@@ -78,6 +86,8 @@ class RandomNormal(Initializer):
 
 
 class TruncatedNormal(RandomNormal):
+    """A normal distribution without the values that lie over two deviations from the mean."""
+
     def _make(self, shape: Any, dtype: dtypes.DType) -> Tensor:
         return random.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
@@ -122,15 +132,51 @@ def _fans(shape: Sequence[int]) -> tuple[int, int]:
     return math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
 
 
-def _preset(name: str, scale: float, mode: str, distribution: str) -> Any:
-    def __init__(self: VarianceScaling, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
-        VarianceScaling.__init__(self, scale, mode, distribution, seed, dtype)
+class GlorotUniform(VarianceScaling):
+    """A uniform distribution of variance `2 / (fan_in + fan_out)`."""
 
-    doc = f"A {distribution.replace('_', ' ')} distribution of variance {scale} / {mode}."
-    return type(name, (VarianceScaling,), {"__init__": __init__, "__doc__": doc})
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
+
+
+class GlorotNormal(VarianceScaling):
+    """A truncated normal distribution of variance `2 / (fan_in + fan_out)`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
+
+
+class HeUniform(VarianceScaling):
+    """A uniform distribution of variance `2 / fan_in`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(2.0, "fan_in", "uniform", seed, dtype)
+
+
+class HeNormal(VarianceScaling):
+    """A truncated normal distribution of variance `2 / fan_in`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(2.0, "fan_in", "truncated_normal", seed, dtype)
+
+
+class LecunUniform(VarianceScaling):
+    """A uniform distribution of variance `1 / fan_in`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_in", "uniform", seed, dtype)
+
+
+class LecunNormal(VarianceScaling):
+    """A truncated normal distribution of variance `1 / fan_in`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_in", "truncated_normal", seed, dtype)
 
 
 class UniformUnitScaling(Initializer):
+    """A uniform distribution around 0 of variance `factor**2 / n`, where n inputs feed each output."""
+
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
         super().__init__(dtype)
         self.factor, self.seed = factor, seed
@@ -141,6 +187,8 @@ class UniformUnitScaling(Initializer):
 
 
 class Identity(Initializer):
+    """`gain` times an identity matrix."""
+
     def __init__(self, gain: float = 1.0, dtype: Any = dtypes.float32) -> None:
         super().__init__(dtype)
         self.gain = gain
@@ -177,12 +225,9 @@ ORTHONORMALIZE = OpType("Orthonormalize", same_type, host=lambda noise: [_orthon
 zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal
 random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
 variance_scaling, uniform_unit_scaling = VarianceScaling, UniformUnitScaling
-glorot_uniform = _preset("GlorotUniform", 1.0, "fan_avg", "uniform")
-glorot_normal = _preset("GlorotNormal", 1.0, "fan_avg", "truncated_normal")
-he_uniform = _preset("HeUniform", 2.0, "fan_in", "uniform")
-he_normal = _preset("HeNormal", 2.0, "fan_in", "truncated_normal")
-lecun_uniform = _preset("LecunUniform", 1.0, "fan_in", "uniform")
-lecun_normal = _preset("LecunNormal", 1.0, "fan_in", "truncated_normal")
+glorot_uniform, glorot_normal = GlorotUniform, GlorotNormal
+he_uniform, he_normal = HeUniform, HeNormal
+lecun_uniform, lecun_normal = LecunUniform, LecunNormal
 
 variables = variable_lists.variables_initializer
 global_variables = variable_lists.global_variables_initializer

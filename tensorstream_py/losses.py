@@ -1,9 +1,10 @@
 """`tf.losses`: losses that are weighted, reduced to a number and added to a collection."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from . import dtypes
 from .graph import GraphKeys, Tensor, TensorLike, constant, convert_to_tensor, get_default_graph, name_scope
+from .naming import named
 from .nn import cross_entropy
 from .nn.activations import relu
 from .ops._shared import either
@@ -82,7 +83,19 @@ def _of_one_shape(labels: TensorLike, predictions: TensorLike, dtype: Any = None
     return labels, predictions
 
 
-def _elementwise_loss(name: str, formula: Any, doc: str) -> Any:
+class Loss(Protocol):
+    def __call__(
+        self,
+        labels: TensorLike,
+        predictions: TensorLike,
+        weights: TensorLike = 1.0,
+        scope: str | None = None,
+        loss_collection: str | None = GraphKeys.LOSSES,
+        reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+    ) -> Tensor: ...
+
+
+def _elementwise_loss(name: str, formula: Any, doc: str) -> Loss:
     def function(
         labels: TensorLike,
         predictions: TensorLike,
@@ -95,9 +108,7 @@ def _elementwise_loss(name: str, formula: Any, doc: str) -> Any:
             losses = formula(*_of_one_shape(labels, predictions, dtypes.float32))
             return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
+    return named(function, name, doc)
 
 
 mean_squared_error = _elementwise_loss("mean_squared_error", squared_difference, "The squared error, in float32.")
@@ -232,19 +243,23 @@ def sparse_softmax_cross_entropy(
 
 
 def add_loss(loss: Tensor, loss_collection: str | None = GraphKeys.LOSSES) -> None:
+    """Add `loss` to the collection that `get_total_loss` sums, or to another."""
     if loss_collection:
         get_default_graph().add_to_collection(loss_collection, loss)
 
 
 def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:
+    """The losses in the collection, or only those whose names start with `scope`."""
     return get_default_graph().get_collection(loss_collection, scope)
 
 
 def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
+    """The regularizers' penalties, or only those whose names start with `scope`."""
     return get_losses(scope, GraphKeys.REGULARIZATION_LOSSES)
 
 
 def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Tensor:
+    """The sum of the regularizers' penalties, or 0 if there are none."""
     losses = get_regularization_losses(scope)
     return add_n(losses, name) if losses else constant(0.0)
 
@@ -252,4 +267,5 @@ def get_regularization_loss(scope: str | None = None, name: str = "total_regular
 def get_total_loss(
     add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
 ) -> Tensor:
+    """The sum of the collected losses and, by default, the regularizers' penalties."""
     return add_n(get_losses(scope) + (get_regularization_losses(scope) if add_regularization_losses else []), name)

@@ -9,6 +9,7 @@ __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pa
 
 
 def is_nested(structure: Any) -> bool:
+    """Whether `structure` is a container that `flatten` looks into, rather than a leaf."""
     return _is_nested_type(type(structure))
 
 
@@ -39,6 +40,7 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
 
 
 def map_structure(func: Callable[..., Any], *structures: Any) -> Any:
+    """`func` applied to the corresponding leaves of structures that are alike, in that same structure."""
     for other in structures[1:]:
         assert_same_structure(structures[0], other)
     return pack_sequence_as(structures[0], map(func, *map(flatten, structures)))

@@ -163,9 +163,11 @@ class Session:
         return self.graph.as_graph_def()
 
     def list_devices(self) -> list[Device]:
+        """The devices that the evaluators have found."""
         return list_devices()
 
     def as_default(self) -> contextlib.AbstractContextManager[Session]:
+        """A context in which `Tensor.eval` and `Operation.run` use this session. It stays open afterwards."""
         return defaults.sessions.holding(self)
 
     def close(self) -> None:
@@ -198,4 +200,5 @@ class InteractiveSession(Session):
 
 
 def get_default_session() -> Session | None:
+    """The innermost session that was made the default, or None."""
     return defaults.sessions.top

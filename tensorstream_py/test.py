@@ -13,12 +13,15 @@ def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any =
 
 
 def gpu_device_name() -> str:
+    """The name "/device:GPU:0" if a GPU is available, and otherwise the empty string."""
     return "/device:GPU:0" if is_gpu_available() else ""
 
 
 def is_built_with_cuda() -> bool:
+    """False: GPUs are reached through OpenCL."""
     return False
 
 
 def is_built_with_gpu_support() -> bool:
+    """True, whether or not this machine has a GPU; see `is_gpu_available`."""
     return True

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "dtypes", "extras", "nest", "unsupported"},
+    {"errors", "dtypes", "extras", "naming", "nest", "unsupported"},
     {"ir"},
     {"evaluator"},
     {"graph"},

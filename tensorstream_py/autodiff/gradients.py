@@ -25,6 +25,8 @@ class AggregationMethod:
 
 
 class UnconnectedGradients:
+    """What `gradients` gives for a tensor that the result does not depend on: None, or zeros."""
+
     NONE, ZERO = "none", "zero"
 
 

@@ -41,6 +41,7 @@ def shutdown() -> None:
 
 
 def is_initialized() -> bool:
+    """Whether `init` has been called, and `shutdown` not since."""
     return _world is not None
 
 
@@ -51,10 +52,12 @@ def current() -> World:
 
 
 def rank() -> int:
+    """This process's number in the job, from 0 to `size() - 1`."""
     return current().rank
 
 
 def size() -> int:
+    """How many processes the job has."""
     return current().size
 
 
@@ -64,6 +67,7 @@ def local_rank() -> int:
 
 
 def local_size() -> int:
+    """How many processes of the job run on this machine."""
     return current().local_size
 
 

@@ -35,15 +35,36 @@ def gradient_op(op: Any) -> ReduceOp:
     return op
 
 
-def _yes() -> bool:
-    """MPI is the one transport."""
+def mpi_built() -> bool:
+    """True: MPI is the one transport."""
     return True
 
 
-def _no() -> bool:
-    """MPI is the one transport."""
+def mpi_enabled() -> bool:
+    """True: MPI is the one transport."""
+    return True
+
+
+def gloo_built() -> bool:
+    """False: MPI is the one transport."""
     return False
 
 
-mpi_built = mpi_enabled = _yes
-cuda_built = gloo_built = gloo_enabled = nccl_built = rocm_built = _no
+def gloo_enabled() -> bool:
+    """False: MPI is the one transport."""
+    return False
+
+
+def nccl_built() -> bool:
+    """False: MPI is the one transport."""
+    return False
+
+
+def cuda_built() -> bool:
+    """False: GPUs are reached through OpenCL."""
+    return False
+
+
+def rocm_built() -> bool:
+    """False: GPUs are reached through OpenCL."""
+    return False

@@ -2,6 +2,8 @@
 
 
 class GraphKeys:
+    """The names of a graph's standard collections."""
+
     GLOBAL_VARIABLES = VARIABLES = "variables"
     LOCAL_VARIABLES = "local_variables"
     MODEL_VARIABLES = "model_variables"

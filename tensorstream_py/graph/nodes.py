@@ -56,14 +56,17 @@ class Operation:
         return self.definition.name
 
     def values(self) -> tuple[Tensor, ...]:
+        """The op's outputs."""
         return tuple(self.outputs)
 
     def get_attr(self, name: str) -> Any:
+        """The value of the attribute `name`. Raises `ValueError` if the op has none."""
         if name not in self.attrs:
             raise ValueError(f"Operation {self.name!r} has no attribute {name!r}")
         return self.attrs[name]
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Run this op in `session`, or else in the default session."""
         session_or_default(session, f"Running {self.name!r}").run(self, feed_dict)
 
     def __repr__(self) -> str:
@@ -116,9 +119,11 @@ class Tensor:
         return self.op.inputs
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`: what is known of the shape before a run."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
+        """Add `shape` to what is known of this tensor's shape. The two must be compatible."""
         self._refine(TensorShape(shape)._static())
 
     def _refine(self, shape: StaticShape) -> None:
@@ -130,9 +135,11 @@ class Tensor:
         self.type = TensorType(self.dtype, merge_shapes(self.type.shape, shape), self.type.elements)
 
     def consumers(self) -> list[Operation]:
+        """The ops that take this tensor as an input."""
         return [op for op in self.graph.get_operations()[self.op.id :] if self in op.inputs]
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """This tensor's value, computed in `session` or else in the default session."""
         return session_or_default(session, f"Evaluating {self.name!r}").run(self, feed_dict)
 
     def to_math(self, latex: bool = False) -> str:

@@ -52,6 +52,7 @@ class Dimension:
         return self.value
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether the two sizes are equal, or either is unknown."""
         return self.value is None or _size(other) in (None, self.value)
 
     __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, reflected=True)
@@ -103,6 +104,7 @@ class TensorShape:
         return None if self._sizes is None else list(self)
 
     def as_list(self) -> list[Any]:
+        """The sizes, with None for an unknown one. Raises `ValueError` if the rank is unknown."""
         if self._sizes is None:
             raise ValueError("This shape has an unknown rank, so it has no list of sizes; use set_shape or tf.shape")
         return list(self._sizes)
@@ -111,43 +113,54 @@ class TensorShape:
         return None if self._sizes is None else tuple(Unknown() if size is None else size for size in self._sizes)
 
     def is_fully_defined(self) -> bool:
+        """Whether the rank and every size are known."""
         return self._sizes is not None and None not in self._sizes
 
     def num_elements(self) -> int | None:
+        """The product of the sizes, or None unless all are known."""
         return math.prod(self.as_list()) if self.is_fully_defined() else None
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether one tensor could have both shapes."""
         return may_equal(self._static(), TensorShape(other)._static())
 
     def merge_with(self, other: Any) -> TensorShape:
+        """All that either shape knows. Raises `ValueError` if they are incompatible."""
         self.assert_is_compatible_with(other)
         return TensorShape(merge_shapes(self._static(), TensorShape(other)._static()))
 
     def concatenate(self, other: Any) -> TensorShape:
+        """These sizes followed by those of `other`. The rank is unknown if either rank is."""
         tail = TensorShape(other)._sizes
         return TensorShape(None if self._sizes is None or tail is None else self._sizes + tail)
 
     def with_rank(self, rank: int) -> TensorShape:
+        """This shape, known to have `rank` axes. Raises `ValueError` if it has another rank."""
         return self.merge_with([None] * rank)
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
+        """This shape. Raises `ValueError` if it is known to have fewer than `rank` axes."""
         if self._sizes is not None and len(self._sizes) < rank:
             raise ValueError(f"Shape {self} must have rank at least {rank}")
         return self
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
+        """This shape. Raises `ValueError` if it is known to have more than `rank` axes."""
         if self._sizes is not None and len(self._sizes) > rank:
             raise ValueError(f"Shape {self} must have rank at most {rank}")
         return self
 
     def assert_has_rank(self, rank: int) -> None:
+        """Raise `ValueError` if the rank is known and is not `rank`."""
         self.with_rank(rank)
 
     def assert_is_compatible_with(self, other: Any) -> None:
+        """Raise `ValueError` unless one tensor could have both shapes."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible")
 
     def assert_is_fully_defined(self) -> None:
+        """Raise `ValueError` unless every size is known."""
         if not self.is_fully_defined():
             raise ValueError(f"Shape {self} is not fully defined")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import dtypes
 from ..graph import Tensor, TensorLike, TensorShape
+from ..naming import named
 from ..nn.activations import as_activation, bias_add
 from ..ops.branching import cond
 from ..ops.elementwise import cast
@@ -55,10 +56,12 @@ def functional(kind: type[Configured], public_name: str, last: str = "reuse") ->
         phase = {"training": given.pop("training")} if "training" in given else {}
         return kind(**given, _scope=scope, _reuse=reuse)(inputs, **phase)
 
-    function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = f"Apply a new `{kind.__name__}`, made from the other arguments, in the variable scope `name`."
     vars(function)["__signature__"] = signature
-    return function
+    return named(
+        function,
+        public_name,
+        f"Apply a new `{kind.__name__}`, made from the other arguments, in the variable scope `name`.",
+    )
 
 
 class Affine(Configured):

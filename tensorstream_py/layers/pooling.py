@@ -26,18 +26,26 @@ class _Pooling(Configured):
 
 
 class MaxPooling1D(_Pooling):
+    """The maximum of each window of a sequence."""
+
     rank, _pool = 1, images.max_pool1d
 
 
 class MaxPooling2D(_Pooling):
+    """The maximum of each window of an image."""
+
     rank, _pool = 2, images.max_pool
 
 
 class AveragePooling1D(_Pooling):
+    """The mean of each window of a sequence."""
+
     rank, _pool = 1, images.avg_pool1d
 
 
 class AveragePooling2D(_Pooling):
+    """The mean of each window of an image."""
+
     rank, _pool = 2, images.avg_pool
 
 

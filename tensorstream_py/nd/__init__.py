@@ -5,7 +5,7 @@ from . import axes, creation, elementwise, random
 from .axes import *
 from .creation import *
 from .elementwise import *
-from .expressions import catch_up as waitall
+from .expressions import waitall
 from .ndarray import NDArray
 from .random import normal as random_normal
 from .random import uniform as random_uniform

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..graph import Tensor
+from ..naming import named
 from ..nn import activations
 from ..ops import elementwise as ops
 from ..ops import gathering, joining, products, reductions, shaping
@@ -28,26 +29,30 @@ def _axes(data: NDArray, axis: Axes) -> tuple[int, ...]:
     return tuple(range(data.ndim)) if axis is None or axis == () else normalize_axis_tuple(axis, data.ndim)  # type: ignore[arg-type]
 
 
-def _reduction(op: Callable[..., Tensor]) -> Callable[..., NDArray]:
+def _reduction(name: str, meaning: str, op: Callable[..., Tensor]) -> Callable[..., NDArray]:
     def function(data: NDArray, axis: Axes = None, keepdims: bool = False, exclude: bool = False) -> NDArray:
-        """Along `axis`, by default every one, or with `exclude` along the others. A total has shape (1,)."""
         axes = _axes(data, axis)
         if exclude and axis is not None:
             axes = tuple(other for other in range(data.ndim) if other not in axes)
         return apply(_reduce, [data], op, axes, keepdims)
 
-    return function
+    doc = f"{meaning} along `axis`, by default every one, or with `exclude` along the others. A total has shape (1,)."
+    return named(function, name, doc)
 
 
 def _reduce(x: Tensor, op: Callable[..., Tensor], axes: tuple[int, ...], keepdims: bool) -> Tensor:
     return indexing.with_an_axis(op(x, axes, keepdims))
 
 
-sum, mean, prod = map(_reduction, [reductions.reduce_sum, reductions.reduce_mean, reductions.reduce_prod])
-max, min = map(_reduction, [reductions.reduce_max, reductions.reduce_min])
+sum = _reduction("sum", "The sum", reductions.reduce_sum)
+mean = _reduction("mean", "The mean", reductions.reduce_mean)
+prod = _reduction("prod", "The product", reductions.reduce_prod)
+max = _reduction("max", "The maximum", reductions.reduce_max)
+min = _reduction("min", "The minimum", reductions.reduce_min)
 
 
 def norm(data: NDArray, ord: int = 2, axis: Axes = None, keepdims: bool = False) -> NDArray:
+    """The Euclidean norm along `axis`, by default of all elements. With `ord=1`, the sum of absolute values."""
     if ord not in (1, 2):
         raise ValueError(f"norm needs ord 1 or 2, but got {ord!r}")
     return sum(abs(data), axis, keepdims) if ord == 1 else elementwise.sqrt(sum(data**2, axis, keepdims))
@@ -59,6 +64,7 @@ def argmax(data: NDArray, axis: int | None = None, keepdims: bool = False) -> ND
 
 
 def argmin(data: NDArray, axis: int | None = None, keepdims: bool = False) -> NDArray:
+    """The position of the first minimum, in the dtype of `data`."""
     return apply(_position, [data], reductions.argmin, axis, keepdims)
 
 
@@ -70,10 +76,12 @@ def _position(x: Tensor, op: Callable[..., Tensor], axis: int | None, keepdims: 
 
 
 def softmax(data: NDArray, axis: int = -1) -> NDArray:
+    """`exp(data)`, scaled to sum to 1 along `axis`."""
     return apply(activations.softmax, [data], axis)
 
 
 def log_softmax(data: NDArray, axis: int = -1) -> NDArray:
+    """The logarithm of `softmax`, computed without overflow."""
     return apply(activations.log_softmax, [data], axis)
 
 
@@ -100,6 +108,7 @@ def _reshaped(x: Tensor, shape: list[int]) -> Tensor:
 
 
 def batch_dot(lhs: NDArray, rhs: NDArray, transpose_a: bool = False, transpose_b: bool = False) -> NDArray:
+    """The matrix product of each matrix in `lhs` with its counterpart in `rhs`."""
     return apply(products.matmul, [lhs, rhs], transpose_a, transpose_b)
 
 
@@ -107,6 +116,7 @@ def batch_dot(lhs: NDArray, rhs: NDArray, transpose_a: bool = False, transpose_b
 
 
 def reshape(data: NDArray, shape: Sequence[int]) -> NDArray:
+    """The same as `data.reshape(shape)`."""
     return data.reshape(shape)
 
 
@@ -116,18 +126,23 @@ def flatten(data: NDArray) -> NDArray:
 
 
 def expand_dims(data: NDArray, axis: int) -> NDArray:
+    """`data` with a new axis of size 1 at `axis`."""
     return apply(shaping.expand_dims, [data], axis)
 
 
 def squeeze(data: NDArray, axis: Axes = None) -> NDArray:
-    return apply(shaping.reshape, [data], np.broadcast_to(0, data.shape).squeeze(axis).shape or (1,))  # type: ignore[arg-type]
+    """`data` without its axes of size 1, or without those in `axis`. At least one axis remains."""
+    squeezed = np.broadcast_to(0, data.shape).squeeze(axis).shape  # type: ignore[arg-type]
+    return apply(shaping.reshape, [data], squeezed or (1,))
 
 
 def transpose(data: NDArray, axes: Sequence[int] | None = None) -> NDArray:
+    """`data` with its axes in the order `axes`, by default reversed."""
     return apply(shaping.transpose, [data], tuple(axes) if axes else None)
 
 
 def swapaxes(data: NDArray, dim1: int, dim2: int) -> NDArray:
+    """`data` with two of its axes exchanged."""
     axes = list(range(data.ndim))
     axes[dim1], axes[dim2] = axes[dim2], axes[dim1]
     return transpose(data, axes)
@@ -140,10 +155,12 @@ def broadcast_to(data: NDArray, shape: Sequence[int]) -> NDArray:
 
 
 def cast(data: NDArray, dtype: Any) -> NDArray:
+    """A copy of `data` in another dtype."""
     return data.astype(dtype)
 
 
 def stop_gradient(data: NDArray) -> NDArray:
+    """The values of `data`, through which no gradient flows."""
     return data.detach()
 
 
@@ -151,10 +168,12 @@ def stop_gradient(data: NDArray) -> NDArray:
 
 
 def concat(*data: NDArray, dim: int = 1) -> NDArray:
+    """The arrays joined along their axis `dim`, which by default is the second."""
     return apply(_join, data, joining.concat, dim)
 
 
 def stack(*data: NDArray, axis: int = 0) -> NDArray:
+    """Arrays of one shape, joined along a new axis."""
     return apply(_join, data, joining.stack, axis)
 
 
@@ -164,10 +183,13 @@ def _join(*arguments: Any) -> Tensor:
 
 
 def slice_axis(data: NDArray, axis: int, begin: int, end: int | None) -> NDArray:
-    return data[*[slice(None)] * normalize_axis_index(axis, data.ndim), begin:end].copy()
+    """A copy of the part from `begin` up to `end` along `axis`."""
+    earlier_axes = [slice(None)] * normalize_axis_index(axis, data.ndim)
+    return data[*earlier_axes, begin:end].copy()
 
 
 def split(data: NDArray, num_outputs: int, axis: int = 1, squeeze_axis: bool = False) -> NDArray | list[NDArray]:
+    """A list of `num_outputs` equal pieces along `axis`, or the piece itself if there is one."""
     width, rest = divmod(data.shape[axis], num_outputs)
     if rest:
         raise ValueError(f"split cannot cut axis {axis} of shape {data.shape} into {num_outputs} equal pieces")
@@ -196,5 +218,6 @@ def pick(data: NDArray, index: NDArray, axis: int = -1, keepdims: bool = False) 
 
 
 def one_hot(indices: NDArray, depth: int, on_value: float = 1, off_value: float = 0, dtype: Any = None) -> NDArray:
+    """A new last axis of size `depth`, which has `on_value` at each index and `off_value` elsewhere."""
     is_on = np.asarray(indices, np.int64)[..., None] == np.arange(depth)
     return array(np.where(is_on, on_value, off_value), dtype=dtype)

@@ -22,35 +22,43 @@ def array(source_array: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
 
 
 def full(shape: Any, val: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """An array whose every element is `val`."""
     return array(np.broadcast_to(val, shape), dtype=dtype)
 
 
 def zeros(shape: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """An array of zeros."""
     return full(shape, 0, dtype=dtype)
 
 
 def ones(shape: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """An array of ones."""
     return full(shape, 1, dtype=dtype)
 
 
 def zeros_like(data: NDArray) -> NDArray:
+    """Zeros in the shape and dtype of `data`."""
     return zeros(data.shape, dtype=data.dtype)
 
 
 def ones_like(data: NDArray) -> NDArray:
+    """Ones in the shape and dtype of `data`."""
     return ones(data.shape, dtype=data.dtype)
 
 
 def arange(
     start: float, stop: float | None = None, step: float = 1, repeat: int = 1, ctx: Any = None, dtype: Any = None
 ) -> NDArray:
+    """The numbers from `start` up to `stop` in steps of `step`, each `repeat` times. One bound alone is `stop`."""
     start, stop = (0, start) if stop is None else (start, stop)
     return array(np.arange(start, stop, step).repeat(repeat), dtype=dtype)
 
 
 def linspace(start: float, stop: float, num: int, endpoint: bool = True, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """`num` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint` is set."""
     return array(np.linspace(start, stop, num, endpoint), dtype=dtype)
 
 
 def eye(N: int, M: int = 0, k: int = 0, ctx: Any = None, dtype: Any = None) -> NDArray:
+    """A matrix of `N` rows and `M` columns, square by default, with ones on the `k`th diagonal above the main one."""
     return array(np.eye(N, M or N, k), dtype=dtype)

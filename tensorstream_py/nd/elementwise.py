@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..graph import Tensor
+from ..naming import named
 from ..nn import activations
 from ..ops import elementwise as ops
 from ..ops import logic
@@ -20,18 +21,18 @@ __all__ = [
 ]
 
 
-def _unary(op: Callable[..., Tensor]) -> Callable[..., NDArray]:
+def _unary(name: str, meaning: str, op: Callable[..., Tensor]) -> Callable[..., NDArray]:
     def function(data: NDArray) -> NDArray:
         return apply(op, [data])
 
-    return function
+    return named(function, name, f"{meaning}, element by element.")
 
 
-def _binary(op: Callable[..., Tensor], *constants: Any) -> Callable[..., NDArray]:
+def _binary(name: str, meaning: str, op: Callable[..., Tensor], *constants: Any) -> Callable[..., NDArray]:
     def function(lhs: Any, rhs: Any) -> NDArray:
         return apply(op, [lhs, rhs], *constants)
 
-    return function
+    return named(function, name, f"{meaning}, element by element. The two broadcast.")
 
 
 def _round_away_from_zero(x: Tensor) -> Tensor:
@@ -40,29 +41,57 @@ def _round_away_from_zero(x: Tensor) -> Tensor:
     return ops.sign(x) * (whole + ops.cast(2 * (size - whole) >= 1, x.dtype))
 
 
-abs, negative, sign, reciprocal = map(_unary, [ops.abs, ops.negative, ops.sign, ops.reciprocal])
-ceil, floor, round = map(_unary, [ops.ceil, ops.floor, _round_away_from_zero])
-square, sqrt, rsqrt = map(_unary, [ops.square, ops.sqrt, ops.rsqrt])
-exp, expm1, erf = map(_unary, [ops.exp, ops.expm1, ops.erf])
-log, log1p, log2, log10 = map(_unary, [ops.log, ops.log1p, ops.log2, ops.log10])
-sin, cos, tan = map(_unary, [ops.sin, ops.cos, ops.tan])
-sinh, cosh, tanh = map(_unary, [ops.sinh, ops.cosh, ops.tanh])
-arcsin, arccos, arctan = map(_unary, [ops.asin, ops.acos, ops.atan])
-arcsinh, arccosh, arctanh = map(_unary, [ops.asinh, ops.acosh, ops.atanh])
-relu, sigmoid, softsign = map(_unary, [activations.relu, ops.sigmoid, activations.softsign])
+abs = _unary("abs", "The absolute value", ops.abs)
+arccos = _unary("arccos", "The inverse cosine", ops.acos)
+arccosh = _unary("arccosh", "The inverse hyperbolic cosine", ops.acosh)
+arcsin = _unary("arcsin", "The inverse sine", ops.asin)
+arcsinh = _unary("arcsinh", "The inverse hyperbolic sine", ops.asinh)
+arctan = _unary("arctan", "The inverse tangent", ops.atan)
+arctanh = _unary("arctanh", "The inverse hyperbolic tangent", ops.atanh)
+ceil = _unary("ceil", "`data` rounded up", ops.ceil)
+cos = _unary("cos", "The cosine", ops.cos)
+cosh = _unary("cosh", "The hyperbolic cosine", ops.cosh)
+erf = _unary("erf", "The error function", ops.erf)
+exp = _unary("exp", "e to the power `data`", ops.exp)
+expm1 = _unary("expm1", "`exp(data) - 1`, accurate near 0", ops.expm1)
+floor = _unary("floor", "`data` rounded down", ops.floor)
+log = _unary("log", "The natural logarithm", ops.log)
+log10 = _unary("log10", "The logarithm to base 10", ops.log10)
+log1p = _unary("log1p", "`log(1 + data)`, accurate near 0", ops.log1p)
+log2 = _unary("log2", "The logarithm to base 2", ops.log2)
+negative = _unary("negative", "`-data`", ops.negative)
+reciprocal = _unary("reciprocal", "`1 / data`", ops.reciprocal)
+relu = _unary("relu", "`maximum(data, 0)`", activations.relu)
+round = _unary("round", "The nearest whole number, away from 0 at a tie", _round_away_from_zero)
+rsqrt = _unary("rsqrt", "`1 / sqrt(data)`", ops.rsqrt)
+sigmoid = _unary("sigmoid", "`1 / (1 + exp(-data))`", ops.sigmoid)
+sign = _unary("sign", "-1, 0 or 1 by the sign of `data`", ops.sign)
+sin = _unary("sin", "The sine", ops.sin)
+sinh = _unary("sinh", "The hyperbolic sine", ops.sinh)
+softsign = _unary("softsign", "`data / (1 + abs(data))`", activations.softsign)
+sqrt = _unary("sqrt", "The square root", ops.sqrt)
+square = _unary("square", "`data * data`", ops.square)
+tan = _unary("tan", "The tangent", ops.tan)
+tanh = _unary("tanh", "The hyperbolic tangent", ops.tanh)
 
-add = broadcast_add = elemwise_add = _binary(ops.add)
-subtract = broadcast_sub = elemwise_sub = _binary(ops.subtract)
-multiply = broadcast_mul = elemwise_mul = _binary(ops.multiply)
-divide = broadcast_div = elemwise_div = _binary(ops.truediv)
+add = broadcast_add = elemwise_add = _binary("add", "`lhs + rhs`", ops.add)
+subtract = broadcast_sub = elemwise_sub = _binary("subtract", "`lhs - rhs`", ops.subtract)
+multiply = broadcast_mul = elemwise_mul = _binary("multiply", "`lhs * rhs`", ops.multiply)
+divide = broadcast_div = elemwise_div = _binary("divide", "`lhs / rhs`", ops.truediv)
 broadcast_power = power
-maximum, minimum, modulo = map(_binary, [ops.maximum, ops.minimum, ops.mod])
-equal, not_equal = _binary(as_number, logic.equal), _binary(as_number, logic.not_equal)
-lesser, lesser_equal = _binary(as_number, logic.less), _binary(as_number, logic.less_equal)
-greater, greater_equal = _binary(as_number, logic.greater), _binary(as_number, logic.greater_equal)
+maximum = _binary("maximum", "The greater of `lhs` and `rhs`", ops.maximum)
+minimum = _binary("minimum", "The lesser of `lhs` and `rhs`", ops.minimum)
+modulo = _binary("modulo", "`lhs % rhs`", ops.mod)
+equal = _binary("equal", "1 where `lhs == rhs` and 0 elsewhere", as_number, logic.equal)
+not_equal = _binary("not_equal", "1 where `lhs != rhs` and 0 elsewhere", as_number, logic.not_equal)
+lesser = _binary("lesser", "1 where `lhs < rhs` and 0 elsewhere", as_number, logic.less)
+lesser_equal = _binary("lesser_equal", "1 where `lhs <= rhs` and 0 elsewhere", as_number, logic.less_equal)
+greater = _binary("greater", "1 where `lhs > rhs` and 0 elsewhere", as_number, logic.greater)
+greater_equal = _binary("greater_equal", "1 where `lhs >= rhs` and 0 elsewhere", as_number, logic.greater_equal)
 
 
 def clip(data: NDArray, a_min: float, a_max: float) -> NDArray:
+    """`data`, with each element brought into the range from `a_min` to `a_max`."""
     return minimum(maximum(data, a_min), a_max)
 
 
@@ -74,4 +103,8 @@ def where(condition: NDArray, x: Any, y: Any) -> NDArray:
 def _where(x: Tensor, y: Tensor, condition: Tensor) -> Tensor:
     holds = ops.cast(condition, "bool")
     rank = max(len(x.shape), len(y.shape))
-    return logic.select(holds[:, *[None] * (rank - 1)] if len(holds.shape) == 1 < rank else holds, x, y)
+    chooses_rows = len(holds.shape) == 1 and rank > 1
+    if chooses_rows:
+        new_axes = [None] * (rank - 1)
+        holds = holds[:, *new_axes]
+    return logic.select(holds, x, y)

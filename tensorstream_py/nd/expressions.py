@@ -93,7 +93,7 @@ def cut_off(expression: Expression) -> Expression:
 
 def _waiting(expression: Expression) -> Expression:
     if len(state.waiting) >= WAITING_LIMIT:
-        catch_up()
+        waitall()
     state.waiting[expression] = None
     return expression
 
@@ -107,7 +107,7 @@ def _result_type(
     return ArrayType(result.dtype.numpy, tuple(result.shape.as_list()))
 
 
-def catch_up() -> None:
+def waitall() -> None:
     """Compute the unrecorded arrays that still wait. The newest go first, and take their operands along."""
     waiting = list(state.waiting)
     state.waiting.clear()

@@ -116,11 +116,13 @@ class NDArray:
         return self._value().copy()
 
     def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
         if self.size != 1:
             raise ValueError(f"Only an array of one element is a scalar, but this has shape {self.shape}")
         return self._value().flat[0]
 
     def wait_to_read(self) -> None:
+        """Compute the array now, if it has not been computed."""
         self._value()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -147,11 +149,13 @@ class NDArray:
     # New arrays
 
     def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+        """A copy in `dtype`. With `copy=False`, the array itself if it has that dtype."""
         if not copy and np.dtype(dtype) == self.dtype:
             return self
         return apply(_converted, [self], np.dtype(dtype), self.shape)
 
     def copy(self) -> NDArray:
+        """A new array with the same elements."""
         return self.astype(self.dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -13,6 +13,7 @@ _generator: Any = None  # made when it is first needed, since importing numpy.ra
 
 
 def seed(seed_state: int | None) -> None:
+    """Make the draws of `nd.random` repeatable from here on."""
     global _generator
     _generator = np.random.default_rng(seed_state)
 
@@ -27,16 +28,20 @@ def _draw(method: str, first: Any, second: Any, shape: Any, dtype: Any) -> NDArr
 
 
 def uniform(low: Any = 0, high: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None) -> NDArray:
+    """Draws from a uniform distribution from `low` up to `high`."""
     return _draw("uniform", low, high, shape, dtype)
 
 
 def normal(loc: Any = 0, scale: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None) -> NDArray:
+    """Draws from a normal distribution of mean `loc` and standard deviation `scale`."""
     return _draw("normal", loc, scale, shape, dtype)
 
 
 def randn(*shape: int, loc: float = 0, scale: float = 1, dtype: Any = None, ctx: Any = None) -> NDArray:
+    """Like `normal`, with the sizes as separate arguments."""
     return _draw("normal", loc, scale, shape, dtype)
 
 
 def randint(low: int, high: int, shape: Any = None, dtype: Any = "int32", ctx: Any = None) -> NDArray:
+    """Random integers from `low` up to, but not including, `high`."""
     return _draw("integers", low, high, shape, dtype)

@@ -1,5 +1,6 @@
 """Convolutions and poolings that are spelled in terms of those in `images`."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
@@ -89,7 +90,7 @@ def separable_conv2d(
         return images.conv2d(x, mixing, 1, "VALID", data_format=data_format or "NHWC", name=scope)
 
 
-_POOLINGS = {
+_POOLINGS: dict[tuple[str, int], Callable[..., Tensor]] = {
     ("MAX", 1): images.max_pool1d,
     ("MAX", 2): images.max_pool,
     ("AVG", 1): images.avg_pool1d,

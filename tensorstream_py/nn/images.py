@@ -1,9 +1,10 @@
 """Convolution and pooling, for images with their channels last ("NHWC") or first ("NCHW")."""
 
 import operator
-from typing import Any
+from typing import Any, Protocol
 
 from ..graph import OpType, Tensor, TensorLike, convert_to_tensor, name_scope
+from ..naming import named
 from ..ops._shared import either
 from ..ops.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from ..ops.elementwise import as_one_dtype
@@ -161,7 +162,20 @@ def conv1d(
         return _as_one_row(CONV2D, value, expand_dims(filters, 0), name=scope, padding=padding, **settings)
 
 
-def _pool2d(definition: OpType, doc: str) -> Any:
+class Pool2D(Protocol):
+    def __call__(
+        self,
+        value: TensorLike = None,
+        ksize: Any = None,
+        strides: Any = None,
+        padding: Any = None,
+        data_format: str = "NHWC",
+        name: str | None = None,
+        input: TensorLike = None,
+    ) -> Tensor: ...
+
+
+def _pool2d(definition: OpType, doc: str) -> Pool2D:
     def function(
         value: TensorLike = None,
         ksize: Any = None,
@@ -176,16 +190,26 @@ def _pool2d(definition: OpType, doc: str) -> Any:
         attrs = sliding(strides, padding, data_format, ksize=ksize)
         return definition(either("input", input, "value", value), name=name, **attrs)
 
-    function.__name__ = function.__qualname__ = definition.operation
-    function.__doc__ = doc
-    return function
+    return named(function, definition.operation, doc)
 
 
 max_pool = max_pool2d = _pool2d(MAX_POOL, "The maximum of each window. At a tie, the first takes the whole gradient.")
 avg_pool = avg_pool2d = _pool2d(AVG_POOL, "The mean of the pixels in each window, not counting the padding.")
 
 
-def _pool1d(definition: OpType, public_name: str) -> Any:
+class Pool1D(Protocol):
+    def __call__(
+        self,
+        input: TensorLike,
+        ksize: Any,
+        strides: Any,
+        padding: str,
+        data_format: str = "NWC",
+        name: str | None = None,
+    ) -> Tensor: ...
+
+
+def _pool1d(definition: OpType, public_name: str) -> Pool1D:
     def function(
         input: TensorLike, ksize: Any, strides: Any, padding: str, data_format: str = "NWC", name: str | None = None
     ) -> Tensor:
@@ -193,9 +217,7 @@ def _pool1d(definition: OpType, public_name: str) -> Any:
             settings = {"ksize": ksize, "strides": strides, "data_format": data_format}
             return _as_one_row(definition, convert_to_tensor(input), name=scope, padding=padding, **settings)
 
-    function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = f"`{definition.operation}` for sequences."
-    return function
+    return named(function, public_name, f"`{definition.operation}` for sequences.")
 
 
 max_pool1d, avg_pool1d = _pool1d(MAX_POOL, "max_pool1d"), _pool1d(AVG_POOL, "avg_pool1d")

@@ -134,5 +134,6 @@ lrn = local_response_normalization
 
 
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
+    """The share of the elements that are zero, as a float32."""
     with name_scope(name, "zero_fraction", [value]):
         return reduce_mean(cast(equal(convert_to_tensor(value), 0), dtypes.float32), name="fraction")

@@ -1,12 +1,12 @@
 """Losses over many classes that look only at the true ones and a random few of the rest."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from .. import dtypes
 from ..graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ..naming import named
 from ..ops.core import ensure_shape, stop_gradient
 from ..ops.creation import ones_like, zeros_like
 from ..ops.elementwise import cast, expm1, log, log1p
@@ -47,7 +47,20 @@ def _draw_type(seed: TensorType, *, count: int, **settings: Any) -> list[TensorT
 DRAW_CANDIDATES = OpType("DrawCandidates", _draw_type, host=_draw, differentiable=False)
 
 
-def _sampler(public_name: str, by_log: bool, doc: str) -> Callable[..., Candidates]:
+class Sampler(Protocol):
+    def __call__(
+        self,
+        true_classes: TensorLike,
+        num_true: int,
+        num_sampled: int,
+        unique: bool,
+        range_max: int,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> Candidates: ...
+
+
+def _sampler(public_name: str, by_log: bool, doc: str) -> Sampler:
     def sampler(
         true_classes: TensorLike,
         num_true: int,
@@ -73,9 +86,7 @@ def _sampler(public_name: str, by_log: bool, doc: str) -> Callable[..., Candidat
             true_counts = expected_count(ensure_shape(true_classes, [None, num_true]))
             return Candidates(sampled, true_counts, expected_count(sampled))
 
-    sampler.__name__ = sampler.__qualname__ = public_name
-    sampler.__doc__ = doc
-    return sampler
+    return named(sampler, public_name, doc)
 
 
 uniform_candidate_sampler = _sampler("uniform_candidate_sampler", False, "Sample classes, all equally likely.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import dtypes
 from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
+from ..naming import named
 from .coordinates import tensor_scatter_nd_add, tensor_scatter_nd_sub, tensor_scatter_nd_update
 from .elementwise import Unary, add_n, cast, maximum, minimum, multiply, negative, subtract
 from .gathering import IndexedSlices
@@ -42,9 +43,7 @@ def _cast_to(dtype: dtypes.DType, default_name: str) -> Unary:
     def function(x: TensorLike, name: str | None = default_name) -> Tensor:
         return cast(x, dtype, name)
 
-    function.__name__ = function.__qualname__ = f"to_{default_name[2:].lower()}"
-    function.__doc__ = f"`x` as {dtype.name}."
-    return function
+    return named(function, f"to_{default_name[2:].lower()}", f"`x` as {dtype.name}.")
 
 
 to_double = _cast_to(dtypes.float64, "ToDouble")

@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .. import dtypes, errors
 from ..graph import Operation, Tensor, TensorLike, convert_to_tensor, name_scope, static_value
+from ..naming import named
 from . import logic, shaping
 from .core import no_op
 from .debugging import Assert
@@ -51,13 +52,19 @@ def _assert_relation(
     return Assert(condition, _shown(f"x {relation} y", message, x=x, y=y) if data is None else data, summarize)
 
 
-def _named(function: Any, name: str, claim: str) -> Callable[..., Operation]:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"An op that fails unless `{claim}` holds throughout."
-    return function
+class Comparison(Protocol):
+    def __call__(
+        self,
+        x: TensorLike,
+        y: TensorLike,
+        data: Data = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
+    ) -> Operation: ...
 
 
-def _comparison(public_name: str, relation: str) -> Callable[..., Operation]:
+def _comparison(public_name: str, relation: str) -> Comparison:
     def function(
         x: TensorLike,
         y: TensorLike,
@@ -69,10 +76,21 @@ def _comparison(public_name: str, relation: str) -> Callable[..., Operation]:
         with name_scope(name, public_name, [x, y]):
             return _assert_relation(x, relation, y, data, summarize, message)
 
-    return _named(function, public_name, f"x {relation} y")
+    return named(function, public_name, f"An op that fails unless `x {relation} y` holds throughout.")
 
 
-def _sign(public_name: str, relation: str) -> Callable[..., Operation]:
+class SignAssertion(Protocol):
+    def __call__(
+        self,
+        x: TensorLike,
+        data: Data = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
+    ) -> Operation: ...
+
+
+def _sign(public_name: str, relation: str) -> SignAssertion:
     def function(
         x: TensorLike,
         data: Data = None,
@@ -83,7 +101,7 @@ def _sign(public_name: str, relation: str) -> Callable[..., Operation]:
         with name_scope(name, public_name, [x]):
             return _assert_relation(x, relation, 0, data, summarize, message)
 
-    return _named(function, public_name, f"x {relation} 0")
+    return named(function, public_name, f"An op that fails unless `x {relation} 0` holds throughout.")
 
 
 assert_equal = _comparison("assert_equal", "==")
@@ -136,7 +154,7 @@ def _rank_check(public_name: str, relation: str) -> Callable[..., Operation]:
                 raise ValueError(f"{claim} {wanted}, but has shape {x.shape}")
             return no_op("static_checks_determined_all_ok")
 
-    return _named(function, public_name, f"tf.rank(x) {relation} rank")
+    return named(function, public_name, f"An op that fails unless `tf.rank(x) {relation} rank` holds.")
 
 
 assert_rank = _rank_check("assert_rank", "==")

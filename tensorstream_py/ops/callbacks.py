@@ -37,6 +37,7 @@ def py_func(
 
 
 def numpy_function(func: Callable[..., Any], inp: Sequence[TensorLike], Tout: Any, name: str | None = None) -> Any:
+    """`py_func` under its newer name: an op that calls `func` on NumPy arrays."""
     return py_func(func, inp, Tout, name=name)
 
 

@@ -146,6 +146,7 @@ def last_writers(like: Tensor, indices: Tensor, updates: Tensor) -> tuple[Tensor
 def tensor_scatter_nd_add(
     tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
+    """`tensor` with `updates` added at the coordinates `indices`. Repeated coordinates add up."""
     with name_scope(name, "TensorScatterAdd", [tensor, indices, updates]) as scope:
         tensor, updates = as_one_dtype(tensor, updates)
         return add(tensor, scatter_nd(indices, updates, shape(tensor)), scope)
@@ -154,6 +155,7 @@ def tensor_scatter_nd_add(
 def tensor_scatter_nd_sub(
     tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
+    """`tensor` with `updates` subtracted at the coordinates `indices`. Repeated coordinates add up."""
     with name_scope(name, "TensorScatterSub", [tensor, indices, updates]) as scope:
         tensor, updates = as_one_dtype(tensor, updates)
         return subtract(tensor, scatter_nd(indices, updates, shape(tensor)), scope)

@@ -89,6 +89,7 @@ def _merged(given: StaticShape, wanted: StaticShape) -> StaticShape:
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
+    """A new tensor with the value of `input`."""
     return IDENTITY(input, name=name)
 
 
@@ -120,6 +121,7 @@ def is_tensor(x: Any) -> bool:
 
 
 def no_op(name: str | None = None) -> Operation:
+    """An op that does nothing, except to wait for its control dependencies."""
     return NO_OP.build(name=name)
 
 
@@ -134,28 +136,35 @@ def group(*inputs: Any, name: str | None = None) -> Operation:
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[Any]:
+    """A context in which new ops run only after `control_inputs`. None lifts those of outer contexts."""
     return get_default_graph().control_dependencies(control_inputs)
 
 
 def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
+    """A context that records a device on new ops. It places nothing: a session runs on one device."""
     return get_default_graph().device(device_name_or_function)
 
 
 def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[Any]:
+    """A context in which new ops get the device of `op`."""
     return get_default_graph().colocate_with(op, ignore_existing)
 
 
 def add_to_collection(name: Any, value: Any) -> None:
+    """Append `value` to the default graph's collection `name`."""
     get_default_graph().add_to_collection(name, value)
 
 
 def add_to_collections(names: Any, value: Any) -> None:
+    """Append `value` to each of the default graph's collections in `names`."""
     get_default_graph().add_to_collections(names, value)
 
 
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    """A copy of the default graph's collection `key`, or of the items whose names start with `scope`."""
     return get_default_graph().get_collection(key, scope)
 
 
 def get_collection_ref(key: Any) -> list[Any]:
+    """The default graph's collection `key` itself: a change to the list changes the collection."""
     return get_default_graph().get_collection_ref(key)

@@ -33,6 +33,7 @@ __all__ = ["eye", "fill", "lin_space", "linspace", "ones", "ones_like", "range",
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
+    """A tensor of shape `dims` whose every element is the scalar `value`."""
     return FILL(dims, value, name=name)
 
 
@@ -50,10 +51,12 @@ FILL = OpType(
 
 
 def zeros(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of zeros. `shape` may itself be a tensor."""
     return fill(shape, _number(0, dtypes.as_dtype(dtype)), name or "zeros")
 
 
 def ones(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of ones. `shape` may itself be a tensor."""
     return fill(shape, _number(1, dtypes.as_dtype(dtype)), name or "ones")
 
 
@@ -62,10 +65,12 @@ def _number(number: int, dtype: dtypes.DType) -> np.ndarray:
 
 
 def zeros_like(tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    """Zeros in the shape of `tensor`, and by default in its dtype."""
     return ZEROS_LIKE(tensor, dtype=dtype and dtypes.as_dtype(dtype), name=name or "zeros_like")
 
 
 def ones_like(tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    """Ones in the shape of `tensor`, and by default in its dtype."""
     return ONES_LIKE(tensor, dtype=dtype and dtypes.as_dtype(dtype), name=name or "ones_like")
 
 

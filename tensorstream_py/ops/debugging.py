@@ -156,6 +156,7 @@ def verify_tensor_all_finite(
     x: TensorLike = None,
     message: str | None = None,
 ) -> Tensor:
+    """The tensor unchanged. A run fails with the message if it holds a NaN or an infinity."""
     return check_numerics(either("x", x, "t", t), either("message", message, "msg", msg), name or "VerifyFinite")
 
 

@@ -24,6 +24,7 @@ from ..graph import (
 )
 from ..graph.conversion import first_tensor
 from ..graph.sizes import broadcast_shapes, known, merge_shapes, same_size
+from ..naming import named
 from ._shared import ALL, FLOATS, NUMBERS, from_the_right, if_in_range
 
 __all__ = [
@@ -82,24 +83,22 @@ def _on_sizes(function: Callable[..., Any] | None, x: TensorType, y: TensorType)
     return if_in_range([function(a, b) for a, b in pairs], x.dtype)
 
 
-def unary(definition: OpType) -> Unary:
+def unary(public_name: str, meaning: str, definition: OpType) -> Unary:
+    """The public function of an op with one input. `meaning` says what it makes of one element, `x`."""
+
     def function(x: TensorLike, name: str | None = None) -> Tensor:
         return definition(x, name=name)
 
-    return _named_after(definition, function)
+    return named(function, public_name, f"{meaning}, element by element.")
 
 
-def binary(definition: OpType) -> Binary:
+def binary(public_name: str, meaning: str, definition: OpType) -> Binary:
+    """Like `unary`, for an op with two inputs, `x` and `y`."""
+
     def function(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
         return definition(x, y, name=name)
 
-    return _named_after(definition, function)
-
-
-def _named_after(definition: OpType, function: Any) -> Any:
-    function.__name__ = function.__qualname__ = definition.operation
-    function.__doc__ = f"TensorFlow's `{definition.name}`, element by element."
-    return function
+    return named(function, public_name, f"{meaning}, element by element. The two broadcast.")
 
 
 def _rounding(name: str, function: str) -> OpType:
@@ -116,36 +115,36 @@ def _sigmoid(x: ir.Value) -> ir.Value:
     return 1 / (1 + ir.apply("exp", -x))
 
 
-abs = unary(elementwise("Abs", "abs", NUMBERS))
-acos = unary(elementwise("Acos", "acos", has_vertical_points=_always))
-acosh = unary(elementwise("Acosh", "acosh", has_vertical_points=_always))
-asin = unary(elementwise("Asin", "asin", has_vertical_points=_always))
-asinh = unary(elementwise("Asinh", "asinh"))
-atan = unary(elementwise("Atan", "atan"))
-atanh = unary(elementwise("Atanh", "atanh"))
-ceil = unary(_rounding("Ceil", "ceil"))
-cos = unary(elementwise("Cos", "cos"))
-cosh = unary(elementwise("Cosh", "cosh"))
-erf = unary(elementwise("Erf", "erf"))
-exp = unary(elementwise("Exp", "exp"))
-expm1 = unary(elementwise("Expm1", "expm1"))
-floor = unary(_rounding("Floor", "floor"))
-log = unary(elementwise("Log", "log"))
-log10 = unary(elementwise("Log10", "log10"))
-log1p = unary(elementwise("Log1p", "log1p"))
-log2 = unary(elementwise("Log2", "log2"))
-negative = unary(elementwise("Neg", "neg", NUMBERS, operation="negative"))
-reciprocal = unary(elementwise("Reciprocal", lambda x: 1 / x))
-round = rint = unary(_rounding("Round", "rint"))
-rsqrt = unary(elementwise("Rsqrt", lambda x: 1 / ir.apply("sqrt", x)))
-sigmoid = unary(elementwise("Sigmoid", _sigmoid))
-sign = unary(elementwise("Sign", "sign", NUMBERS))
-sin = unary(elementwise("Sin", "sin"))
-sinh = unary(elementwise("Sinh", "sinh"))
-sqrt = unary(elementwise("Sqrt", "sqrt", has_vertical_points=_always))
-square = unary(elementwise("Square", lambda x: x * x, NUMBERS))
-tan = unary(elementwise("Tan", "tan"))
-tanh = unary(elementwise("Tanh", "tanh"))
+abs = unary("abs", "The absolute value", elementwise("Abs", "abs", NUMBERS))
+acos = unary("acos", "The inverse cosine", elementwise("Acos", "acos", has_vertical_points=_always))
+acosh = unary("acosh", "The inverse hyperbolic cosine", elementwise("Acosh", "acosh", has_vertical_points=_always))
+asin = unary("asin", "The inverse sine", elementwise("Asin", "asin", has_vertical_points=_always))
+asinh = unary("asinh", "The inverse hyperbolic sine", elementwise("Asinh", "asinh"))
+atan = unary("atan", "The inverse tangent", elementwise("Atan", "atan"))
+atanh = unary("atanh", "The inverse hyperbolic tangent", elementwise("Atanh", "atanh"))
+ceil = unary("ceil", "`x` rounded up", _rounding("Ceil", "ceil"))
+cos = unary("cos", "The cosine", elementwise("Cos", "cos"))
+cosh = unary("cosh", "The hyperbolic cosine", elementwise("Cosh", "cosh"))
+erf = unary("erf", "The error function", elementwise("Erf", "erf"))
+exp = unary("exp", "e to the power `x`", elementwise("Exp", "exp"))
+expm1 = unary("expm1", "`exp(x) - 1`, accurate near 0", elementwise("Expm1", "expm1"))
+floor = unary("floor", "`x` rounded down", _rounding("Floor", "floor"))
+log = unary("log", "The natural logarithm", elementwise("Log", "log"))
+log10 = unary("log10", "The logarithm to base 10", elementwise("Log10", "log10"))
+log1p = unary("log1p", "`log(1 + x)`, accurate near 0", elementwise("Log1p", "log1p"))
+log2 = unary("log2", "The logarithm to base 2", elementwise("Log2", "log2"))
+negative = unary("negative", "`-x`", elementwise("Neg", "neg", NUMBERS, operation="negative"))
+reciprocal = unary("reciprocal", "`1 / x`", elementwise("Reciprocal", lambda x: 1 / x))
+round = rint = unary("round", "The nearest whole number, the even one at a tie", _rounding("Round", "rint"))
+rsqrt = unary("rsqrt", "`1 / sqrt(x)`", elementwise("Rsqrt", lambda x: 1 / ir.apply("sqrt", x)))
+sigmoid = unary("sigmoid", "`1 / (1 + exp(-x))`", elementwise("Sigmoid", _sigmoid))
+sign = unary("sign", "-1, 0 or 1 by the sign of `x`", elementwise("Sign", "sign", NUMBERS))
+sin = unary("sin", "The sine", elementwise("Sin", "sin"))
+sinh = unary("sinh", "The hyperbolic sine", elementwise("Sinh", "sinh"))
+sqrt = unary("sqrt", "The square root", elementwise("Sqrt", "sqrt", has_vertical_points=_always))
+square = unary("square", "`x * x`", elementwise("Square", lambda x: x * x, NUMBERS))
+tan = unary("tan", "The tangent", elementwise("Tan", "tan"))
+tanh = unary("tanh", "The hyperbolic tangent", elementwise("Tanh", "tanh"))
 
 
 def _check_divisor(site: Site, x: ir.Value, y: ir.Value) -> None:
@@ -175,18 +174,34 @@ def _extreme_size(extreme: Callable[..., Size]) -> Callable[[Size, Size], Size]:
     return on_sizes
 
 
-add = binary(elementwise("Add", "add", NUMBERS + "O", on_sizes=operator.add))
-subtract = binary(elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
-multiply = binary(elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul, keeps_zeros=True))
-realdiv = binary(elementwise("RealDiv", "div", operation="div"))
+add = binary("add", "`x + y`", elementwise("Add", "add", NUMBERS + "O", on_sizes=operator.add))
+subtract = binary("subtract", "`x - y`", elementwise("Sub", "sub", NUMBERS, on_sizes=operator.sub))
+multiply = binary("multiply", "`x * y`", elementwise("Mul", "mul", NUMBERS, on_sizes=operator.mul, keeps_zeros=True))
+realdiv = binary("realdiv", "`x / y` for floats", elementwise("RealDiv", "div", operation="div"))
 floor_div = binary(
-    elementwise("FloorDiv", _floor_div, NUMBERS, on_sizes=operator.floordiv, check=_check_divisor, differentiable=False)
+    "floor_div",
+    "`x / y` rounded down",
+    elementwise(
+        "FloorDiv", _floor_div, NUMBERS, on_sizes=operator.floordiv, check=_check_divisor, differentiable=False
+    ),
 )
-mod = floormod = binary(elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor))
-pow = binary(elementwise("Pow", "pow", NUMBERS, check=_check_exponent, has_vertical_points=_may_be_a_root))
-maximum = binary(elementwise("Maximum", "max", NUMBERS, on_sizes=_extreme_size(max)))
-minimum = binary(elementwise("Minimum", "min", NUMBERS, on_sizes=_extreme_size(min)))
-squared_difference = binary(elementwise("SquaredDifference", lambda x, y: (x - y) * (x - y), NUMBERS))
+mod = floormod = binary(
+    "mod",
+    "The remainder of `x // y`, with the sign of `y`",
+    elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor),
+)
+pow = binary(
+    "pow", "`x ** y`", elementwise("Pow", "pow", NUMBERS, check=_check_exponent, has_vertical_points=_may_be_a_root)
+)
+maximum = binary(
+    "maximum", "The greater of `x` and `y`", elementwise("Maximum", "max", NUMBERS, on_sizes=_extreme_size(max))
+)
+minimum = binary(
+    "minimum", "The lesser of `x` and `y`", elementwise("Minimum", "min", NUMBERS, on_sizes=_extreme_size(min))
+)
+squared_difference = binary(
+    "squared_difference", "`(x - y) ** 2`", elementwise("SquaredDifference", lambda x, y: (x - y) * (x - y), NUMBERS)
+)
 
 
 def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:

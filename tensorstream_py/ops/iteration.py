@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from .. import dtypes, nest
 from ..graph import (
@@ -18,6 +18,7 @@ from ..graph import (
 )
 from ..graph.sizes import may_equal
 from ..graph.subgraphs import Boundary, enclosure
+from ..naming import named
 from .branching import as_result
 from .core import ensure_shape, identity, stop_gradient
 from .elementwise import cast
@@ -115,7 +116,20 @@ def scan(
         return nest.map_structure(with_first, states, elems) if initializer is None else states
 
 
-def _fold(default_name: str, reverse: bool) -> Callable[..., Any]:
+class Fold(Protocol):
+    def __call__(
+        self,
+        fn: Callable[[Any, Any], Any],
+        elems: Any,
+        initializer: Any = None,
+        parallel_iterations: int = 10,
+        back_prop: bool = True,
+        swap_memory: bool = False,
+        name: str | None = None,
+    ) -> Any: ...
+
+
+def _fold(default_name: str, reverse: bool) -> Fold:
     def fold(
         fn: Callable[[Any, Any], Any],
         elems: Any,
@@ -125,12 +139,12 @@ def _fold(default_name: str, reverse: bool) -> Callable[..., Any]:
         swap_memory: bool = False,
         name: str | None = None,
     ) -> Any:
-        """The last state that `fn(state, row)` leads to."""
         with name_scope(name, default_name, nest.flatten(elems)):
             rows, first = _start(_sequences(elems), initializer, reverse)
             return walk(lambda state, row: (fn(state, row), ()), rows, first, back_prop, reverse)[0]
 
-    return fold
+    order = "last to first" if reverse else "first to last"
+    return named(fold, default_name, f"The last state that `fn(state, row)` leads to, over the rows from {order}.")
 
 
 foldl, foldr = _fold("foldl", reverse=False), _fold("foldr", reverse=True)

@@ -18,19 +18,25 @@ def _test(name: str, formula: object, kinds: str) -> OpType:
     return elementwise(name, formula, kinds, result=dtypes.bool, differentiable=False)  # type: ignore[arg-type]
 
 
-equal = binary(_test("Equal", "eq", "fiubO"))
-not_equal = binary(_test("NotEqual", "ne", "fiubO"))
-less = binary(_test("Less", "lt", NUMBERS))
-less_equal = binary(_test("LessEqual", "le", NUMBERS))
-greater = binary(_test("Greater", lambda x, y: x > y, NUMBERS))
-greater_equal = binary(_test("GreaterEqual", lambda x, y: x >= y, NUMBERS))
-logical_and = binary(_test("LogicalAnd", "and", "b"))
-logical_or = binary(_test("LogicalOr", "or", "b"))
-logical_xor = binary(_test("LogicalXor", "ne", "b"))
-logical_not = unary(_test("LogicalNot", "not", "b"))
-is_nan = unary(_test("IsNan", lambda x: ir.apply("ne", x, x), FLOATS))
-is_inf = unary(_test("IsInf", lambda x: ir.apply("eq", ir.apply("abs", x), np.inf), FLOATS))
-is_finite = unary(_test("IsFinite", lambda x: ir.apply("abs", x) < np.inf, FLOATS))
+equal = binary("equal", "`x == y`", _test("Equal", "eq", "fiubO"))
+not_equal = binary("not_equal", "`x != y`", _test("NotEqual", "ne", "fiubO"))
+less = binary("less", "`x < y`", _test("Less", "lt", NUMBERS))
+less_equal = binary("less_equal", "`x <= y`", _test("LessEqual", "le", NUMBERS))
+greater = binary("greater", "`x > y`", _test("Greater", lambda x, y: x > y, NUMBERS))
+greater_equal = binary("greater_equal", "`x >= y`", _test("GreaterEqual", lambda x, y: x >= y, NUMBERS))
+logical_and = binary("logical_and", "Whether both hold", _test("LogicalAnd", "and", "b"))
+logical_or = binary("logical_or", "Whether either holds", _test("LogicalOr", "or", "b"))
+logical_xor = binary("logical_xor", "Whether exactly one holds", _test("LogicalXor", "ne", "b"))
+logical_not = unary("logical_not", "Whether `x` is false", _test("LogicalNot", "not", "b"))
+is_nan = unary("is_nan", "Whether `x` is NaN", _test("IsNan", lambda x: ir.apply("ne", x, x), FLOATS))
+is_inf = unary(
+    "is_inf", "Whether `x` is infinite", _test("IsInf", lambda x: ir.apply("eq", ir.apply("abs", x), np.inf), FLOATS)
+)
+is_finite = unary(
+    "is_finite",
+    "Whether `x` is neither infinite nor NaN",
+    _test("IsFinite", lambda x: ir.apply("abs", x) < np.inf, FLOATS),
+)
 
 
 def select(condition: TensorLike, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:

@@ -169,6 +169,7 @@ def reduce_variance(
 def reduce_std(
     input_tensor: TensorLike, axis: TensorLike = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
+    """The square root of `reduce_variance` along `axis`, by default along every axis."""
     with name_scope(name, "reduce_std", [input_tensor]) as scope:
         return _root(reduce_variance(input_tensor, axis, keepdims), name=scope)
 

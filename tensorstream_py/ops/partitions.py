@@ -142,6 +142,7 @@ def unique(x: TensorLike, out_idx: Any = dtypes.int32, name: str | None = None) 
 
 
 def unique_with_counts(x: TensorLike, out_idx: Any = dtypes.int32, name: str | None = None) -> CountedElements:
+    """The results of `unique`, and how often each distinct element occurs."""
     return CountedElements(*UNIQUE.build(x, out_idx=dtypes.as_dtype(out_idx), name=name).outputs)
 
 

@@ -119,6 +119,7 @@ def random_normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Draws from a normal distribution, which are new in each run."""
     with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
         return add(multiply(_draw(NORMAL, shape, dtypes.as_dtype(dtype), seed), stddev), mean, scope)
 

@@ -21,6 +21,7 @@ from ..graph import (
     name_scope,
 )
 from ..graph.sizes import normalize_axes, normalize_axis, replaced, unknown_shape
+from ..naming import named
 from . import creation
 from ._shared import FIRST, NUMBERS, either, if_in_range
 from .shaping import expand_dims, rank
@@ -46,6 +47,7 @@ class Reduction(Protocol):
 def _reduction(
     op_name: str,
     public_name: str,
+    meaning: str,
     combine: str | Callable[..., ir.Value],
     kinds: str = NUMBERS,
     on_sizes: Callable[..., Size] | None = None,
@@ -81,9 +83,7 @@ def _reduction(
             result.set_shape([])
         return result
 
-    function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = f"TensorFlow's `{op_name}` along `axis`, by default along every axis."
-    return function
+    return named(function, public_name, f"{meaning} along `axis`, by default along every axis.")
 
 
 def all_axes(x: Tensor) -> TensorLike:
@@ -116,13 +116,13 @@ def _mean(x: ir.Value, axes: list[int]) -> ir.Value:
     return ir.cast(ir.apply("sign", total) * ir.apply("floor_div", ir.apply("abs", total), count), x.dtype)
 
 
-reduce_sum = _reduction("Sum", "reduce_sum", "add", on_sizes=sum, linear=Linearity.JOINT, rearranges=True)
-reduce_mean = _reduction("Mean", "reduce_mean", _mean, linear=Linearity.JOINT)
-reduce_prod = _reduction("Prod", "reduce_prod", "mul", on_sizes=math.prod)
-reduce_max = _reduction("Max", "reduce_max", "max", operation="reduce_max")
-reduce_min = _reduction("Min", "reduce_min", "min", operation="reduce_min")
-reduce_all = _reduction("All", "reduce_all", "and", "b", differentiable=False)
-reduce_any = _reduction("Any", "reduce_any", "or", "b", differentiable=False)
+reduce_sum = _reduction("Sum", "reduce_sum", "The sum", "add", on_sizes=sum, linear=Linearity.JOINT, rearranges=True)
+reduce_mean = _reduction("Mean", "reduce_mean", "The mean", _mean, linear=Linearity.JOINT)
+reduce_prod = _reduction("Prod", "reduce_prod", "The product", "mul", on_sizes=math.prod)
+reduce_max = _reduction("Max", "reduce_max", "The maximum", "max", operation="reduce_max")
+reduce_min = _reduction("Min", "reduce_min", "The minimum", "min", operation="reduce_min")
+reduce_all = _reduction("All", "reduce_all", "Whether all hold", "and", "b", differentiable=False)
+reduce_any = _reduction("Any", "reduce_any", "Whether any holds", "or", "b", differentiable=False)
 
 
 def with_reduced_axes(x: Tensor, reduction: Operation) -> Tensor:
@@ -130,7 +130,20 @@ def with_reduced_axes(x: Tensor, reduction: Operation) -> Tensor:
     return x if reduction.attrs["keep_dims"] or x.type.rank == 0 else expand_dims(x, reduction.inputs[1])
 
 
-def _arg_extreme(op_name: str, function: str) -> Callable[..., Tensor]:
+class ArgExtreme(Protocol):
+    def __call__(
+        self,
+        input: TensorLike,
+        axis: TensorLike = None,
+        name: str | None = None,
+        dimension: TensorLike = None,
+        output_type: Any = dtypes.int64,
+    ) -> Tensor: ...
+
+    def __hash__(self) -> int: ...
+
+
+def _arg_extreme(op_name: str, function: str) -> ArgExtreme:
     def lower(site: Site, x: ir.Value, axis: tuple[int], output_type: dtypes.DType) -> ir.Value:
         return ir.cast(ir.arg_reduce(function, x, normalize_axis(axis[0], x.rank)), site.dtype)
 
@@ -146,9 +159,9 @@ def _arg_extreme(op_name: str, function: str) -> Callable[..., Tensor]:
         axis = either("axis", axis, "dimension", dimension)
         return definition(input, 0 if axis is None else axis, output_type=dtypes.as_dtype(output_type), name=name)
 
-    public.__name__ = public.__qualname__ = f"arg{function}"
-    public.__doc__ = f"The position of the first {function}imum along `axis`, by default along axis 0."
-    return public
+    return named(
+        public, f"arg{function}", f"The position of the first {function}imum along `axis`, by default along axis 0."
+    )
 
 
 def _arg_type(input: TensorType, axis: TensorType, *, output_type: dtypes.DType) -> TensorType:
@@ -167,10 +180,12 @@ argmin = _arg_extreme("ArgMin", "min")
 def arg_max(
     input: TensorLike, dimension: TensorLike, output_type: Any = dtypes.int64, name: str | None = None
 ) -> Tensor:
+    """`argmax` under its old name."""
     return argmax(input, dimension, name, output_type=output_type)
 
 
 def arg_min(
     input: TensorLike, dimension: TensorLike, output_type: Any = dtypes.int64, name: str | None = None
 ) -> Tensor:
+    """`argmin` under its old name."""
     return argmin(input, dimension, name, output_type=output_type)

@@ -46,12 +46,14 @@ def scatter_update(
 def scatter_add(
     ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
 ) -> Tensor:
+    """Add `updates` to the rows `indices` of the variable `ref`, and give its new value."""
     return apply_update(SCATTER_ADD, ref, indices, updates, name=name)
 
 
 def scatter_sub(
     ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
 ) -> Tensor:
+    """Subtract `updates` from the rows `indices` of the variable `ref`, and give its new value."""
     return apply_update(SCATTER_SUB, ref, indices, updates, name=name)
 
 
@@ -80,10 +82,12 @@ def scatter_nd_update(
 def scatter_nd_add(
     ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
 ) -> Tensor:
+    """Add `updates` to the variable `ref` at the coordinates `indices`, and give its new value."""
     return apply_update(SCATTER_ND_ADD, ref, indices, updates, name=name)
 
 
 def scatter_nd_sub(
     ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = None, name: str | None = None
 ) -> Tensor:
+    """Subtract `updates` from the variable `ref` at the coordinates `indices`, and give its new value."""
     return apply_update(SCATTER_ND_SUB, ref, indices, updates, name=name)

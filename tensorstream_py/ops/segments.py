@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from .. import dtypes, ir
 from ..graph import OpType, Site, Tensor, TensorLike, convert_to_tensor, name_scope
+from ..naming import named
 from . import creation
 from ._shared import FIRST, NUMBERS
 from .coordinates import scatter_nd
@@ -83,7 +84,11 @@ def unsorted_segment_min(
     return SEGMENT_MIN(data, segment_ids, num_segments, name=name)
 
 
-def _sorted(op_name: str, public_name: str, reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
+class SegmentReduction(Protocol):
+    def __call__(self, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor: ...
+
+
+def _sorted(op_name: str, public_name: str, reduce: Callable[..., Tensor]) -> SegmentReduction:
     def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
         with name_scope(name, op_name, [data, segment_ids]) as scope:
             data, ids = convert_to_tensor(data), ensure_shape(segment_ids, [None])
@@ -92,9 +97,11 @@ def _sorted(op_name: str, public_name: str, reduce: Callable[..., Tensor]) -> Ca
             count = maximum(reduce_max(ids), -1) + 1
             return select(_members(data, ids, count) > 0, reduce(data, ids, count), 0, scope)
 
-    function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = f"`unsorted_{public_name}` for a sorted vector of ids. A segment without rows gives zero."
-    return function
+    return named(
+        function,
+        public_name,
+        f"`unsorted_{public_name}` for a sorted vector of ids. A segment without rows gives zero.",
+    )
 
 
 def _mean_in_dtype(data: Tensor, segment_ids: Tensor, num_segments: Tensor) -> Tensor:

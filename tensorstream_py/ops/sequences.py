@@ -20,6 +20,7 @@ __all__ = ["argsort", "meshgrid", "repeat", "reverse_sequence", "sort"]
 
 
 def sort(values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+    """`values` sorted along `axis`, in the direction "ASCENDING" or "DESCENDING"."""
     with name_scope(name, "sort", [values]) as scope:
         return swap_axes(_sorted_last(values, axis, direction)[0], _constant_axis(axis), -1, scope)
 

@@ -25,19 +25,23 @@ __all__ = ["broadcast_to", "expand_dims", "rank", "reshape", "shape", "shape_n",
 
 
 def shape(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The sizes of `input` in a run, as a vector. `input.shape` has what is known before."""
     return SHAPE(input, out_type=dtypes.as_dtype(out_type), name=name)
 
 
 def shape_n(input: Sequence[TensorLike], out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
+    """The `shape` of each tensor in a list."""
     with name_scope(name, "ShapeN", input):
         return [shape(x, out_type=out_type) for x in input]
 
 
 def size(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The number of elements of `input`, as a scalar tensor."""
     return SIZE(input, out_type=dtypes.as_dtype(out_type), name=name)
 
 
 def rank(input: TensorLike, name: str | None = None) -> Tensor:
+    """The number of axes of `input`, as a scalar tensor."""
     return RANK(input, name=name)
 
 
@@ -207,6 +211,7 @@ TRANSPOSE = OpType(
 
 
 def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """`input`, repeated along new leading axes and its axes of size 1 until it has `shape`."""
     return BROADCAST_TO(input, shape, name=name)
 
 

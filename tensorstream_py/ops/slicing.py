@@ -139,6 +139,10 @@ def strided_slice(
     shrink_axis_mask: int = 0,
     name: str | None = None,
 ) -> Tensor:
+    """The op behind `input_[begin:end:strides, ...]`, with one entry in each vector for each subscript.
+
+    Bit i of a mask applies to subscript i: it leaves out its begin or its end, or makes it `...`, `None` or one index.
+    """
     if strides is None:
         strides = creation.ones_like(begin) if isinstance(begin, Tensor) else [1] * len(begin)
     masks = Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)

@@ -71,10 +71,10 @@ def _from_scipy(name: str, function: str) -> OpType:
     return OpType(name, infer, host=compute, alike=ALL, kinds=FLOATS, elementwise=True, keeps_axis=from_the_right)
 
 
-erfc = unary(_from_scipy("Erfc", "erfc"))
-erfinv = unary(_from_scipy("Erfinv", "erfinv"))
-lgamma = unary(_from_scipy("Lgamma", "gammaln"))
-digamma = unary(_from_scipy("Digamma", "digamma"))
+erfc = unary("erfc", "`1 - erf(x)`, accurate for large `x`", _from_scipy("Erfc", "erfc"))
+erfinv = unary("erfinv", "The inverse of `erf`", _from_scipy("Erfinv", "erfinv"))
+lgamma = unary("lgamma", "The logarithm of the gamma function's absolute value", _from_scipy("Lgamma", "gammaln"))
+digamma = unary("digamma", "The derivative of `lgamma`", _from_scipy("Digamma", "digamma"))
 POLYGAMMA = _from_scipy("Polygamma", "polygamma")
 
 

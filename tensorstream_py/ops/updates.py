@@ -93,8 +93,10 @@ READ_LATEST = OpType(
 
 
 def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
+    """Add `value` to the variable `ref`, and give its new value."""
     return apply_update(ASSIGN_ADD, ref, value, name=name)
 
 
 def assign_sub(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
+    """Subtract `value` from the variable `ref`, and give its new value."""
     return apply_update(ASSIGN_SUB, ref, value, name=name)

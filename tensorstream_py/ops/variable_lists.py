@@ -18,22 +18,27 @@ __all__ = [
 
 
 def global_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that a `Saver` saves by default, or those of them whose names start with `scope`."""
     return get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
 def local_variables(scope: str | None = None) -> list[Variable]:
+    """The variables in `GraphKeys.LOCAL_VARIABLES`, which are not saved by default."""
     return get_default_graph().get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
 def trainable_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that optimizers train by default, or those of them whose names start with `scope`."""
     return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
 def model_variables(scope: str | None = None) -> list[Variable]:
+    """The variables in `GraphKeys.MODEL_VARIABLES`, such as those of `tf.contrib.layers`."""
     return get_default_graph().get_collection(GraphKeys.MODEL_VARIABLES, scope)
 
 
 def moving_average_variables(scope: str | None = None) -> list[Variable]:
+    """The variables whose moving averages are kept."""
     return get_default_graph().get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
@@ -48,14 +53,17 @@ def report_uninitialized_variables(
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:
+    """An op that gives each variable in `var_list` its initial value."""
     return group([variable.initializer for variable in var_list], name=name)
 
 
 def global_variables_initializer() -> Operation:
+    """An op that gives each global variable that exists so far its initial value."""
     return variables_initializer(global_variables())
 
 
 def local_variables_initializer() -> Operation:
+    """An op that gives each local variable that exists so far its initial value."""
     return variables_initializer(local_variables())
 
 

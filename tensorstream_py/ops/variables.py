@@ -33,9 +33,22 @@ from .updates import ASSIGN, assign, assign_add, assign_slice, assign_sub
 __all__ = ["Variable", "VariableAggregation", "VariableSynchronization", "is_variable_initialized"]
 
 
-# These say how the copies of a variable are kept in step, and a session has only one.
-VariableAggregation = enum.Enum("VariableAggregation", "NONE SUM MEAN ONLY_FIRST_REPLICA", start=0)
-VariableSynchronization = enum.Enum("VariableSynchronization", "AUTO NONE ON_WRITE ON_READ", start=0)
+class VariableAggregation(enum.Enum):
+    """How replicas of a variable would combine their updates. A session has only one, so it has no effect."""
+
+    NONE = 0
+    SUM = 1
+    MEAN = 2
+    ONLY_FIRST_REPLICA = 3
+
+
+class VariableSynchronization(enum.Enum):
+    """When replicas of a variable would be brought in step. `ON_READ` makes a variable untrainable by default."""
+
+    AUTO = 0
+    NONE = 1
+    ON_WRITE = 2
+    ON_READ = 3
 
 
 def is_trainable(trainable: bool | None, synchronization: VariableSynchronization | None) -> bool:
@@ -103,6 +116,7 @@ class Variable(Tensor):
             return INITIALIZED_VALUE(self)
 
     def eval(self, session: Any = None) -> Any:  # type: ignore[override]
+        """The variable's value in `session`, or else in the default session."""
         return super().eval(session=session)
 
     def load(self, value: Any, session: Any = None) -> None:
@@ -118,25 +132,31 @@ class Variable(Tensor):
     def assign(
         self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """An update that sets this variable to `value`: a tensor of the new value, or without `read_value` an op."""
         return _value_or_op(assign(self, value, name=name), read_value)
 
     def assign_add(
         self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """Like `assign`, but the update adds `delta`."""
         return _value_or_op(assign_add(self, delta, name=name), read_value)
 
     def assign_sub(
         self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """Like `assign`, but the update subtracts `delta`."""
         return _value_or_op(assign_sub(self, delta, name=name), read_value)
 
     def scatter_update(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        """An update that replaces the rows that an `IndexedSlices` names."""
         return scatter_update(self, sparse_delta.indices, sparse_delta.values, name=name)
 
     def scatter_add(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        """An update that adds an `IndexedSlices` to the rows that it names."""
         return scatter_add(self, sparse_delta.indices, sparse_delta.values, name=name)
 
     def scatter_sub(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+        """An update that subtracts an `IndexedSlices` from the rows that it names."""
         return scatter_sub(self, sparse_delta.indices, sparse_delta.values, name=name)
 
 
@@ -159,6 +179,7 @@ def _has_value(site: Site, variable: Tensor) -> bool:
 
 
 def is_variable_initialized(variable: Variable) -> Tensor:
+    """A bool scalar that tells whether `variable` has a value in the session."""
     return IS_INITIALIZED(variable)
 
 

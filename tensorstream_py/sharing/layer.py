@@ -38,9 +38,11 @@ class Layer:
         self._own_scope: VariableScope | None = None
 
     def build(self, input_shape: Any) -> None:
+        """Make the layer's weights. The first call of the layer does this, with the shape of its inputs."""
         self.built = True
 
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """The layer's computation, which a subclass defines. To use a layer, call the layer itself."""
         return inputs
 
     def __call__(self, inputs: Any, *args: Any, scope: str | VariableScope | None = None, **kwargs: Any) -> Any:
@@ -61,6 +63,7 @@ class Layer:
         return outputs
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """The same as calling the layer."""
         return self(inputs, *args, **kwargs)
 
     def _claim_scope(self, scope: str | VariableScope | None = None) -> VariableScope:
@@ -93,6 +96,7 @@ class Layer:
     add_variable = add_weight
 
     def add_loss(self, losses: Tensor | Iterable[Tensor]) -> None:
+        """Add a loss, or several, to the layer's `losses` and to the graph's regularization losses."""
         for loss in nest.flatten(losses):
             self.losses.append(loss)
             loss.graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)

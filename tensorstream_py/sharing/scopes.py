@@ -26,6 +26,8 @@ AUTO_REUSE = Reuse.AUTO_REUSE  # reuse a variable if it exists, and make it othe
 
 @dataclasses.dataclass(eq=False)
 class VariableScope:
+    """The prefix and the defaults that `get_variable` uses inside a `variable_scope`."""
+
     reuse: bool | Reuse = False
     name: str = ""
     initializer: Any = None
@@ -36,30 +38,39 @@ class VariableScope:
     original_name_scope: str = ""  # the prefix of ops from when it was first opened
 
     def reuse_variables(self) -> None:
+        """From now on, have `get_variable` in this scope return existing variables."""
         self.reuse = True
 
     def set_initializer(self, initializer: Any) -> None:
+        """Set the default initializer of `get_variable` in this scope."""
         self.initializer = initializer
 
     def set_regularizer(self, regularizer: Callable[..., Any] | None) -> None:
+        """Set the default regularizer of `get_variable` in this scope."""
         self.regularizer = regularizer
 
     def set_custom_getter(self, custom_getter: Getter | None) -> None:
+        """Set the function through which `get_variable` goes in this scope."""
         self.custom_getter = custom_getter
 
     def set_dtype(self, dtype: Any) -> None:
+        """Set the default dtype of `get_variable` in this scope."""
         self.dtype = dtype
 
     def get_collection(self, name: str) -> list[Any]:
+        """The items of the collection `name` that were made inside this scope."""
         return get_default_graph().get_collection(name, self.name and f"{self.name}/")
 
     def global_variables(self) -> list[Any]:
+        """The global variables inside this scope."""
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
     def local_variables(self) -> list[Any]:
+        """The local variables inside this scope."""
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
     def trainable_variables(self) -> list[Any]:
+        """The trainable variables inside this scope."""
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
     def _inside(self, name: str) -> str:
@@ -93,6 +104,7 @@ class _OpenScopes(threading.local):
 
 
 def get_variable_scope() -> VariableScope:
+    """The variable scope that is open now."""
     return get_default_graph()._attachment(_OpenScopes).current
 
 

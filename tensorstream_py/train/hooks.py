@@ -35,6 +35,7 @@ class SessionRunContext:
         self.original_args, self.session, self.stop_requested = original_args, session, False
 
     def request_stop(self) -> None:
+        """Ask the monitored session to stop after this run."""
         self.stop_requested = True
 
 
@@ -68,10 +69,12 @@ class SecondOrStepTimer:
         self.reset()
 
     def reset(self) -> None:
+        """Forget when the timer last triggered."""
         self._time = 0.0
         self._step: int | None = None
 
     def should_trigger_for_step(self, step: int) -> bool:
+        """Whether the timer has never triggered, or enough seconds or steps have passed since."""
         if self._step is None or self._step == step:
             return self._step is None
         if self._every_secs is not None:
@@ -86,6 +89,7 @@ class SecondOrStepTimer:
         return elapsed
 
     def last_triggered_step(self) -> int | None:
+        """The step at which the timer last triggered, or None."""
         return self._step
 
 

@@ -61,6 +61,7 @@ class ChiefSessionCreator:
     checkpoint_filename_with_path: disk.PathLike | None = None
 
     def create_session(self) -> Session:
+        """A session whose variables are restored from the checkpoint, or initialized if there is none."""
         if self.checkpoint_dir and self.checkpoint_filename_with_path:
             raise ValueError("Give checkpoint_dir or checkpoint_filename_with_path, not both")
         scaffold = self.scaffold = (self.scaffold or Scaffold()).finalize()
@@ -132,12 +133,15 @@ class MonitoredSession:
         self._sess._load(values)
 
     def should_stop(self) -> bool:
+        """Whether the training loop should end, as it should once a hook has asked for that."""
         return self._is_stopped
 
     def request_stop(self) -> None:
+        """Make `should_stop` true."""
         self._is_stopped = True
 
     def close(self) -> None:
+        """End the hooks and close the session."""
         self._close(self._hooks)
 
     def _close(self, hooks_to_end: Iterable[SessionRunHook]) -> None:

@@ -67,6 +67,7 @@ class ExponentialMovingAverage:
         )
 
     def average(self, var: Tensor) -> Variable | None:
+        """The variable that holds the average of `var`, or None if `apply` has not made one."""
         return self._averages.get(var)
 
     def average_name(self, var: Tensor) -> str:

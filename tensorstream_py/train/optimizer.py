@@ -32,6 +32,7 @@ class Optimizer:
         self._non_slot_dict: dict[tuple[str, Graph | None], Variable] = {}
 
     def get_name(self) -> str:
+        """The name that the optimizer's ops and slots are named after."""
         return self._name
 
     def minimize(
@@ -118,6 +119,7 @@ class Optimizer:
         return self._slots.get(name, {}).get(var)
 
     def get_slot_names(self) -> list[str]:
+        """The sorted names that `get_slot` accepts, such as Adam's "m" and "v"."""
         return sorted(self._slots)
 
     def variables(self) -> list[Variable]:

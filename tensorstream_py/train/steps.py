@@ -24,6 +24,7 @@ def get_global_step(graph: Graph | None = None) -> Any:
 
 
 def create_global_step(graph: Graph | None = None) -> Variable:
+    """Make the variable that counts training steps. Raises `ValueError` if the graph has one."""
     graph = graph or get_default_graph()
     if get_global_step(graph) is not None:
         raise ValueError("The graph already has a global step; use get_or_create_global_step")
@@ -35,11 +36,13 @@ def create_global_step(graph: Graph | None = None) -> Variable:
 
 
 def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    """The graph's variable that counts training steps, made now if there is none."""
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
 
 
 def assert_global_step(global_step_tensor: Any) -> None:
+    """Raise `TypeError` unless the tensor is an integer scalar, as a global step must be."""
     step = global_step_tensor
     if not isinstance(step, Tensor) or not step.dtype.is_integer or step.type.rank:
         raise TypeError(f"The global step must be an integer scalar, but got {step!r}")

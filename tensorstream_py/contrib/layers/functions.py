@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import initializers, layers
 from ...graph import Tensor, TensorLike, name_scope
+from ...naming import named
 from ...nn.activations import relu
 from ._shared import channels, delivered, model_scope
 
@@ -59,7 +60,9 @@ def fully_connected(inputs: TensorLike, num_outputs: int, *args: Any, **kwargs: 
     return _affine(partial(layers.Dense, num_outputs), "fully_connected", inputs, *args, **kwargs)
 
 
-linear = partial(fully_connected, activation_fn=None)
+def linear(inputs: TensorLike, num_outputs: int, *args: Any, activation_fn: Any = None, **kwargs: Any) -> Tensor:
+    """`fully_connected`, by default without an activation."""
+    return fully_connected(inputs, num_outputs, *args, activation_fn=activation_fn, **kwargs)
 
 
 def conv2d(
@@ -109,9 +112,7 @@ def _pooling(pool: Callable[..., Tensor], public_name: str, default_scope: str) 
         with name_scope(scope, default_scope, [inputs]):
             return delivered(pool(inputs, kernel_size, stride, padding, channels(data_format)), outputs_collections)
 
-    function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = f"Like `tf.layers.{pool.__name__}`."
-    return function
+    return named(function, public_name, f"Like `tf.layers.{pool.__name__}`.")
 
 
 max_pool2d = _pooling(layers.max_pooling2d, "max_pool2d", "MaxPool2D")
@@ -127,6 +128,7 @@ def dropout(
     scope: str | None = None,
     seed: int | None = None,
 ) -> Tensor:
+    """While training, keep each element with the chance `keep_prob` and divide it by that; zero the others."""
     outputs = layers.dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training, scope or "Dropout")
     return delivered(outputs, outputs_collections)
 

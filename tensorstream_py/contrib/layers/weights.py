@@ -64,10 +64,12 @@ def l2_regularizer(scale: TensorLike, scope: str | None = None) -> Regularizer:
 
 
 def l1_l2_regularizer(scale_l1: TensorLike = 1.0, scale_l2: TensorLike = 1.0, scope: str | None = None) -> Regularizer:
+    """The sum of `l1_regularizer(scale_l1)` and `l2_regularizer(scale_l2)`."""
     return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope or "l1_l2_regularizer")
 
 
 def sum_regularizer(regularizer_list: Iterable[Regularizer | None], scope: str | None = None) -> Regularizer:
+    """A regularizer that adds up the penalties of those in the list, skipping None."""
     parts = [part for part in regularizer_list if part is not None]
 
     def regularizer(weights: Tensor) -> Tensor | None:

@@ -64,6 +64,7 @@ def _has_tensorflow_index(prefix: str) -> bool:
 
 
 def remove_checkpoint(checkpoint_prefix: disk.PathLike, meta_graph_suffix: str = "meta") -> None:
+    """Delete the files of a checkpoint, and its meta graph."""
     prefix = disk.local(checkpoint_prefix)
     _remove([f"{prefix}.{meta_graph_suffix}", prefix + INDEX_SUFFIX, prefix + SUFFIX])
     remove_tensorflow_data(prefix)

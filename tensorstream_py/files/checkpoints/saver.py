@@ -57,6 +57,7 @@ class Saver:
             self.build()
 
     def build(self) -> None:
+        """Settle which variables are saved. Only a saver made with `defer_build` needs this call."""
         given = self._var_list
         self._variables = _by_name(get_default_graph().get_collection(GraphKeys.VARIABLES) if given is None else given)
         if not self._variables and not self._allow_empty:
@@ -125,9 +126,11 @@ class Saver:
         return [each.prefix for each in self._history.saved]
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
+        """Like `set_last_checkpoints`, for pairs of a prefix and the time it was saved."""
         self._history.saved = [Saved.at(disk.local(prefix), when) for prefix, when in last_checkpoints_with_time]
 
     def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
+        """Replace the list of checkpoints that this saver keeps, oldest first."""
         self.set_last_checkpoints_with_time((prefix, 0.0) for prefix in last_checkpoints)
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:

@@ -41,6 +41,7 @@ def update_checkpoint_state(
     all_model_checkpoint_paths: Iterable[disk.PathLike] | None = None,
     latest_filename: str | None = None,
 ) -> None:
+    """Rewrite the file in `save_dir` that lists the checkpoints and names the latest."""
     prefixes = map(disk.local, all_model_checkpoint_paths or ())
     content = encode_state(disk.local(save_dir), disk.local(model_checkpoint_path), prefixes)
     disk.replace({state_path(save_dir, latest_filename): content})
@@ -107,4 +108,5 @@ def list_variables(ckpt_dir_or_file: disk.PathLike) -> list[tuple[str, list[int]
 
 
 def load_variable(ckpt_dir_or_file: disk.PathLike, name: str) -> np.ndarray:
+    """The array saved as `name` in a checkpoint, or in the latest one of a directory."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))

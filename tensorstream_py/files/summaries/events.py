@@ -44,6 +44,7 @@ class FileWriter:
             self.add_graph(graph, graph_def=graph_def)
 
     def get_logdir(self) -> str:
+        """The directory of the event file."""
         return self._logdir
 
     def reopen(self) -> None:
@@ -65,6 +66,7 @@ class FileWriter:
         self._add(global_step, summary=summary)
 
     def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+        """Record a graph for TensorBoard to draw."""
         if graph is not None and graph_def is not None:
             raise ValueError("Give graph or its old spelling graph_def, not both")
         graph = graph_def if graph is None else graph
@@ -74,18 +76,22 @@ class FileWriter:
         self._add(global_step, graph_def=graph_def.SerializeToString())
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+        """Record a `MetaGraphDef`."""
         self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
 
     def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+        """Record a `SessionLog`, such as the start of a session."""
         self._add(global_step, session_log=session_log)
 
     def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+        """Record the `RunMetadata` of one run under `tag`."""
         self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
 
     def _add(self, step: Any = None, **content: Any) -> None:
         self.add_event(protos.Event(wall_time=time.time(), step=0 if step is None else int(step), **content))
 
     def add_event(self, event: Any) -> None:
+        """Append an `Event` to the file. A closed writer drops it with a warning."""
         with self._lock:
             if self._records is None:
                 warnings.warn("This FileWriter is closed, so the event is dropped; see reopen()", stacklevel=4)
@@ -96,6 +102,7 @@ class FileWriter:
         """Nothing is ever waiting."""
 
     def close(self) -> None:
+        """Close the event file. `reopen` allows writing again."""
         with self._lock:
             self._records = None
 

@@ -10,6 +10,8 @@ from ...sharing.layer import Layer
 
 
 class LSTMStateTuple(NamedTuple):
+    """The state of an LSTM cell."""
+
     c: Any  # the memory
     h: Any  # the last output
 
@@ -31,12 +33,14 @@ class RNNCell(Layer):
         return super().__call__(inputs, state, scope=scope)
 
     def zero_state(self, batch_size: TensorLike, dtype: Any) -> Any:
+        """A state of zeros for `batch_size` examples, in the structure of `state_size`."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return nest.map_structure(
                 lambda size: zeros([batch_size, *TensorShape(size).as_list()], dtype), self.state_size
             )
 
     def get_initial_state(self, inputs: Tensor | None = None, batch_size: TensorLike = None, dtype: Any = None) -> Any:
+        """The `zero_state` for the batch size and dtype of `inputs`, or else for those given."""
         if inputs is not None:
             return self.zero_state(shape(inputs)[0], inputs.dtype)
         if batch_size is None or dtype is None:

@@ -83,6 +83,8 @@ class DataSet:
 
 
 class Datasets(NamedTuple):
+    """The three parts of MNIST, as `read_data_sets` gives them."""
+
     train: DataSet
     validation: DataSet
     test: DataSet
