@@ -24,6 +24,8 @@ Resident = Any
 
 
 class Device(NamedTuple):
+    """Something that an evaluator can run on."""
+
     name: str  # what `Session(evaluator=...)` takes, such as "opencl:1"
     device_type: str  # "CPU" or "GPU"
     description: str
@@ -31,6 +33,8 @@ class Device(NamedTuple):
 
 
 class Timing(NamedTuple):
+    """How long one kernel took."""
+
     kernel: str
     seconds: float
     ops: tuple[str, ...]  # the program's labels of the values that it computes
@@ -58,7 +62,8 @@ class Evaluator(Protocol):
     name: str
     device: Device
 
-    def compile(self, program: ir.Program) -> Executable: ...
+    def compile(self, program: ir.Program) -> Executable:
+        """Prepare `program` to be run, any number of times."""
 
     def upload(self, array: np.ndarray) -> Resident:
         """A resident copy of `array`."""
@@ -68,6 +73,8 @@ class Evaluator(Protocol):
 
 
 class Provider(Protocol):
+    """What an evaluator's package offers: its devices, and an evaluator on one of them."""
+
     def devices(self) -> list[Device]:
         """Every device that was found, usable or not."""
 

@@ -38,6 +38,7 @@ def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int =
 
 
 def disable_check_numerics() -> None:
+    """Undo `enable_check_numerics`."""
     global enabled
     enabled = False
 

@@ -87,6 +87,7 @@ class Graph:
         return Graph.EXPORT(self, add_shapes)
 
     def finalize(self) -> None:
+        """Make the graph read-only: adding an op is an error from now on."""
         self.finalized = True
 
     def _check_open(self) -> None:
@@ -96,14 +97,17 @@ class Graph:
     # Finding things
 
     def get_operations(self) -> list[Operation]:
+        """The graph's ops, in the order in which they were made."""
         return list(self._operations)
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The op with a name such as "dense/MatMul"."""
         if ":" in name and name not in self._by_name:
             raise ValueError(f"{name!r} names a tensor, not an operation")
         return self.as_graph_element(name)
 
     def get_tensor_by_name(self, name: str) -> Tensor:
+        """The tensor with a name such as "dense/MatMul:0"."""
         if ":" not in name:
             raise ValueError(f"{name!r} names an operation; a tensor's name looks like '{name}:0'")
         return self.as_graph_element(name)
@@ -135,9 +139,11 @@ class Graph:
         return list(self._collections)
 
     def get_all_collection_keys(self) -> list[str]:
+        """The names of the collections."""
         return [key for key in self._collections if isinstance(key, str)]
 
     def get_collection_ref(self, name: Any) -> list[Any]:
+        """The collection `name` itself: a change to the list changes the collection."""
         return self._collections.setdefault(name, [])
 
     def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
@@ -146,20 +152,24 @@ class Graph:
         return [item for item in items if scope is None or (hasattr(item, "name") and re.match(scope, item.name))]
 
     def add_to_collection(self, name: Any, value: Any) -> None:
+        """Append `value` to the collection `name`."""
         self._check_open()
         self.get_collection_ref(name).append(value)
 
     def add_to_collections(self, names: Any, value: Any) -> None:
+        """Append `value` once to each collection in `names`."""
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
     def clear_collection(self, name: Any) -> None:
+        """Remove the collection `name`."""
         self._check_open()
         self._collections.pop(name, None)
 
     # Scopes
 
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
+        """A context in which new ops join this graph."""
         return defaults.graphs.holding(self)
 
     @contextlib.contextmanager
@@ -190,6 +200,7 @@ class Graph:
         return unique
 
     def get_name_scope(self) -> str:
+        """The name scope that is open now, without its final slash."""
         return self._scopes.name[:-1]
 
     def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
@@ -217,6 +228,7 @@ class Graph:
         return self._scoped(device=device_name_or_function if isinstance(device_name_or_function, str) else "")
 
     def colocate_with(self, op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[Any]:
+        """A context in which new ops get the device of `op`."""
         return self.device(getattr(op, "device", None))
 
     def gradient_override_map(self, op_type_map: Mapping[str, str]) -> contextlib.AbstractContextManager[Any]:
@@ -228,10 +240,12 @@ _global_graph = Graph()
 
 
 def get_default_graph() -> Graph:
+    """The graph that new ops join: that of the innermost `as_default`, or else the global one."""
     return defaults.graphs.top or _global_graph
 
 
 def reset_default_graph() -> None:
+    """Replace the global default graph by an empty one."""
     global _global_graph
     if defaults.graphs.top is not None:
         raise AssertionError("reset_default_graph cannot be called inside `with graph.as_default()` or a session")
