@@ -1,5 +1,6 @@
 """One call of an evaluator."""
 
+import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from .. import ir
 from ..evaluator import Evaluator, Executable, Resident
 from ..graph import Operation
+from ..ir.pipeline import optimize
 from .frame import Frame
 
 
@@ -25,13 +27,12 @@ def program_for(
     fetched: Sequence[ir.Value], kept: Sequence[ir.Value], at_hand: Collection[ir.Value], labels: Mapping[ir.Value, str]
 ) -> ir.Program:
     """The program for some values, which takes those that earlier stages left `at_hand` as inputs."""
+    program = ir.Program((), tuple(fetched), tuple(kept), labels)
     if at_hand:
-        inputs = {value: ir.input_(value.dtype, value.shape, value) for value in at_hand}
-        rebuilt = ir.substitute([*fetched, *kept], inputs)
-        fetched, kept = [rebuilt[value] for value in fetched], [rebuilt[value] for value in kept]
-        labels = {rebuilt[value]: label for value, label in labels.items() if value in rebuilt}
-    leaves = [value for value in ir.ancestors([*fetched, *kept]) if value.primitive is ir.Primitive.INPUT]
-    return ir.Program(tuple(leaves), tuple(fetched), tuple(kept), labels)
+        inputs = {value: ir.input_(value.dtype, value.shape, tag=value) for value in at_hand}
+        program = ir.rewrite(program, definitions=inputs)
+    leaves = [value for value in program.values if value.primitive is ir.Primitive.INPUT]
+    return dataclasses.replace(program, inputs=tuple(leaves))
 
 
 def _is_leaf(value: ir.Value) -> bool:
@@ -54,7 +55,7 @@ class Computation:
         folds = folds and all(isinstance(tag, Operation) for tag in self._tags)
         self.executable: Executable | None = None
         if fetched + kept and not folds:
-            self.executable = evaluator.compile(ir.merge_streams(self.program))
+            self.executable = evaluator.compile(optimize(self.program))
         self._call: Callable[..., Sequence[Any]] = self.executable or self._fold
 
     def __call__(self, frame: Frame) -> Sequence[Any]:

@@ -11,7 +11,8 @@ from .indexing import gather, overlap_add, scatter, windows
 from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis, transpose
 from .leaves import absent, constant, full, input_, iota
 from .meaning import compute
-from .program import Program, ancestors, interpret, substitute
+from .program import Program, ancestors, interpret
+from .rewriting import rewrite, substitute
 from .streams import merge_streams
 from .value import Contraction, Literal, Primitive, Shape, Value, Varying, Window
 
@@ -48,6 +49,7 @@ __all__ = [
     "pad",
     "reduce",
     "reshape",
+    "rewrite",
     "scan",
     "scatter",
     "select",

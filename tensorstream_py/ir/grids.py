@@ -1,8 +1,11 @@
 """Make points that are laid out as [batch, points, features] into rows, of which a region has only one axis."""
 
+import functools
+
 from .contraction import dot, reduce
 from .layout import broadcast, concat, reshape, slice_
 from .program import Program
+from .rewriting import rewrite
 from .value import Contraction, Primitive, Shape, Value, Varying
 
 __all__ = ["flatten_grids"]
@@ -12,13 +15,22 @@ _MOST_KEPT = 8  # a shorter second axis stays a part of each row
 
 def flatten_grids(program: Program) -> Program:
     """The same results, with one row axis in the dense layers on a grid and in the work between them."""
-    while grid := next(filter(None, map(_grid_of, program.values)), None):
-        new: dict[Value, Value] = {}
-        for value in program.values:
-            same = value.with_args(tuple(new[arg] for arg in value.args))
-            new[value] = reshape(_flattened(same, grid) or same, value.shape)
-        program = program.rewritten(new)
+    while grid := _first_grid(program):
+        program = rewrite(program, functools.partial(_with_flat_grid, grid))
     return program
+
+
+def _first_grid(program: Program) -> Shape | None:
+    for value in program.values:
+        if grid := _grid_of(value):
+            return grid
+    return None
+
+
+def _with_flat_grid(grid: Shape, value: Value, args: tuple[Value, ...]) -> Value:
+    """Each value keeps its shape. The reshapes between two flattened values cancel."""
+    same = value.with_args(args)
+    return reshape(_flattened(same, grid) or same, value.shape)
 
 
 def _grid_of(value: Value) -> Shape | None:

@@ -32,12 +32,6 @@ class Program:
         """All that the outputs need, each after its arguments, in an order that depends on the structure alone."""
         return ancestors(self.outputs)
 
-    def rewritten(self, new: Mapping[Value, Value]) -> "Program":
-        """The program whose outputs are the `new` forms of this one's."""
-        fetched, kept = (tuple(new[value] for value in values) for values in (self.fetched, self.kept))
-        labels = {new[value]: label for value, label in self.labels.items() if value in new}
-        return Program(self.inputs, fetched, kept, labels)
-
     def __str__(self) -> str:
         names = {value: f"%{number}" for number, value in enumerate(dict.fromkeys([*self.inputs, *self.values]))}
         lines = []
@@ -63,14 +57,6 @@ def ancestors(roots: Iterable[Value], leaves: Container[Value] = ()) -> list[Val
         else:
             order[stack.pop()] = None
     return list(order)
-
-
-def substitute(roots: Iterable[Value], replacements: Mapping[Value, Value]) -> dict[Value, Value]:
-    """What each ancestor of `roots` becomes when some values are replaced by others of the same type."""
-    rebuilt: dict[Value, Value] = {}
-    for value in ancestors(roots, leaves=replacements):
-        rebuilt[value] = replacements.get(value) or value.with_args(tuple(rebuilt[arg] for arg in value.args))
-    return rebuilt
 
 
 def interpret(program: Program, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from .axes import Dimensions, Links, carried
 from .program import Program, ancestors
+from .rewriting import rewrite
 from .value import Primitive, Value
 
 __all__ = ["Partial", "Partition", "Region", "partition"]
@@ -167,13 +168,7 @@ def _regroup_sums(labels: _Labels) -> Program:
     def total(values: Iterable[Value]) -> Value:
         return functools.reduce(operator.add, values)
 
-    new: dict[Value, Value] = {}
-    for value in program.values:
-        if value in grouped:
-            new[value] = total(total(new[leaf] for leaf in group) for group in grouped[value])
-        else:
-            new[value] = value.with_args(tuple(new[arg] for arg in value.args))
-    return program.rewritten(new)
+    return rewrite(program, definitions={value: total(map(total, groups)) for value, groups in grouped.items()})
 
 
 class _Cutter:

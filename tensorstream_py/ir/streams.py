@@ -21,6 +21,7 @@ from .layout import broadcast, concat, reshape, slice_, transpose
 from .leaves import absent, full
 from .program import Program
 from .proportions import Proportions
+from .rewriting import rewrite
 from .value import Primitive, Value
 
 _LEAST_DOTS = 4  # that share an operand with another; a program with fewer keeps its sums as they were written
@@ -82,18 +83,12 @@ def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
     """The program in which some values have other `definitions`. The arguments of those are values of this one."""
     if not definitions:
         return program
-    new: dict[Value, Value] = {}
-    stack = list(program.outputs)
-    while stack:
-        definition = definitions.get(stack[-1], stack[-1])
-        if stack[-1] in new:
-            stack.pop()
-        elif waiting := [arg for arg in definition.args if arg not in new]:
-            stack += waiting
-        else:
-            value, args = stack.pop(), tuple(new[arg] for arg in definition.args)
-            new[value] = value if definition is value and args == value.args else _rebuilt(definition, args)
-    return program.rewritten(new)
+    unsimplified = set(definitions.values())
+
+    def simplify_what_changed(value: Value, args: tuple[Value, ...]) -> Value:
+        return _rebuilt(value, args) if args != value.args or value in unsimplified else value
+
+    return rewrite(program, simplify_what_changed, definitions)
 
 
 def _rebuilt(value: Value, args: tuple[Value, ...]) -> Value:

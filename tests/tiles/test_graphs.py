@@ -5,7 +5,7 @@ from random_graphs import RandomGraph
 from row_programs import assert_same
 
 from tensorstream_evaluators import opencl
-from tensorstream_py import ir
+from tensorstream_py.ir import pipeline
 
 SIZES = [17, 0, 1, 2, 16, 33]  # a tile has 4, 8 or 16 rows
 
@@ -13,7 +13,7 @@ SIZES = [17, 0, 1, 2, 16, 33]  # a tile has 4, 8 or 16 rows
 def plain_results(seed, sizes, monkeypatch):
     """By reverse mode, and with every stream kept apart."""
     with monkeypatch.context() as patch:
-        patch.setattr(ir, "merge_streams", lambda program: program)
+        patch.setattr(pipeline, "PASSES", ())
         return RandomGraph(seed, mode="reverse").results("numpy", sizes)
 
 

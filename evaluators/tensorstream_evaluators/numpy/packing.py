@@ -32,9 +32,7 @@ def pack(program: ir.Program) -> ir.Program:
     for updates in alike.values():
         if len(updates) >= _LEAST_ARRAYS:
             unpacked |= _packed(updates, outputs)
-    fetched, kept = (tuple(unpacked.get(value, value) for value in side) for side in (program.fetched, program.kept))
-    labels = {unpacked.get(value, value): label for value, label in program.labels.items()}
-    return ir.Program(program.inputs, fetched, kept, labels) if unpacked else program
+    return ir.rewrite(program, definitions=unpacked) if unpacked else program
 
 
 def _updates(program: ir.Program) -> list[_Update]:
