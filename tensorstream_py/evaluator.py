@@ -24,7 +24,7 @@ Resident = Any
 
 
 class Device(NamedTuple):
-    """Something that an evaluator can run on."""
+    """A device that a provider has found, whether or not it works."""
 
     name: str  # what `Session(evaluator=...)` takes, such as "opencl:1"
     device_type: str  # "CPU" or "GPU"
@@ -33,7 +33,7 @@ class Device(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """How long one kernel took."""
+    """How long one kernel took in a profiled run."""
 
     kernel: str
     seconds: float
@@ -63,7 +63,7 @@ class Evaluator(Protocol):
     device: Device
 
     def compile(self, program: ir.Program) -> Executable:
-        """Prepare `program` to be run, any number of times."""
+        """Prepare `program` to be called any number of times."""
 
     def upload(self, array: np.ndarray) -> Resident:
         """A resident copy of `array`."""
@@ -73,7 +73,7 @@ class Evaluator(Protocol):
 
 
 class Provider(Protocol):
-    """What an evaluator's package offers: its devices, and an evaluator on one of them."""
+    """What an entry point names: the source of one kind of evaluator. A module with these functions will do."""
 
     def devices(self) -> list[Device]:
         """Every device that was found, usable or not."""
@@ -113,7 +113,7 @@ def _provider(name: str) -> Provider | None:
     if name in _BUILT_IN:
         return importlib.import_module(_BUILT_IN[name])  # type: ignore[return-value]
     entry_point = _third_parties().get(name)
-    return entry_point and entry_point.load()
+    return None if entry_point is None else entry_point.load()
 
 
 def _third_parties() -> dict[str, Any]:

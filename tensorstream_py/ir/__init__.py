@@ -2,6 +2,7 @@
 
 Values are made only by the functions here, which simplify as they build. An evaluator may rely on this:
 no primitive takes or gives an empty array, the arguments of a `MAP` all have its shape, and no primitive fails.
+docs/evaluators.md has the whole contract, and an example.
 """
 
 from .arithmetic import apply, cast, select

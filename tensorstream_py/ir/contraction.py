@@ -13,7 +13,10 @@ _INDEX = np.dtype(np.int64)
 
 
 def reduce(function: str, x: Value, axes: Iterable[int] | None = None) -> Value:
-    """Combine along `axes`, by default all of them. An evaluator may do so in any order, but always the same."""
+    """Combine `x` along `axes`, by default all of them, with "add", "mul", "max", "min", "and" or "or".
+
+    The axes vanish. An evaluator may combine the elements in any order, as long as it is the same in every run.
+    """
     axes = tuple(sorted(range(x.rank) if axes is None else axes))
     shape = tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
     if x.is_absent and function == "add":
@@ -31,6 +34,7 @@ def reduce(function: str, x: Value, axes: Iterable[int] | None = None) -> Value:
 
 
 def arg_reduce(function: str, x: Value, axis: int) -> Value:
+    """The int64 index along `axis` of the first "max" or "min" of `x`, or of the first NaN if there is one."""
     shape = x.shape[:axis] + x.shape[axis + 1 :]
     if x.shape[axis] <= 1:
         return full(shape, 0, _INDEX)
@@ -38,16 +42,19 @@ def arg_reduce(function: str, x: Value, axis: int) -> Value:
 
 
 def scan(function: str, x: Value, axis: int) -> Value:
+    """The running sums ("add") or products ("mul") of `x` along `axis`. Each includes its own element."""
     if x.shape[axis] <= 1 or x.is_absent:
         return x
     return build(Primitive.SCAN, (x,), (function, axis), x.dtype, x.shape)
 
 
 def argsort(x: Value) -> Value:
+    """The int64 indices that sort the last axis of `x` upwards. Ties keep their order, and NaN comes last."""
     return build(Primitive.ARGSORT, (x,), None, _INDEX, x.shape)
 
 
 def dot(a: Value, b: Value, axes: Contraction) -> Value:
+    """Sums of products over the axes that `axes` pairs up. The result has the batch axes, the rest of a, then of b."""
     a_free, b_free = axes.free_axes(a.rank, b.rank)
     shape = (*(a.shape[axis] for axis in axes.a_batch + a_free), *(b.shape[axis] for axis in b_free))
     if a.is_absent or b.is_absent:

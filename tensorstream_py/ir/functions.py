@@ -8,6 +8,8 @@ import numpy as np
 
 
 class Function(NamedTuple):
+    """An entry of `FUNCTIONS`."""
+
     numpy: Callable[..., Any]
     arity: int
     kinds: str  # the NumPy dtype kinds that it takes
@@ -68,9 +70,11 @@ FUNCTIONS: dict[str, Function] = {
 
 
 def identity_of(function: str, dtype: np.dtype[Any]) -> Any:
-    """What a reduction by `function` starts from."""
-    if function in ("add", "or", "mul", "and"):
-        return dtype.type(function in ("mul", "and"))
+    """The scalar of `dtype` that a reduction by `function` starts from, such as 0 for "add" and -inf for "max"."""
+    if function in ("add", "or"):
+        return dtype.type(0)
+    if function in ("mul", "and"):
+        return dtype.type(1)
     if dtype.kind == "f":
         return dtype.type(-np.inf if function == "max" else np.inf)
     return dtype.type(np.iinfo(dtype).min if function == "max" else np.iinfo(dtype).max)

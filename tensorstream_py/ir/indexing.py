@@ -7,6 +7,7 @@ from .value import Primitive, Value, Window
 
 
 def gather(x: Value, indices: Value, axis: int = 0) -> Value:
+    """The slices of `x` at `indices` along `axis`, as in `np.take`. An index below zero or past the end gives zeros."""
     shape = x.shape[:axis] + indices.shape + x.shape[axis + 1 :]
     if x.is_absent or x.size == 0:
         return absent(shape, x.dtype)
@@ -14,7 +15,10 @@ def gather(x: Value, indices: Value, axis: int = 0) -> Value:
 
 
 def scatter(mode: str, base: Value, indices: Value, updates: Value) -> Value:
-    """`base` after row `indices[i]` has had `updates[i]` added to it, or put in its place, for each i in turn."""
+    """`base` after row `indices[i]` has had `updates[i]` added to it, or put in its place, for each i in turn.
+
+    `mode` is "add" or "set". An index below zero or past the end is skipped.
+    """
     assert indices.rank == 1 and updates.shape == indices.shape + base.shape[1:], (base, indices, updates)
     if updates.size == 0 or (updates.is_absent and mode == "add"):
         return base
@@ -22,6 +26,11 @@ def scatter(mode: str, base: Value, indices: Value, updates: Value) -> Value:
 
 
 def windows(images: Value, window: Window, counts: Sequence[int], sizes: Sequence[int], outside: float = 0) -> Value:
+    """The patches of `images` [N, H, W, C], as an array [N, *counts, *sizes, C].
+
+    `counts` is the number of patches along height and width, and `sizes` is their height and width. A tap that falls
+    off the image reads `outside`.
+    """
     shape = (images.shape[0], *counts, *sizes, images.shape[3])
     if images.is_absent and outside == 0:
         return absent(shape, images.dtype)
@@ -31,6 +40,7 @@ def windows(images: Value, window: Window, counts: Sequence[int], sizes: Sequenc
 
 
 def overlap_add(windows: Value, window: Window, image_size: Sequence[int]) -> Value:
+    """The adjoint of `windows`: images [N, *image_size, C] in which each pixel is the sum of the taps that read it."""
     shape = (windows.shape[0], *image_size, windows.shape[5])
     if windows.is_absent or windows.size == 0:
         return absent(shape, windows.dtype)

@@ -8,6 +8,7 @@ from .value import Primitive, Value
 
 
 def reshape(x: Value, shape: Sequence[int]) -> Value:
+    """The elements of `x`, in row-major order, as an array of `shape`. Every size must be given."""
     shape = tuple(shape)
     assert math.prod(shape) == x.size, (x, shape)
     if x.primitive is Primitive.RESHAPE:
@@ -26,6 +27,7 @@ def expand(x: Value, axes: Sequence[int]) -> Value:
 
 
 def transpose(x: Value, permutation: Sequence[int]) -> Value:
+    """`x` with its axes reordered: axis i of the result is axis `permutation[i]` of `x`."""
     if x.primitive is Primitive.TRANSPOSE:
         x, permutation = x.args[0], [x.attr[axis] for axis in permutation]
     shape = tuple(x.shape[axis] for axis in permutation)
@@ -79,11 +81,13 @@ def _slice_pieces(x: Value, starts: Sequence[int], steps: Sequence[int], shape: 
 
 
 def slice_axis(x: Value, axis: int, start: int, count: int, step: int = 1) -> Value:
+    """`count` elements of `x` along `axis`, from `start` on and `step` apart, with the other axes whole."""
     starts, steps = _replaced([0] * x.rank, axis, start), _replaced([1] * x.rank, axis, step)
     return slice_(x, starts, steps, _replaced(x.shape, axis, count))
 
 
 def concat(pieces: Sequence[Value], axis: int) -> Value:
+    """`pieces` joined along `axis`. They have one dtype, and agree in all other sizes."""
     first = pieces[0]
     shape = _replaced(first.shape, axis, sum(piece.shape[axis] for piece in pieces))
     flat: list[Value] = []

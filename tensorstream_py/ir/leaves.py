@@ -13,11 +13,12 @@ FOLDING_LIMIT = 1024  # elements; enough for the arithmetic on shapes, and no bu
 
 
 def input_(dtype: Any, shape: Sequence[int], tag: Hashable) -> Value:
+    """An array that is given when the program is called. Inputs of equal dtype, shape and `tag` are one value."""
     return Value(Primitive.INPUT, (), tag, np.dtype(dtype), tuple(shape))
 
 
 def constant(array: np.ndarray, varying: bool = False) -> Value:
-    """A constant that holds `array`, which must not change afterwards."""
+    """A constant that holds `array`, which must not change afterwards. `varying` is as in `Literal`."""
     if array.size == 0:
         return full(array.shape, 0, array.dtype)
     contents = array.reshape(()) if array.size == 1 else array
@@ -25,6 +26,7 @@ def constant(array: np.ndarray, varying: bool = False) -> Value:
 
 
 def full(shape: Sequence[int], scalar: Any, dtype: Any) -> Value:
+    """A constant of `shape` with `scalar` in every element. It stores the scalar only once."""
     literal = Literal(np.asarray(scalar).astype(dtype), varying=isinstance(scalar, Varying))
     return uniform(literal, shape)
 
@@ -39,6 +41,7 @@ def uniform(literal: Literal, shape: Sequence[int]) -> Value:
 
 
 def iota(shape: Sequence[int], axis: int, dtype: Any) -> Value:
+    """An array of `shape` in which each element holds its own index along `axis`."""
     return build(Primitive.IOTA, (), axis, np.dtype(dtype), tuple(shape))
 
 
@@ -48,11 +51,13 @@ def build(primitive: Primitive, args: tuple[Value, ...], attr: Any, dtype: Any, 
     if size == 0:
         return full(shape, 0, dtype)
     value = Value(primitive, args, attr, dtype, shape)
-    if not all(map(_foldable, (value, *args))) or not all(arg.is_constant for arg in args):
+    if not _foldable(value) or not all(arg.is_constant and _foldable(arg) for arg in args):
         return value
-    return constant(np.array(compute(value, [arg.constant for arg in args])), any(arg.attr.varying for arg in args))
+    elements = np.array(compute(value, [arg.constant for arg in args]))
+    return constant(elements, varying=any(arg.attr.varying for arg in args))
 
 
 def _foldable(value: Value) -> bool:
     """Folding work on a batch would make the program depend on the batch's size."""
-    return (size := value.size) <= FOLDING_LIMIT and not isinstance(size, Varying)
+    size = value.size
+    return size <= FOLDING_LIMIT and not isinstance(size, Varying)

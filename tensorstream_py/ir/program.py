@@ -12,10 +12,10 @@ from .value import Primitive, Value
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """From `inputs` to the outputs: the `fetched` ones go to the host, and the `kept` ones stay with the evaluator.
+    """A pure function of `inputs`. Its `fetched` outputs go to the host, and its `kept` ones stay with the evaluator.
 
-    Any value may be an output, an input or a constant too, and more than once. `labels` names the user's op
-    behind some of the values, for reports and errors only.
+    An output may be any value, even an input or a constant, and may appear more than once. An input may be unused.
+    `labels` names the user's op behind some of the values, for reports and errors only.
     """
 
     inputs: tuple[Value, ...]
@@ -25,6 +25,7 @@ class Program:
 
     @property
     def outputs(self) -> tuple[Value, ...]:
+        """The fetched values, then the kept ones."""
         return self.fetched + self.kept
 
     @functools.cached_property
@@ -39,10 +40,10 @@ class Program:
             attr = [] if value.attr is None or value.primitive is Primitive.INPUT else [str(value.attr)]
             operands = ", ".join([*attr, *(names[arg] for arg in value.args)])
             lines.append(f"{name}: {value.dtype}{list(value.shape)} = {value.primitive}({operands})")
-        ends = {"fetch": self.fetched, "keep": self.kept}
-        return "\n".join(
-            lines + [f"{verb} {' '.join(map(names.__getitem__, ends[verb]))}" for verb in ends if ends[verb]]
-        )
+        for verb, outputs in [("fetch", self.fetched), ("keep", self.kept)]:
+            if outputs:
+                lines.append(" ".join([verb, *(names[output] for output in outputs)]))
+        return "\n".join(lines)
 
 
 def ancestors(roots: Iterable[Value], leaves: Container[Value] = ()) -> list[Value]:
@@ -60,7 +61,7 @@ def ancestors(roots: Iterable[Value], leaves: Container[Value] = ()) -> list[Val
 
 
 def interpret(program: Program, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """The outputs of `program`, computed one primitive at a time."""
+    """The outputs of `program`, fetched and then kept, computed by NumPy one primitive at a time."""
     arrays = dict(zip(program.inputs, inputs, strict=True))
     last_user = {arg: value for value in program.values for arg in value.args if arg not in program.outputs}
     for value in program.values:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 import weakref
 from collections.abc import Callable, Hashable
@@ -14,8 +15,9 @@ Shape = tuple[int, ...]
 
 
 class Primitive(enum.StrEnum):
-    """What a value computes. The comments give its `args`; then its `attr`. `meaning.py` is the exact definition."""
+    """What a value computes. `compute` is the exact definition of each."""
 
+    # Each comment gives the value's `args`, and after the semicolon its `attr`.
     INPUT = enum.auto()  # none; a tag that tells inputs apart
     CONSTANT = enum.auto()  # none; Literal
     IOTA = enum.auto()  # none; the axis whose index each element holds
@@ -37,6 +39,7 @@ class Primitive(enum.StrEnum):
 
 
 def _stays_varying(operation: Callable[..., int]) -> Any:
+    @functools.wraps(operation)
     def method(*operands: Any) -> Any:
         result = operation(*operands)
         return result if result is NotImplemented else Varying(result)
@@ -82,7 +85,9 @@ class Literal:
         return hash(self._key)
 
     def __repr__(self) -> str:
-        return "absent" if self.absent else str(self.array.tolist()) if self.array.size <= 8 else "[...]"
+        if self.absent:
+            return "absent"
+        return str(self.array.tolist()) if self.array.size <= 8 else "[...]"
 
 
 class Contraction(NamedTuple):
@@ -94,6 +99,7 @@ class Contraction(NamedTuple):
     b_batch: tuple[int, ...] = ()
 
     def free_axes(self, a_rank: int, b_rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The axes of a, and those of b, that are neither summed nor batch axes."""
         return (
             tuple(axis for axis in range(a_rank) if axis not in self.a_summed + self.a_batch),
             tuple(axis for axis in range(b_rank) if axis not in self.b_summed + self.b_batch),
@@ -112,7 +118,11 @@ _interned: weakref.WeakValueDictionary[Hashable, Value] = weakref.WeakValueDicti
 
 
 class Value:
-    """An array of known shape, defined by a primitive. Equal values are one object, so `is` compares them."""
+    """An array of known shape, defined by a primitive. Equal values are one object, so `is` compares them.
+
+    A value never changes. It is `primitive` applied to the values `args`, with the settings `attr`, and has a NumPy
+    `dtype` and a `shape`. Make one with the functions of this package, or with arithmetic operators.
+    """
 
     __slots__ = ("__weakref__", "args", "attr", "dtype", "primitive", "shape")
     primitive: Primitive
@@ -122,10 +132,11 @@ class Value:
     shape: Shape
 
     def __new__(cls, primitive: Primitive, args: tuple[Value, ...], attr: Any, dtype: Any, shape: Shape) -> Value:
+        # A `Varying` size equals the same plain number, so the types of the sizes are part of the key.
         key = (primitive, args, attr, dtype, shape, *map(type, shape))
         value = _interned.get(key)
         if value is None and primitive is Primitive.MAP and attr in ("add", "mul"):
-            value = _interned.get((primitive, args[::-1], *key[2:]))
+            value = _interned.get((primitive, args[::-1], *key[2:]))  # b + a serves for a + b
         if value is None:
             value = _interned[key] = super().__new__(cls)
             value.primitive, value.args, value.attr, value.dtype, value.shape = primitive, args, attr, dtype, shape
@@ -133,14 +144,17 @@ class Value:
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def is_constant(self) -> bool:
+        """Whether the elements are known already, so that `constant` gives them."""
         return self.primitive is Primitive.CONSTANT
 
     @property
@@ -150,6 +164,7 @@ class Value:
 
     @property
     def is_absent(self) -> bool:
+        """Whether this is the zero of a derivative that nothing flows into; see `Literal`."""
         return self.primitive is Primitive.CONSTANT and self.attr.absent
 
     @property
@@ -158,6 +173,7 @@ class Value:
         return np.broadcast_to(self.attr.array, self.shape)
 
     def is_map(self, function: str) -> bool:
+        """Whether this is a `MAP` of the function with that name."""
         return self.primitive is Primitive.MAP and self.attr == function
 
     def with_args(self, args: tuple[Value, ...]) -> Value:
