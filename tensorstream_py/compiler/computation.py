@@ -48,13 +48,14 @@ class Computation:
 
     def __init__(self, evaluator: Evaluator, program: ir.Program, folds: bool = False) -> None:
         self.evaluator, self.whole = evaluator, program
-        fetched, kept = (tuple(v for v in values if not _is_leaf(v)) for values in (program.fetched, program.kept))
+        fetched = [value for value in program.fetched if not _is_leaf(value)]
+        kept = [value for value in program.kept if not _is_leaf(value)]
         self._only_computes = len(fetched + kept) == len(program.outputs)
         self.program = program if self._only_computes else program_for(fetched, kept, (), program.labels)
         self._tags = [value.attr for value in self.program.inputs]
         folds = folds and all(isinstance(tag, Operation) for tag in self._tags)
         self.executable: Executable | None = None
-        if fetched + kept and not folds:
+        if (fetched or kept) and not folds:
             self.executable = evaluator.compile(optimize(self.program))
         self._call: Callable[..., Sequence[Any]] = self.executable or self._fold
 

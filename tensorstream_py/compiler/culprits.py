@@ -35,7 +35,9 @@ class Call(NamedTuple):
 
 def first_culprit(calls: Sequence[Call], evaluator: Evaluator, graph: Graph) -> errors.InvalidArgumentError | None:
     """The report on the first value that is not finite and has a say in the run's results."""
-    start, report = next(number for number, call in enumerate(calls) if not call.is_finite), None
+    start = next(number for number, call in enumerate(calls) if not call.is_finite)
+    report = None
+    # Each replay tells the calls before it which of their results matter. The earliest report wins.
     for call in reversed(calls[start:]):
         report = _Replay(call, evaluator, graph).report() or report
     return report
@@ -95,7 +97,9 @@ class _Replay:
     def _describe(self, op: Operation, value: ir.Value, bad: np.ndarray) -> Iterator[str]:
         index = np.unravel_index(bad.argmax(), bad.shape)
         verb = "made" if op.inputs and (value.args or op.definition.host) else "holds"
-        place = f" at {list(map(int, index))}, and {bad.sum()} of its {bad.size} elements are not finite" * bool(index)
+        place = ""
+        if bad.ndim > 0:
+            place = f" at {list(map(int, index))}, and {bad.sum()} of its {bad.size} elements are not finite"
         yield f"{op.definition.operation} {op.name!r} {verb} {self._arrays[value][index]}{place}."
         for operand in self._operands(value):
             if source := self._op_of(operand):

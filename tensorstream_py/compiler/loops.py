@@ -33,10 +33,9 @@ def lower(lowering: Lowering, op: Operation, whole: Loop, inputs: Sequence[ir.Va
     updated = loop.body.updated_variables()
     state = [lowering.versions.latest(v) if v in updated else lowering.read(v, op).value for v in variables]
     captured = {x: lowering.read(x, op) for x in loop.body.captured if x not in variables}
-    driver = Driver(
-        lowering.stager.plan, op, loop, captured, variables, [*map(finals.__getitem__, loop.carried), *stacks]
-    )
-    kept = [*map(given.__getitem__, loop.carried), *(captured[x].value for x in driver.invariants), *state]
+    outputs = [*(finals[x] for x in loop.carried), *stacks]
+    driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs)
+    kept = [*(given[x] for x in loop.carried), *(captured[x].value for x in driver.invariants), *state]
     sequences = [given[x] for x in loop.sliced]
     shapes, new_shapes = lowering.cut(f"drives the loop {op.name!r}", sequences, kept, driver, has_effects=True)
     for variable, shape in zip(variables, new_shapes):
@@ -84,7 +83,9 @@ class Driver:
             results = run(body)
             emitted.append(results[: len(loop.emits)])
             carried = list(results[len(loop.emits) :])
-        columns = zip(*(emitted[::-1] if loop.reverse else emitted)) if emitted else [()] * len(loop.emits)
+        if loop.reverse:
+            emitted.reverse()
+        columns = [[results[number] for results in emitted] for number in range(len(loop.emits))]
         outputs = dict(zip(self._outputs, [*carried, *map(self._stacked, loop.emits, columns)], strict=True))
         frame.update(outputs.items())
         frame.update({(self._op, variable): value for variable, value in store.items()})
@@ -93,7 +94,7 @@ class Driver:
 
     def _rows(self, sequences: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
         loop = self._loop
-        while not sequences:
+        while not sequences:  # only the condition ends such a loop
             yield []
         order = range(len(sequences[0]))
         for index in reversed(order) if loop.reverse else order:
@@ -109,10 +110,12 @@ class Driver:
         shapes = {piece.shape for piece in pieces}
         if len(shapes) == 1:
             return np.stack(pieces)
-        if x not in self._loop.padded or len(set(map(len, shapes))) > 1:
+        ranks = {len(shape) for shape in shapes}
+        if x not in self._loop.padded or len(ranks) > 1:
             reason = f"needs one shape in all iterations to stack {x.name!r}, but got {sorted(shapes)}"
             raise errors.InvalidArgumentError(None, self._op, reports.describe_op(self._op, reason))
-        stack = np.zeros((len(pieces), *map(max, *shapes)), x.dtype.numpy)
+        largest = [max(sizes) for sizes in zip(*shapes)]
+        stack = np.zeros((len(pieces), *largest), x.dtype.numpy)
         for index, piece in enumerate(pieces):
             stack[index][_corner(piece.shape)] = piece
         return stack

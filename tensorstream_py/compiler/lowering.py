@@ -88,7 +88,7 @@ class Lowering:
     def _lower_all(self, ops: Iterable[Operation], owner: Operation | None = None) -> None:
         for op in ops:
             if op not in self._done and op.definition.operation != "variable":
-                self.versions.inherit(op, self._parents(op) + [owner] if owner else self._parents(op))
+                self.versions.inherit(op, [*self._parents(op), owner] if owner else self._parents(op))
                 try:
                     self._lower(op)
                 except ShapeError as reason:
@@ -103,7 +103,7 @@ class Lowering:
         values: Sequence[ir.Value]
         if definition.host:
             values = host.call(self, op, arguments, functools.partial(definition.host, **op.attrs))
-        elif definition.lower and (op.inputs == () or not all(map(_is_known, types)) or not types):
+        elif definition.lower and not _is_settled_by_types(op, types):
             values = definition.lower(OpSite(self, op, types), *arguments, **op.attrs)
             values = [values] if isinstance(values, ir.Value) else values
             if any(isinstance(argument, ir.Value) and argument.dtype == object for argument in arguments):
@@ -148,8 +148,9 @@ class Lowering:
     def read(self, x: Tensor, reader: Operation | None) -> Lowered:
         if x in self.lowered:
             return self.lowered[x]
-        if reader and (primal := reader.derived_from) and primal in self._done and x in primal.inputs:
-            reader = primal  # or the derivative would be that of another function
+        primal = reader.derived_from if reader else None
+        if primal and primal in self._done and x in primal.inputs:
+            reader = primal  # a derivative must see the value that its op saw
         value = self.versions.read(x, reader)
         return Lowered(value, TensorType(x.dtype, value.shape))
 
@@ -256,8 +257,11 @@ def _roles(op: Operation) -> Iterable[tuple[Tensor, Role]]:
     return zip(op.inputs, op.definition.roles(len(op.inputs)))
 
 
-def _is_known(output: TensorType) -> bool:
-    return output.known_elements is not None and output.dtype.is_integer
+def _is_settled_by_types(op: Operation, types: Sequence[TensorType]) -> bool:
+    """Whether the type rule has worked out every output from the inputs, as it does for arithmetic on shapes."""
+    if not op.inputs or not types:
+        return False
+    return all(output.known_elements is not None and output.dtype.is_integer for output in types)
 
 
 def _from_elements(output: TensorType) -> ir.Value:

@@ -88,12 +88,14 @@ class Plan:
         for answer in path[:-1]:
             siblings = siblings[answer].successors  # type: ignore[assignment]
         if len(siblings) >= SUCCESSORS_LIMIT:
-            del siblings[next(iter(siblings))]
+            oldest = next(iter(siblings))
+            del siblings[oldest]
         siblings[path[-1]] = stage
 
     def latest_path(self) -> Iterator[Stage]:
         """The stages that were compiled last."""
         stages: dict[Hashable, Stage] | None = self.roots
         while stages:
-            yield (stage := stages[next(reversed(stages))])
+            stage = next(reversed(stages.values()))
+            yield stage
             stages = stage.successors

@@ -33,7 +33,7 @@ def in_rounds(ops: Sequence[Operation], parents: Callable[[Operation], Iterable[
         if turn == len(rounds):
             rounds.append(Round([], []))
         (rounds[turn].collectives if op.definition.collective else rounds[turn].work).append(op)
-        ready_in[op] = turn + op.definition.collective
+        ready_in[op] = turn + 1 if op.definition.collective else turn
     return rounds
 
 

@@ -39,11 +39,13 @@ class Stager:
         self.observers: list[Observer] = []
         self.labels: dict[ir.Value, str] = {}
         self.folds = False
-        self._past, self._answers = list(answers), list[Hashable]()
+        self._past = list(answers)  # of the stages that this run went through before lowering began
+        self._answers: list[Hashable] = []  # of the stages that lowering has reached
         self._at_hand: set[ir.Value] = set()
 
     def is_at_hand(self, value: ir.Value) -> bool:
-        return value in self._at_hand or not (value.args or value.primitive is ir.Primitive.IOTA)
+        """Whether `value` needs no computing: it is an input or a constant, or an earlier stage has kept it."""
+        return value in self._at_hand or value.primitive in (ir.Primitive.INPUT, ir.Primitive.CONSTANT)
 
     def cut(
         self,

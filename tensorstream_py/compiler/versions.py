@@ -26,14 +26,17 @@ class Versions:
 
     def read(self, variable: Tensor, reader: Operation | None) -> ir.Value:
         seen = self._seen_by_all | (self._seen_by.get(reader, 0) if reader else 0)
-        visible = (value for update, value in reversed(self._history.get(variable, [])) if update & seen)
-        return next(visible, None) or self._before_the_run(variable)
+        for update, value in reversed(self._history.get(variable, [])):
+            if update & seen:
+                return value
+        return self._before_the_run(variable)
 
     def latest(self, variable: Tensor) -> ir.Value:
         return self._history[variable][-1][1] if variable in self._history else self._before_the_run(variable)
 
     def write(self, variable: Tensor, value: ir.Value, writer: Operation) -> None:
-        update, self._count = 1 << self._count, self._count + 1
+        update = 1 << self._count
+        self._count += 1
         self._history.setdefault(variable, []).append((update, value))
         self._seen_by[writer] = self._seen_by.get(writer, 0) | update
         if writer.attrs.get("initializes"):  # so that one variable can start from another

@@ -25,11 +25,13 @@ Value.apply = staticmethod(apply)
 
 
 def select(condition: Value, if_true: Any, if_false: Any) -> Value:
+    """`if_true` where the bool `condition` holds, else `if_false`. All three broadcast, and one may be a number."""
     dtype = (if_true if isinstance(if_true, Value) else if_false).dtype
     return _map("select", [condition, *_as_values((if_true, if_false), dtype)], dtype)
 
 
 def cast(x: Value, dtype: Any) -> Value:
+    """`x` converted to `dtype`. The result is unspecified for a float that an integer `dtype` cannot hold."""
     return x if x.dtype == dtype else _map("cast", [x], np.dtype(dtype))
 
 
@@ -64,6 +66,7 @@ def _map(function: str, operands: Sequence[Value], dtype: np.dtype[Any]) -> Valu
 
 
 def _holds(x: Value, number: float) -> bool:
+    """Whether every element of `x` is `number`, in this run and in all others."""
     return x.is_uniform and not x.attr.varying and bool(x.attr.array == number)
 
 
@@ -88,25 +91,40 @@ def _simplified(function: str, args: tuple[Value, ...], dtype: np.dtype[Any]) ->
             return y
         case "mul" | "div" | "pow" if _holds(y, 1):
             return x
-        case "mul" if _holds(x, -1) or _holds(y, -1):
-            return -(y if _holds(x, -1) else x)
+        case "mul" if _holds(x, -1):
+            return -y
+        case "mul" if _holds(y, -1):
+            return -x
         case "pow" if _holds(y, 0):
             return full(x.shape, 1, dtype)
-        case "pow" if _holds(y, 2) or _holds(y, 3) or _holds(y, 4):
-            square = x * x
-            return square if _holds(y, 2) else square * (x if _holds(y, 3) else square)
-        case "and" | "or" if x is y or _holds(y, function == "and") or _holds(x, function == "or"):
+        case "pow" if _holds(y, 2):
+            return x * x
+        case "pow" if _holds(y, 3):
+            return (x * x) * x
+        case "pow" if _holds(y, 4):
+            return (x * x) * (x * x)
+        case "and" if x is y or _holds(y, True) or _holds(x, False):
             return x
-        case "and" | "or" if _holds(x, function == "and") or _holds(y, function == "or"):
+        case "and" if _holds(x, True) or _holds(y, False):
             return y
-        case "select" if args[1] is y or _holds(x, False):
+        case "or" if x is y or _holds(y, False) or _holds(x, True):
+            return x
+        case "or" if _holds(x, False) or _holds(y, True):
             return y
-        case "select" if _holds(x, True):
-            return args[1]
-        case "select" if x.is_map("not"):
-            return select(x.args[0], y, args[1])
-        case "select" if args[1].is_map("select") and args[1].args[0] is x:
-            return select(x, args[1].args[1], y)
+        case "select":
+            return _simplified_select(*args)
+    return None
+
+
+def _simplified_select(condition: Value, if_true: Value, if_false: Value) -> Value | None:
+    if if_true is if_false or _holds(condition, False):
+        return if_false
+    if _holds(condition, True):
+        return if_true
+    if condition.is_map("not"):
+        return select(condition.args[0], if_false, if_true)
+    if if_true.is_map("select") and if_true.args[0] is condition:
+        return select(condition, if_true.args[1], if_false)
     return None
 
 
@@ -117,6 +135,8 @@ def _has_gaps(x: Value) -> bool:
 def _add_pieces(x: Value, y: Value) -> Value:
     """Add the gradients of two slices so that what neither of them touched stays absent."""
     axis = x.attr
-    cuts = sorted({0}.union(*(itertools.accumulate(piece.shape[axis] for piece in z.args) for z in (x, y))))
-    spans = [(start, end - start) for start, end in itertools.pairwise(cuts)]
+    cuts = {0}
+    for whole in x, y:
+        cuts.update(itertools.accumulate(piece.shape[axis] for piece in whole.args))
+    spans = [(start, end - start) for start, end in itertools.pairwise(sorted(cuts))]
     return concat([slice_axis(x, axis, *span) + slice_axis(y, axis, *span) for span in spans], axis)

@@ -29,14 +29,15 @@ def carried(value: Value, axis: int) -> Links | None:
             return (attr[axis],)
         case Primitive.RESHAPE:
             old, before = value.args[0].shape, math.prod(value.shape[:axis])
-            same = (i for i, size in enumerate(old) if size == value.shape[axis] and math.prod(old[:i]) == before)
-            return next(((i,) for i in same), None)
+            for i, size in enumerate(old):
+                if size == value.shape[axis] and math.prod(old[:i]) == before:
+                    return (i,)
         case Primitive.SLICE if attr[1][axis] == 1 and value.args[0].shape[axis] == value.shape[axis]:
             return (axis,)
         case Primitive.REDUCE:
             return ([i for i in range(value.args[0].rank) if i not in attr[1]][axis],)
         case Primitive.ARG_REDUCE:
-            return (axis + (axis >= attr[1]),)
+            return (axis if axis < attr[1] else axis + 1,)
         case Primitive.SCAN if axis != attr[1]:
             return (axis,)
         case Primitive.ARGSORT if axis != value.rank - 1:
@@ -88,7 +89,8 @@ class Dimensions:
     def rows(self, refused: Container[int], kept: Iterable[Value]) -> dict[int, int]:
         """The dimensions to take as rows, with their sizes. No value has two of them: the likelier one wins.
 
-        Use alone would mislead: the width of a layer is used by every batch that goes through it.
+        How often a dimension is used comes last in that choice, since the width of a layer is used by every batch
+        that goes through it.
         """
         sizes: dict[int, int] = {}
         uses: Counter[int] = Counter()

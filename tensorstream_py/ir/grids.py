@@ -1,4 +1,4 @@
-"""Make points that are laid out as [batch, points, features] into rows, of which a region has only one axis."""
+"""Flatten a grid of points, [batch, points, features], into [rows, features], since a region has one row axis."""
 
 import functools
 
@@ -39,7 +39,9 @@ def _grid_of(value: Value) -> Shape | None:
         return None
     x, w = value.args
     is_dense_layer = x.rank > 2 and w.rank == 2 and value.attr.a_summed == (x.rank - 1,) and not value.attr.a_batch
-    return x.shape[:2] if is_dense_layer and (isinstance(x.shape[1], Varying) or x.shape[1] > _MOST_KEPT) else None
+    if is_dense_layer and (isinstance(x.shape[1], Varying) or x.shape[1] > _MOST_KEPT):
+        return x.shape[:2]
+    return None
 
 
 def _flattened(value: Value, grid: Shape) -> Value | None:
@@ -71,4 +73,5 @@ def _flat(x: Value) -> Value:
 
 
 def _moved(axes: tuple[int, ...]) -> tuple[int, ...]:
+    """What `axes` are called once the first two axes are one."""
     return tuple(axis - 1 for axis in axes if axis)

@@ -58,8 +58,8 @@ def _operands_that_matter(value: Value, args: Sequence[np.ndarray]) -> Sequence[
         case "select":
             condition, if_true, if_false = args
             return [if_true != if_false, condition, ~condition]
-        case "and":
-            return args[::-1]
+        case "and":  # each operand matters where the other has not settled the result
+            return [args[1], args[0]]
         case "or":
             return [~args[1], ~args[0]]
         case "eq" | "ne" | "lt" if _tests_finiteness(*value.args):

@@ -74,10 +74,16 @@ def taps(window: Window, images: Shape, windows: Shape) -> Iterator[tuple[tuple[
         outputs, pixels = [], []
         for k, stride, dilation, before, size, count in zip(position, *window, images[1:3], windows[1:3]):
             offset = k * dilation - before
-            first, end = max(0, -(offset // stride)), min(count, -((offset - size) // stride))
+            # Window i reads pixel i * stride + offset, which lies in the image for first <= i < end.
+            first = max(0, _divide_up(-offset, stride))
+            end = min(count, _divide_up(size - offset, stride))
             outputs.append(slice(first, max(first, end)))
             pixels.append(python_slice(first * stride + offset, stride, max(0, end - first)))
         yield (slice(None), *outputs, *position), (slice(None), *pixels)
+
+
+def _divide_up(a: int, b: int) -> int:
+    return -(-a // b)
 
 
 def _widened(x: np.ndarray) -> np.ndarray:

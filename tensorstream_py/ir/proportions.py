@@ -39,7 +39,8 @@ class Proportions:
         self._forms: dict[Hashable, int] = {}
         self.of: dict[Value, Multiple] = {}
         for value in program.values:
-            self.of[value] = (value.dtype.kind == "f" and self._linear(value)) or self._named(value)
+            multiple = self._linear(value) if value.dtype.kind == "f" else None
+            self.of[value] = multiple or self._named(value)
 
     def influences(self) -> dict[Value, Multiple]:
         """The linear map from a change of each value to the change of the outputs."""
@@ -48,12 +49,12 @@ class Proportions:
         for value in reversed(self._program.values):
             influences[value] = influence = self._sum(uses.pop(value))
             for index, arg in enumerate(value.args):
-                through = arg.dtype.kind == "f" and self._through(value, index, influence)
+                through = self._through(value, index, influence) if arg.dtype.kind == "f" else None
                 uses[arg].append(through or self._named("use", value, index))
         return influences
 
     def _linear(self, value: Value) -> Multiple | None:
-        """`value`, if a common factor of its arguments passes through it."""
+        """`value` with the factors of its arguments pulled out in front, or None if they cannot be."""
         args = [self.of[arg] for arg in value.args]
         if value.primitive is Primitive.MAP:
             match value.attr:
@@ -81,8 +82,8 @@ class Proportions:
     def _jointly(self, operation: Hashable, args: Sequence[Value]) -> Multiple:
         """An operation that is linear in all of `args` together. A zero is any multiple of itself."""
         factor = next((self.of[arg].factor for arg in args if not _is_zero(arg)), _ONE)
-        parts = [arg.shape if _is_zero(arg) else self.of[arg].over(factor) for arg in args]
-        return self._named(operation, *zip(map(_is_zero, args), parts)).times(factor)
+        parts = [("zero", arg.shape) if _is_zero(arg) else self.of[arg].over(factor) for arg in args]
+        return self._named(operation, *parts).times(factor)
 
     def _through(self, value: Value, index: int, influence: Multiple) -> Multiple | None:
         """The influence that argument `index` has by way of `value`, if `value` is linear in it."""
@@ -107,6 +108,7 @@ class Proportions:
         return None
 
     def _after(self, influence: Multiple, *step: Hashable) -> Multiple:
+        """The influence of a change that goes through the linear `step`, and then has `influence`."""
         return self._named("after", influence.form, *step).times(influence.factor)
 
     def _sum(self, terms: Iterable[Multiple]) -> Multiple:
@@ -120,10 +122,12 @@ class Proportions:
         return self._named("sum", *(term.over(factor) for term in ordered)).times(factor)
 
     def _named(self, *structure: Hashable) -> Multiple:
+        """One times the form that has this `structure`. A structure that is new gets the next number."""
         return Multiple(_ONE, self._forms.setdefault(structure, len(self._forms)))
 
 
 def _sign(value: Value, index: int) -> int:
+    """The sign with which argument `index` enters an "add", a "sub" or a "neg"."""
     return -1 if value.attr == "neg" or (value.attr, index) == ("sub", 1) else 1
 
 
@@ -140,7 +144,10 @@ def _is_zero(value: Value) -> bool:
 
 
 def _is_linear(value: Value) -> bool:
-    """Not if it does away with a batch: two batches may be equally large only by chance."""
+    """Whether `value` only moves or adds up the elements of its arguments.
+
+    One that does away with a batch does not count, since two batches may be equally large only by chance.
+    """
     is_sum = value.primitive is Primitive.REDUCE and value.attr[0] == "add"
     if not is_sum and value.primitive not in _LINEAR:
         return False

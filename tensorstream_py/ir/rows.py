@@ -129,9 +129,12 @@ class _Labels:
                 self.dimension[value], self.terms[value] = self.dimension[x], self.terms[x] + self.terms[y]
                 self.round[value] = max(self.round[x], self.round[y])
                 return
-        inside = [arg for arg, axis in zip(value.args, self.links.get(value, ())) if self.is_row(arg, axis)]
-        waits = (self.round[arg] + (arg in self.dimension and arg not in inside) for arg in value.args)
-        self.round[value] = max(waits, default=0)
+        read_by_rows = [arg for arg, axis in zip(value.args, self.links.get(value, ())) if self.is_row(arg, axis)]
+        self.round[value] = 0
+        for arg in value.args:
+            # What a region makes can be read whole only once that region has ended.
+            must_wait = arg in self.dimension and arg not in read_by_rows
+            self.round[value] = max(self.round[value], self.round[arg] + 1 if must_wait else self.round[arg])
 
     def is_row(self, value: Value, axis: int | None) -> bool:
         return axis is not None and self.axis.get(value) == axis
@@ -155,11 +158,14 @@ def _regroup_sums(labels: _Labels) -> Program:
     addends: dict[Value, list[Value]] = {}
     grouped: dict[Value, list[list[Value]]] = {}
     for value in sums:
-        addends[value] = [leaf for arg in value.args for leaf in (addends.pop(arg) if arg in inner else [arg])]
+        addends[value] = []
+        for arg in value.args:
+            addends[value] += addends.pop(arg) if arg in inner else [arg]
         if value not in inner:
             groups = defaultdict(list)
             for place, leaf in enumerate(addends[value]):
-                groups[labels.dimension[leaf] if labels.is_addend(leaf) else ~place].append(leaf)
+                key = ("rows", labels.dimension[leaf]) if labels.is_addend(leaf) else ("alone", place)
+                groups[key].append(leaf)
             if len(groups) < len(addends[value]):
                 grouped[value] = list(groups.values())
     if not grouped:
@@ -234,7 +240,7 @@ class _Cutter:
                 return True
             return repeats and value not in self.stored
 
-        roles: dict[Value, int | None] = {}
+        roles: dict[Value, int | None] = {}  # the axis along which each value is read, or None if it is read whole
         computed: set[Value] = set()
         stack: list[tuple[Value, int | None]] = [(value, labels.axis[value]) for value in outputs]
         stack += [pair for partial in partials for term in partial.terms for pair in zip(term.args, labels.links[term])]
@@ -262,11 +268,11 @@ _VIEWS = (Primitive.BROADCAST, Primitive.RESHAPE, Primitive.TRANSPOSE)
 
 
 def _order(program: Program, regions: list[Region]) -> Iterable[Region | Value]:
+    """The regions, each after the whole values that it reads, and then the whole values that remain."""
     done: set[Value] = set()
-    for region in [*regions, None]:
-        needed = ancestors(region.reads if region else program.outputs, leaves=done)
-        yield from (value for value in needed if value not in done)
-        done.update(needed)
-        if region:
-            yield region
-            done.update(region.defines)
+    for region in regions:
+        needed = [value for value in ancestors(region.reads, leaves=done) if value not in done]
+        yield from needed
+        yield region
+        done.update(needed, region.defines)
+    yield from (value for value in ancestors(program.outputs, leaves=done) if value not in done)

@@ -24,12 +24,13 @@ from .proportions import Proportions
 from .rewriting import rewrite
 from .value import Primitive, Value
 
-_LEAST_DOTS = 4  # that share an operand with another; a program with fewer keeps its sums as they were written
+# A program in which fewer dots share an operand with another keeps its sums as they were written.
+_LEAST_DOTS = 4
 
 
 def merge_streams(program: Program) -> Program:
     """A program that means the same, with no more dots and often fewer. It may leave some inputs unused."""
-    sharers = Counter((value.attr, *operand) for value in _dots(program) for operand in enumerate(value.args))
+    sharers = Counter((value.attr, side, arg) for value in _dots(program) for side, arg in enumerate(value.args))
     if sum(count for count in sharers.values() if count > 1) < _LEAST_DOTS:
         return program
     proportions, alike = Proportions(program), defaultdict(list)
@@ -59,11 +60,14 @@ def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value
 
 
 def _merged(dots: list[Value], program: Program, proportions: Proportions) -> dict[Value, Value]:
-    """If outputs see only a * dot(x, w) + b * dot(y, w), the first takes x + b / a * y, and the other is absent."""
+    """New definitions for dots that the outputs see only as a * dot(x, w) + b * dot(y, w).
+
+    The one with the largest factor becomes dot(x + b / a * y, w), and the others become absent.
+    """
     influences = proportions.influences()
     definitions: dict[Value, Value] = {}
     position = {value: index for index, value in enumerate(program.values)}
-    for stream, weight in (0, 1), (1, 0):
+    for stream, weight in (0, 1), (1, 0):  # the shared weight may be either operand
         groups: defaultdict[Hashable, dict[Value, Fraction]] = defaultdict(dict)
         for value in sorted(dots, key=lambda value: position[value.args[stream]]):
             if value not in definitions:
