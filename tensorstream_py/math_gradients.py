@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .graph import OP_TYPES, Operation, Role, Tensor, convert_to_tensor, static_value
+from .graph import OP_TYPES, Operation, Role, Tensor, building, convert_to_tensor, static_value
 from .graph.sizes import same_shape
 from .ops import blocks
 from .ops.activations import SELU_ALPHA, SELU_SCALE
@@ -107,7 +107,7 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
     op = node.op
     if masks is None:
         masks = {}
-    with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), op.graph._deriving(op):
+    with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), building.deriving(op):
         grad = _dense(grad, node)
         if has_user_rule(op):
             return _by_user_rule(node, grad)
@@ -527,7 +527,7 @@ def _padded(gradients: Sequence[Gradient], op: Operation) -> list[Gradient]:
 def _stamped(gradient: Gradient, x: Tensor) -> Gradient:
     """Record that a gradient has the shape of its `x`, which spares later rules their sums."""
     if isinstance(gradient, Tensor) and not same_shape(gradient.type.shape, x.type.shape):
-        gradient._refine(x.type.shape)
+        building.refine(gradient, x.type.shape)
     return gradient
 
 
@@ -541,7 +541,7 @@ def _by_user_rule(node: Tensor, grad: Any) -> list[Gradient]:
             raise LookupError(f"No gradient is registered as {name!r}, which {op.name!r} was told to use")
         stand_in = OP_TYPES[name]
         attrs = {} if stand_in.elementwise and stand_in is not op.definition else op.attrs
-        with op.graph._scoped(gradient_overrides={}):
+        with building.scoped(op.graph, gradient_overrides={}):
             return _compute_derivative(stand_in(*op.inputs, **attrs), grad)
     given = rule(node, _filled_in(grad, node) if isinstance(grad, list) else grad)
     gradients = list(given) if isinstance(given, (list, tuple)) else [given]

@@ -20,7 +20,7 @@ from .compiler.host import given_input
 from .compiler.placement import PlacementLog
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
-from .graph import Graph, Tensor, defaults, get_default_graph
+from .graph import Graph, Tensor, building, defaults, get_default_graph
 
 __all__ = ["InteractiveSession", "Session", "get_default_session"]
 
@@ -69,7 +69,7 @@ class Session:
         self.graph = graph or get_default_graph()
         self.evaluator = choose(evaluator)
         self._log_placement = getattr(config, "log_device_placement", False) and PlacementLog(self.evaluator.device)
-        self._breakpoints = self.graph._breakpoints  # those that the plans were made with
+        self._breakpoints = building.breakpoints(self.graph)  # those that the plans were made with
         self._variables: dict[Tensor, Resident] = {}
         self._streams = compiler.RandomStreams()
         self._signature = functools.lru_cache(SIGNATURES_LIMIT)(
@@ -99,8 +99,8 @@ class Session:
     def _prepare(self, leaves: list[Any], feed_dict: Mapping[Any, Any]) -> tuple[_Signature, compiler.Plan, list[Any]]:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session")
-        if self._breakpoints is not self.graph._breakpoints:
-            self._breakpoints = self.graph._breakpoints
+        if self._breakpoints is not building.breakpoints(self.graph):
+            self._breakpoints = building.breakpoints(self.graph)
             self._signature.cache_clear()
         try:
             signature = self._signature(tuple(leaves), tuple(feed_dict))

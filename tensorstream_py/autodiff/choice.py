@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import math_gradients
-from ..graph import Graph, Tensor
+from ..graph import Graph, Tensor, building
 from ..graph.sizes import known
 from ..ops.creation import absent_like, ones_like
 from ..ops.elementwise import add_n
@@ -29,9 +29,9 @@ class Chooser:
 
     @staticmethod
     def of(graph: Graph) -> "Chooser":
-        if graph._attachment(Chooser)._user_rules != math_gradients.USER_RULES:
+        if building.attachment(graph, Chooser)._user_rules != math_gradients.USER_RULES:
             del graph._attachments[Chooser]  # its proofs may be out of date
-        return graph._attachment(Chooser)
+        return building.attachment(graph, Chooser)
 
     def alignment(self, y: Tensor, x: Tensor) -> Alignment | None:
         if x not in self._dependences:
@@ -100,7 +100,7 @@ class Chooser:
     def direction(self, x: Tensor, column: int | None) -> Direction:
         """Moving every element of `x`, or those of one column, at a rate of one."""
         if (x, column) not in self._directions:
-            with x.graph._scoped(control_inputs=(), gradient_overrides={}), x.graph._deriving(x.op):
+            with building.scoped(x.graph, control_inputs=(), gradient_overrides={}), building.deriving(x.op):
                 rate = ones_like(x)
                 if column is not None:
                     like = x[..., :1]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import math_gradients
-from ..graph import Linearity, Operation, Tensor, convert_to_tensor
+from ..graph import Linearity, Operation, Tensor, building, convert_to_tensor
 from ..graph.subgraphs import with_nested
 from ..math_gradients import _compute_derivative, differentiable_inputs, has_user_rule
 from ..ops.creation import absent_like, ones_like, zeros_like
@@ -49,7 +49,7 @@ class ForwardMode:
         known = self._tangents.setdefault(direction, {x: Scaled(1.0, rate) for x, rate in direction.seeds.items()})
         oldest = min(x.op.id for x in direction.seeds)
         # These ops are shared with later calls, so they must not take on the scopes of this one.
-        with y.graph._scoped(control_inputs=(), gradient_overrides={}):
+        with building.scoped(y.graph, control_inputs=(), gradient_overrides={}):
             stack = [y]
             while stack:
                 x = stack[-1]
@@ -98,7 +98,7 @@ class ForwardMode:
         return [x.inputs[index] for index in differentiable_inputs(x.op)]
 
     def _differentiate(self, x: Tensor, direction: Direction, known: dict[Tensor, Scaled | None]) -> None:
-        op, first_new = x.op, len(x.graph._operations)
+        op, first_new = x.op, x.graph.version
         if not any(known[operand] for operand in self._operands(x)):
             known[x] = None
             return
@@ -145,10 +145,10 @@ class ForwardMode:
     def _chain_rule(self, x: Tensor, moving: dict[int, Scaled]) -> Sum:
         algebra, terms = self._algebra, Sum()
         if x.op not in self._slopes:
-            one, operations = algebra.number(1.0, x), x.graph._operations
-            first_new = len(operations)
+            one = algebra.number(1.0, x)
+            first_new = x.graph.version
             slopes = math_gradients.slopes(x, one)
-            self._slopes[x.op] = algebra.adopt(operations[first_new:], slopes)
+            self._slopes[x.op] = algebra.adopt(building.ops_since(x.graph, first_new), slopes)
         for index, tangent in moving.items():
             if (slope := self._slopes[x.op][index]) is not None:
                 factor, rest, own_masks = algebra.factored(slope)
@@ -183,5 +183,5 @@ def _rescaled(scaled: Scaled | None, by: float) -> Scaled | None:
 
 @contextlib.contextmanager
 def _on_behalf_of(op: Operation) -> Iterator[None]:
-    with op.graph.name_scope(f"{op.name.rpartition('/')[2]}_tangent"), op.graph._deriving(op):
+    with op.graph.name_scope(f"{op.name.rpartition('/')[2]}_tangent"), building.deriving(op):
         yield

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import math_gradients
-from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
+from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
 from ..graph.sizes import may_equal
 from ..ops.core import ensure_like, identity
 from ..ops.creation import ones_like, zeros_like
@@ -79,7 +79,7 @@ def gradients(
         else:
             results = [chooser.gradient(ys, heads, x) for x in xs]
         results = [_delivered(result, x, unconnected_gradients) for result, x in zip(results, xs)]
-        graph._attachment(Modes).record(ys, xs, results, obstacle)
+        building.attachment(graph, Modes).record(ys, xs, results, obstacle)
         return results
 
 
@@ -114,5 +114,5 @@ def _delivered(gradient: Any, x: Tensor, unconnected: str) -> Any:
     if isinstance(gradient, IndexedSlices):
         return gradient
     gradient = identity(gradient)  # so that feeding it changes no other result that shares its ops
-    gradient._refine(x.type.shape)
+    building.refine(gradient, x.type.shape)
     return gradient

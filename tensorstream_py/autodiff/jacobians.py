@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import nest
-from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope
+from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
 from ..ops.core import identity
 from ..ops.creation import ones_like, zeros_like
 from ..ops.creation import range as count_to
@@ -66,7 +66,7 @@ def _moving(x: TensorLike, function: str) -> Tensor:
 def _rate(y: Tensor, directions: list[Direction]) -> Tensor:
     tangents = [Chooser.of(y.graph).forward.tangent(y, direction) for direction in directions]
     rate = identity(add_n([tangent for tangent in tangents if tangent is not None] or [zeros_like(y)]))
-    rate._refine(y.type.shape)
+    building.refine(rate, y.type.shape)
     return rate
 
 

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope, reports
+from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope, reports
 from ..graph.sizes import known
 from ..ops.core import identity
 from ..ops.creation import zeros_like
@@ -107,11 +107,11 @@ def _repeated(u: Tensor, x: Tensor, column: int | None, order: int) -> Tensor:
         if (tangent := chooser.forward.tangent(result, chooser.direction(x, column))) is None:
             return zeros_like(u)
         result = tangent
-    result._refine(u.type.shape)
+    building.refine(result, u.type.shape)
     return result
 
 
 def _delivered(result: Tensor, u: Tensor, xs: list[Tensor], name: str) -> Tensor:
     result = identity(result, name)
-    u.graph._attachment(Modes).record([u], xs, [result], obstacle=None)
+    building.attachment(u.graph, Modes).record([u], xs, [result], obstacle=None)
     return result

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..graph import Operation, Tensor
+from ..graph import Operation, Tensor, building
 from ..graph.nodes import ancestors
 
 
@@ -24,5 +24,5 @@ def _listed(tensors: Sequence[Tensor]) -> str:
 def describe_derivatives(roots: Iterable[Operation]) -> list[str]:
     """One line for each call whose results `roots` need."""
     ops = ancestors(roots, lambda op: [*(x.op for x in op.inputs), *op.control_inputs])
-    lines = (op.graph._attachment(Modes).by_result.get(op) for op in ops)
+    lines = (building.attachment(op.graph, Modes).by_result.get(op) for op in ops)
     return list(dict.fromkeys(filter(None, lines)))

@@ -112,7 +112,7 @@ class Algebra:
     def _plain_sum(self, terms: Sum, like: Tensor) -> Tensor:
         key = frozenset(terms.items()), like.type.shape or like
         if key not in self._twins:
-            first_new = len(like.graph._operations)
+            first_new = like.graph.version
             parts = [self.tensor(Scaled(factor, self._product(product))) for product, factor in terms.items()]
             parts = [broadcast_like(part, like) for part in parts]
             total = parts[0] if len(parts) == 1 else add_n(parts)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import errors, ir
-from ..graph import Operation, Role, ShapeError, Tensor, TensorType, reports
+from ..graph import Operation, Role, ShapeError, Tensor, TensorType, building, reports
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import Loop, subgraphs_of, with_nested
 from . import host, loops
@@ -114,7 +114,7 @@ class Lowering:
             if value is not None and tensor not in self.request.given:
                 self.lowered[tensor] = Lowered(value, TensorType(output.dtype, value.shape, output.known_elements))
                 self.stager.labels.setdefault(value, op.name)
-                if callback := op.graph._breakpoints.get(tensor):
+                if callback := building.breakpoints(op.graph).get(tensor):
                     self._observe_breakpoint(tensor, callback)
 
     def _observe_breakpoint(self, tensor: Tensor, callback: Callable[..., None]) -> None:

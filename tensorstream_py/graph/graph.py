@@ -70,17 +70,10 @@ class Graph:
             self._operations.append(op)
         return op
 
-    def _rename(self, op: Operation, name: str) -> None:
-        """Give an op that was just built a name that `unique_name` gave out."""
-        with self._lock:
-            self._by_name[name] = self._by_name.pop(op.name)
-            op.name = name
-
-    def _attachment(self, kind: Callable[[], Any]) -> Any:
-        """The graph's one instance of `kind`, for the layers above to keep their own records in."""
-        if kind not in self._attachments:
-            self._attachments[kind] = kind()
-        return self._attachments[kind]
+    @property
+    def version(self) -> int:
+        """A number that grows with each op that is added."""
+        return len(self._operations)
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         """This graph as a `GraphDef`, in TensorFlow's ops."""
@@ -182,10 +175,6 @@ class Graph:
             yield scopes["name"]
         finally:
             scopes.update(before)
-
-    def _deriving(self, op: Operation) -> contextlib.AbstractContextManager[Any]:
-        """New ops belong to the derivative of `op`: they are blamed on its line, and see variables as it did."""
-        return self._scoped(origin=op.origin, derived_from=op.derived_from or op)
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         """`name` inside the current scope, with a number if it is taken. Case tells no two names apart."""

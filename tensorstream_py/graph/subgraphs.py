@@ -17,7 +17,7 @@ Boundary = Callable[[Operation], bool]  # whether an op is inside
 @contextlib.contextmanager
 def enclosure(graph: Graph, shared: Collection[Operation] = ()) -> Iterator[Boundary]:
     """A boundary round the ops that this block builds, and the `shared` ones of another subgraph."""
-    first_new = len(graph._operations)
+    first_new = graph.version
     with graph.as_default(), graph._scoped(control_inputs=()):  # the op that owns the subgraph does the waiting
         yield lambda op: op.id >= first_new or op in shared
 

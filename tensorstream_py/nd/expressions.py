@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import math_gradients, nest
-from ..graph import Graph, Tensor, reports
+from ..graph import Graph, Tensor, building, reports
 from ..ops.core import identity, placeholder, stop_gradient
 from ..session import Session
 
@@ -176,7 +176,7 @@ def _program(
             if isinstance(step, ArrayType):
                 tensors.append(placeholder(*step, name="array"))
                 continue
-            with graph._scoped(origin=step.call.origin):
+            with building.scoped(graph, origin=step.call.origin):
                 result = step.call.function(*(tensors[number] for number in step.operands), *step.call.constants)
                 tensors.append(nest.map_structure(identity if step.recorded else stop_gradient, result))
     fed = [tensor for tensor, step in zip(tensors, steps) if isinstance(step, ArrayType)]

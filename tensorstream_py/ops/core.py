@@ -16,6 +16,7 @@ from ..graph import (
     TensorLike,
     TensorShape,
     TensorType,
+    building,
     get_default_graph,
 )
 from ..graph.conversion import CONVERSIONS, graph_of
@@ -47,7 +48,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 
 
 def _declared_type(*, dtype: dtypes.DType, shape: TensorShape) -> TensorType:
-    return TensorType(dtype, shape._static())
+    return TensorType(dtype, building.static_shape(shape))
 
 
 def _lower_unfed(site: Site, *, dtype: dtypes.DType, shape: TensorShape) -> NoReturn:
@@ -62,7 +63,7 @@ PLACEHOLDER = OpType(
 def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
     """A tensor of `shape` that is `input` unless it is fed."""
     default = PLACEHOLDER_WITH_DEFAULT(input, shape=TensorShape(shape), name=name)
-    default.type = TensorType(default.dtype, TensorShape(shape)._static())  # a feed need not be like the default
+    default.type = TensorType(default.dtype, building.static_shape(shape))  # a feed need not be like the default
     return default
 
 
@@ -72,7 +73,7 @@ def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
 
 
 def _ensured_type(input: TensorType, *, shape: TensorShape) -> TensorType:
-    return TensorType(input.dtype, _merged(input.shape, shape._static()))
+    return TensorType(input.dtype, _merged(input.shape, building.static_shape(shape)))
 
 
 def ensure_like(x: TensorLike, like: Tensor) -> Tensor:

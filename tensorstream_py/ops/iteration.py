@@ -11,6 +11,7 @@ from ..graph import (
     TensorLike,
     TensorShape,
     TensorType,
+    building,
     constant,
     convert_to_tensor,
     get_default_graph,
@@ -195,7 +196,7 @@ def _counted_body(graph: Graph) -> Iterator[tuple[Boundary, Carry]]:
     zero = constant(0)
     with enclosure(graph) as boundary:
         count = parameter(zero.type)
-        with graph._scoped(loop_counters=(*graph._scopes.loop_counters, count)):
+        with building.scoped(graph, loop_counters=(*building.scopes(graph).loop_counters, count)):
             yield boundary, Carry(zero, count, count + 1)
 
 
@@ -207,9 +208,9 @@ def _shapes(invariants: Any, initial: Sequence[Tensor]) -> list[TensorShape]:
 
 
 def _carried(initial: Tensor, invariant: TensorShape) -> Tensor:
-    if not may_equal(initial.type.shape, invariant._static()):
+    if not may_equal(initial.type.shape, building.static_shape(invariant)):
         raise ValueError(f"{initial.name!r} has shape {initial.shape}, which its invariant {invariant} does not allow")
-    return parameter(TensorType(initial.dtype, unrelated(invariant._static())))
+    return parameter(TensorType(initial.dtype, unrelated(building.static_shape(invariant))))
 
 
 def _carries(initial: Sequence[Tensor], carried: Sequence[Tensor], returned: Any) -> list[Carry]:

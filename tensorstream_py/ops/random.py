@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes, ir
-from ..graph import OpType, Site, Tensor, TensorLike, TensorType, convert_to_tensor, get_default_graph, name_scope
+from ..graph import (
+    OpType,
+    Site,
+    Tensor,
+    TensorLike,
+    TensorType,
+    building,
+    convert_to_tensor,
+    get_default_graph,
+    name_scope,
+)
 from . import blocks
 from .core import ensure_shape, identity, stop_gradient
 from .debugging import checked
@@ -37,9 +47,9 @@ def _draw(definition: OpType, shape: TensorLike, dtype: dtypes.DType, seed: int 
     if seed is None and graph.seed is None:
         seeds = None
     else:
-        seeds = (int(graph.seed or 0), len(graph._operations) if seed is None else int(seed))
+        seeds = (int(graph.seed or 0), graph.version if seed is None else int(seed))
     # In a loop a draw depends on the iteration, so that the loop's derivative can draw the same again.
-    return definition(shape, *graph._scopes.loop_counters, dtype=dtype, seed=seeds)
+    return definition(shape, *building.scopes(graph).loop_counters, dtype=dtype, seed=seeds)
 
 
 def _distribution(name: str, sample: Callable[[Bits, Any], ir.Value], kinds: str = "f") -> OpType:

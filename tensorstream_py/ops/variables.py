@@ -20,6 +20,7 @@ from ..graph import (
     TensorLike,
     TensorShape,
     TensorType,
+    building,
     convert_to_tensor,
     name_scope,
 )
@@ -87,7 +88,10 @@ class Variable(Tensor):
             raise ValueError("A Variable needs an initial_value")
         graph = graph_of([initial_value])
         # A variable belongs to no loop and waits for nothing, wherever it is first mentioned.
-        with graph._scoped(control_inputs=(), loop_counters=()), name_scope(name, "Variable", [initial_value]) as scope:
+        with (
+            building.scoped(graph, control_inputs=(), loop_counters=()),
+            name_scope(name, "Variable", [initial_value]) as scope,
+        ):
             initial = initial_value() if callable(initial_value) else initial_value
             self.initial_value = convert_to_tensor(initial, dtype, "initial_value")
             if shape is None and validate_shape and not self.initial_value.type.is_static:
@@ -165,7 +169,7 @@ def _value_or_op(update: Tensor, read_value: bool) -> Tensor | Operation:
 
 
 def _variable_type(*, dtype: dtypes.DType, shape: TensorShape) -> TensorType:
-    return TensorType(dtype, shape._static())
+    return TensorType(dtype, building.static_shape(shape))
 
 
 # The compiler reads a variable for each op that takes it, so this has no lowering.

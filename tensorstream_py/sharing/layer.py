@@ -84,7 +84,7 @@ class Layer:
         constraint: Callable[..., Any] | None = None,
     ) -> Variable:
         """A variable in the layer's scope. `regularizer` adds to the scope's, but not for a reused variable."""
-        first_new = len(get_default_graph()._operations)
+        first_new = get_default_graph().version
         with variable_scope(self._claim_scope(), reuse=self.built or self._reuse, auxiliary_name_scope=False):
             trainable, initializer = (trainable is None or trainable) and self.trainable, _as_initializer(initializer)
             weight = get_variable(name, shape, dtype or self.dtype, initializer, None, trainable, constraint=constraint)

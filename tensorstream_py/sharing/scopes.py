@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .. import dtypes
-from ..graph import GraphKeys, get_default_graph
+from ..graph import GraphKeys, building, get_default_graph
 from ..graph.conversion import graph_of
 
 Getter = Callable[..., Any]
@@ -105,7 +105,7 @@ class _OpenScopes(threading.local):
 
 def get_variable_scope() -> VariableScope:
     """The variable scope that is open now."""
-    return get_default_graph()._attachment(_OpenScopes).current
+    return building.attachment(get_default_graph(), _OpenScopes).current
 
 
 def no_regularizer(weights: Any) -> None:
@@ -160,7 +160,7 @@ class variable_scope:
     def __enter__(self) -> VariableScope:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._graph.as_default())
-            scopes, target = self._graph._attachment(_OpenScopes), self._target
+            scopes, target = building.attachment(self._graph, _OpenScopes), self._target
             if isinstance(target, VariableScope):
                 self._open_name_scope(stack, target.name.rpartition("/")[2])
                 scope = dataclasses.replace(target, **self._settings)
@@ -177,7 +177,7 @@ class variable_scope:
     def _open_name_scope(self, stack: contextlib.ExitStack, name: str) -> str:
         if self._names_ops and name:
             stack.enter_context(self._graph.name_scope(name))
-        return self._graph._scopes.name
+        return building.scopes(self._graph).name
 
     def __exit__(self, *exception: Any) -> None:
         self._exits.pop().close()

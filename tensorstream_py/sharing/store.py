@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .. import dtypes, initializers
-from ..graph import GraphKeys, Tensor, TensorShape, convert_to_tensor, get_default_graph
+from ..graph import GraphKeys, Tensor, TensorShape, building, convert_to_tensor, get_default_graph
 from ..ops.variables import Variable, is_trainable
 from .scopes import Getter, Reuse, get_variable_scope, refuse_partitioner
 
@@ -82,7 +82,7 @@ def _true_getter(
 ) -> Variable:
     """What a custom getter is given to defer to. `name` is the full name."""
     graph, dtype = get_default_graph(), dtypes.as_dtype(dtype)
-    store, shape = graph._attachment(_Store), TensorShape(shape)
+    store, shape = building.attachment(graph, _Store), TensorShape(shape)
     if name in store:
         return _reused(store[name], name, shape, dtype, reuse)
     if reuse is True:
@@ -99,7 +99,10 @@ def _true_getter(
 def regularize(variable: Variable, regularizer: Callable[..., Any]) -> list[Tensor]:
     """Add the variable's loss, if it has one, to the regularization losses, and return what was added."""
     graph = variable.graph
-    with graph._scoped(control_inputs=(), loop_counters=()), graph.name_scope(f"{variable.op.name}/Regularizer/"):
+    with (
+        building.scoped(graph, control_inputs=(), loop_counters=()),
+        graph.name_scope(f"{variable.op.name}/Regularizer/"),
+    ):
         loss = regularizer(variable)
     losses = [] if loss is None else [loss]
     graph.get_collection_ref(GraphKeys.REGULARIZATION_LOSSES).extend(losses)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...graph import constant
+from ...graph import building, constant
 from ...ops.updates import ASSIGN
 from ...ops.variable_lists import global_variables
 from ...ops.variables import Variable
@@ -20,7 +20,10 @@ def init_from_checkpoint(ckpt_dir_or_file: disk.PathLike, assignment_map: Mappin
     reader = load_checkpoint(ckpt_dir_or_file)
     values = {variable: read_for(variable, reader, name) for name, variable in _pairs(assignment_map)}
     for variable, value in values.items():
-        with variable.graph.as_default(), variable.graph._scoped(control_inputs=(), name=f"{variable.op.name}/"):
+        with (
+            variable.graph.as_default(),
+            building.scoped(variable.graph, control_inputs=(), name=f"{variable.op.name}/"),
+        ):
             variable.initial_value = constant(value, name="from_checkpoint")
             variable.initializer = ASSIGN.build(variable, variable.initial_value, initializes=True)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...graph import Operation, Tensor, TensorLike, convert_to_tensor, get_default_graph, name_scope
+from ...graph import Operation, Tensor, TensorLike, building, convert_to_tensor, get_default_graph, name_scope
 from .. import protos
 from . import attributes
 from .wiring import CONTROL, Port, by_name
@@ -48,7 +48,7 @@ class Imported:
                 raise ValueError(f"{role} names {missing}, which graph_def does not have")
         ports = {name: list(map(Port.parse, node.input)) for name, node in self.nodes.items()}
         graph = get_default_graph()
-        graph._check_open()
+        building.require_open(graph)
         given = {Port.parse(text): _stand_in_for(text, value) for text, value in (input_map or {}).items()}
         self._walk = Walk(self.nodes, ports, Library(graph_def.library.function, Walk), given)
         with name_scope(scope):

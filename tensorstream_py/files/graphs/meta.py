@@ -39,7 +39,7 @@ def export_meta_graph(
 ) -> Any:
     """The default graph with its collections, or with those listed. It is also written to `filename`, if given."""
     graph, meta = graph or get_default_graph(), protos.MetaGraphDef()
-    count = len(graph._operations)
+    count = graph.version
     if _exported.get(graph, (None,))[0] != count:  # a training run saves the same graph over and over
         _exported[graph] = count, graph_to_proto(graph, add_shapes=True).SerializeToString()
     meta.graph_def.MergeFromString(_exported[graph][1])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ....dtypes import float64
-from ....graph import Operation, Tensor, get_default_graph
+from ....graph import Operation, Tensor, building, get_default_graph
 from ....graph.sizes import may_equal
 from ....ops.variables import Variable
 from .. import attributes, wiring
@@ -60,15 +60,14 @@ class Walk:
     def run(self) -> None:
         names = self._reserved_names()
         for name in self._edges:
-            first_new = len(self._graph._operations)
+            first_new = self._graph.version
             self.ops[name] = self._import(self._nodes[name], names[name], first_new)
-            self._guards.record(name, self._graph._operations[first_new:])
+            self._guards.record(name, building.ops_since(self._graph, first_new))
 
     def _reserved_names(self) -> dict[str, str]:
         """Each node's name in the current scope, numbered if the graph has it. No op built on the way can take one."""
-        graph, scope = self._graph, self._graph._scopes.name
-        free = {name: graph._full_name(f"{scope}{name}/") for name in self._nodes if scope + name not in graph._by_name}
-        return {name: free.get(name) or graph.unique_name(name) for name in self._nodes}
+        free = {name: building.reserve_name(self._graph, name) for name in self._nodes}
+        return {name: free[name] or self._graph.unique_name(name) for name in self._nodes}
 
     def output(self, port: Port) -> Tensor:
         if port in self._direct:
@@ -91,9 +90,12 @@ class Walk:
         awaited = [self._given.get(port, self.ops[port.node]) for port in self._edges[node.name] if port not in taken]
         inputs = [self._input(port, waits=bool(awaited)) for port in taken]
         awaited += [self.ops[port.node] for port in taken if port.node in self._variables]
-        with self._graph._scoped(name=f"{name}/", device=node.device), self._graph.control_dependencies(awaited):
+        with (
+            building.scoped(self._graph, name=f"{name}/", device=node.device),
+            self._graph.control_dependencies(awaited),
+        ):
             op = wiring.one_op(self._outputs(node, inputs), first_new)
-        self._graph._rename(op, name)
+        building.rename(op, name)
         if "_gradient_op_type" in node.attr and not _is_only_more_accurate(node, inputs):
             op.gradient_override = str(attributes.decode(node.attr["_gradient_op_type"]))
         if inputs and isinstance(inputs[0], Variable):
@@ -183,7 +185,7 @@ def _refine_shapes(op: Operation, node: Any) -> None:
     """TensorFlow takes handles and lists for scalars, so a scalar shape tells nothing of what they are here."""
     for x, proto in zip(op.outputs, node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()):
         shape = attributes.to_shape(proto)
-        if shape.ndims and may_equal(x.type.shape, shape._static()):
+        if shape.ndims and may_equal(x.type.shape, building.static_shape(shape)):
             merged = x.shape.merge_with(shape)
             if x.type.rank is None or merged.as_list() != x.shape.as_list():  # else keep what is known of its unknowns
                 x.set_shape(merged)
