@@ -41,6 +41,7 @@ from .autodiff.custom import *
 from .autodiff.gradients import *
 from .autodiff.jacobians import *
 from .autodiff.per_row import *
+from .autodiff.user_rules import RegisterGradient, register_gradient
 from .config import *
 from .drawing import *
 from .dtypes import *
@@ -61,7 +62,6 @@ from .graph import (
     reset_default_graph,
 )
 from .logging import get_logger
-from .math_gradients import RegisterGradient, register_gradient
 from .ops.aliases import *
 from .ops.assertions import *
 from .ops.barriers import *
@@ -82,6 +82,7 @@ from .ops.logic import *
 from .ops.matrices import *
 from .ops.norms import *
 from .ops.partitions import *
+from .ops.permutations import *
 from .ops.products import *
 from .ops.random import *
 from .ops.rearranging import *

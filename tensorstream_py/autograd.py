@@ -11,13 +11,12 @@ array([12.], dtype=float32)
 """
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from .nd import expressions
 from .nd.expressions import Expression, state
 from .nd.history import History
-from .nd.ndarray import Attachment, NDArray
+from .nd.ndarray import NDArray
 
 __all__ = [
     *["backward", "grad", "mark_variables", "pause", "record"],
@@ -25,34 +24,24 @@ __all__ = [
 ]
 
 
-@contextlib.contextmanager
-def _mode(recording: bool | None, training: bool) -> Iterator[None]:
-    before = state.recording, state.training
-    state.recording, state.training = state.recording if recording is None else recording, training
-    try:
-        yield
-    finally:
-        state.recording, state.training = before
-
-
 def record(train_mode: bool = True) -> contextlib.AbstractContextManager[None]:
     """In this block, arrays remember how they were computed from variables."""
-    return _mode(True, train_mode)
+    return expressions.mode(True, train_mode)
 
 
 def pause(train_mode: bool = False) -> contextlib.AbstractContextManager[None]:
     """In this block nothing is recorded, so its results are constants."""
-    return _mode(False, train_mode)
+    return expressions.mode(False, train_mode)
 
 
 def train_mode() -> contextlib.AbstractContextManager[None]:
     """A context in which `is_training()` is True. Recording stays as it is."""
-    return _mode(None, True)
+    return expressions.mode(None, True)
 
 
 def predict_mode() -> contextlib.AbstractContextManager[None]:
     """A context in which `is_training()` is False. Recording stays as it is."""
-    return _mode(None, False)
+    return expressions.mode(None, False)
 
 
 def is_recording() -> bool:
@@ -76,17 +65,7 @@ def mark_variables(variables: Any, gradients: Any, grad_reqs: str | list[str] = 
 def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
     """`NDArray.backward` for the sum of several `heads`."""
     history, weights = _history_of(heads, head_grads)
-    variables: dict[Attachment, list[Expression]] = {}
-    for expression in history.expressions:
-        if expression.attachment:
-            variables.setdefault(expression.attachment, []).append(expression)
-    gradients = history.gradients(list(variables.values()), weights, recorded=False)
-    expressions.compute(gradients)
-    with pause():
-        for attachment, gradient in zip(variables, map(NDArray, gradients)):
-            attachment.grad._assign(attachment.grad + gradient if attachment.accumulates else gradient)
-    if not retain_graph:
-        history.forget()
+    history.backward(weights, retain_graph)
 
 
 def grad(
@@ -132,8 +111,5 @@ def _history_of(heads: Any, head_grads: Any) -> tuple[History, list[Expression |
     given = given if isinstance(given, (list, tuple)) else [given]
     if len(given) != len(heads):
         raise ValueError(f"Each of the {len(heads)} heads needs one head gradient, but got {len(given)}")
-    weights = [None if weight is None else head._operand(weight) for head, weight in zip(heads, given)]
-    for head, weight in zip(heads, weights):
-        if weight and weight.type != head._contents.type:
-            raise ValueError(f"A head gradient must be like its head, {head._contents.type}, but is {weight.type}")
+    weights = [head._weight(head_grad) for head, head_grad in zip(heads, given)]
     return History([head._contents for head in heads]), weights

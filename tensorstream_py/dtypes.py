@@ -94,6 +94,7 @@ bool = DType("bool", 10)
 string = DType("string", 7)
 
 _ALL = (float16, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool, string)
+NAMES = frozenset(dtype.name for dtype in _ALL)
 _SPELLINGS: dict[Any, DType] = {
     **{spelling: dtype for dtype in _ALL for spelling in (dtype.name, dtype.as_datatype_enum, dtype.numpy)},
     **{"half": half, "float": float32, "double": double, float: float32, int: int64},

@@ -10,10 +10,11 @@ from .ops.elementwise import *
 from .ops.gathering import unsorted_segment_sum
 from .ops.logic import *
 from .ops.norms import count_nonzero, l2_normalize, reduce_logsumexp, reduce_std, reduce_variance
+from .ops.permutations import invert_permutation
 from .ops.reductions import *
 from .ops.scans import *
 from .ops.segments import *
-from .ops.sorting import invert_permutation, top_k
+from .ops.sorting import top_k
 from .ops.special import *
 from .ops.special import div_no_nan as divide_no_nan
 from .ops.special import erfinv, multiply_no_nan, xdivy, xlogy

@@ -5,10 +5,12 @@ nothing flows; entries for trailing inputs that take no gradient may be left out
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from .graph import OP_TYPES, Operation, Role, Tensor, building, convert_to_tensor, static_value
+from .autodiff import subgraphs
+from .autodiff.user_rules import USER_RULES, Gradient, RegisterGradient, has_user_rule, per_output, register_gradient
+from .graph import OP_TYPES, Operation, Tensor, building, convert_to_tensor, static_value
 from .graph.sizes import same_shape
 from .ops import blocks
 from .ops.activations import SELU_ALPHA, SELU_SCALE
@@ -38,10 +40,10 @@ from .ops.elementwise import (
 )
 from .ops.gathering import GATHER, IndexedSlices, gather_or_zero, ungather, unsorted_segment_sum
 from .ops.joining import concat, split, stack, unstack
-from .ops.layouts import inverse_permutation
 from .ops.logic import equal, kink, mask, select
 from .ops.masks import Masks, moved_masks, unbroadcast
 from .ops.partitions import unless_overwritten
+from .ops.permutations import inverse_permutation
 from .ops.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from .ops.products import matmul
 from .ops.rearranging import reverse, roll, tile, untile
@@ -53,50 +55,6 @@ from .ops.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
 from .ops.special import digamma, polygamma
 
 __all__ = ["RegisterGradient", "_compute_derivative", "register_gradient"]
-
-Gradient = Tensor | IndexedSlices | None
-Rule = Callable[[Tensor, Any], Any]
-
-USER_RULES: dict[str, Rule] = {}
-
-
-def register_gradient(operation: str, rule: Rule | None = None) -> Any:
-    """Differentiate `operation`, such as "sin", by `rule(node, grad)` from now on. Also works as a decorator."""
-    if rule is None:
-        return lambda rule: register_gradient(operation, rule)
-    USER_RULES[operation] = rule
-    return rule
-
-
-class RegisterGradient:
-    """TensorFlow's decorator for a rule `(op, *grads)`, under an op's type or a name for `gradient_override_map`."""
-
-    def __init__(self, op_type: str) -> None:
-        if not isinstance(op_type, str):
-            raise TypeError(f"RegisterGradient needs a name, but got {op_type!r}")
-        self._op_type = op_type
-
-    def __call__(self, rule: Callable[..., Any]) -> Callable[..., Any]:
-        register_gradient(self._op_type, lambda node, grad: rule(node.op, *_per_output(grad)))
-        return rule
-
-
-def has_user_rule(op: Operation) -> bool:
-    """Whether a registered rule, an override or `custom_gradient` takes the place of the built-in rule."""
-    is_registered = op.type in USER_RULES or op.definition.operation in USER_RULES
-    return is_registered or bool(op.gradient_override) or "rule" in op.attrs
-
-
-def differentiable_inputs(op: Operation) -> list[int]:
-    """The positions of the inputs that are connected to the op's outputs, as far as derivatives go."""
-    if not op.definition.differentiable and not has_user_rule(op):
-        return []
-    roles = op.definition.roles(len(op.inputs))
-    return [
-        index
-        for index, (x, role) in enumerate(zip(op.inputs, roles))
-        if role in (Role.VALUE, Role.LAZY) and (x.type.dtype.is_floating or x.operation == "kink")
-    ]
 
 
 def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> list[Gradient]:
@@ -116,7 +74,7 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
             pairs = zip(gradients, op.inputs)
             gradients = [unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
         else:
-            moved = moved_masks(node, _built_in_rule, _per_output(grad), masks)
+            moved = moved_masks(node, _built_in_rule, per_output(grad), masks)
             masks.update((g, where) for g, where in zip(gradients, moved) if isinstance(g, Tensor))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
@@ -133,7 +91,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like" | "print" | "checked":
             return [grad]
         case "identity_n":
-            return _per_output(grad)
+            return per_output(grad)
         case "check_numerics":
             return [check_numerics(grad, f"In the gradient of: {attrs['message']}")]
         case "add" | "add_n":
@@ -481,10 +439,8 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
 
         # Control flow
         case "cond" | "while_loop":
-            from .autodiff import subgraphs  # it walks back through the subgraphs, by this very table
-
             rule = subgraphs.cond_gradients if node.operation == "cond" else subgraphs.loop_gradients
-            return rule(node.op, _per_output(grad))
+            return rule(_compute_derivative, node.op, per_output(grad))
     raise LookupError(f"No gradient is defined for {node.operation} {node.op.name!r}; see tf.custom_gradient")
 
 
@@ -501,14 +457,9 @@ def _at_least_one(count: Tensor) -> Tensor:
     return count + cast(equal(count, 0), count.dtype)
 
 
-def _per_output(grad: Any) -> list[Any]:
-    """`grad` as a list, which it already is for an op with several outputs."""
-    return grad if isinstance(grad, list) else [grad]
-
-
 def _filled_in(grad: Any, node: Tensor) -> list[Tensor]:
     """A gradient for every output, absent for those that nothing flows into."""
-    return [absent_like(output) if g is None else g for g, output in zip(_per_output(grad), node.op.outputs)]
+    return [absent_like(output) if g is None else g for g, output in zip(per_output(grad), node.op.outputs)]
 
 
 def _dense(grad: Any, node: Tensor) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from .. import math_gradients
 from ..graph import Graph, Tensor, building
 from ..graph.sizes import known
 from ..ops.creation import absent_like, ones_like
@@ -10,6 +9,7 @@ from ..ops.elementwise import add_n
 from ..ops.joining import concat
 from ..ops.reductions import reduce_sum
 from ..ops.shaping import expand_dims, sum_to
+from . import user_rules
 from .forward import Direction, ForwardMode
 from .independence import Alignment, Dependence, Lost
 from .reverse import connected_zero, path_between
@@ -25,11 +25,11 @@ class Chooser:
         self.heads: set[Tensor] = set()
         self._dependences: dict[Tensor, Dependence] = {}
         self._directions: dict[tuple[Tensor, int | None], Direction] = {}
-        self._user_rules = dict(math_gradients.USER_RULES)
+        self._user_rules = dict(user_rules.USER_RULES)
 
     @staticmethod
     def of(graph: Graph) -> "Chooser":
-        if building.attachment(graph, Chooser)._user_rules != math_gradients.USER_RULES:
+        if building.attachment(graph, Chooser)._user_rules != user_rules.USER_RULES:
             del graph._attachments[Chooser]  # its proofs may be out of date
         return building.attachment(graph, Chooser)
 

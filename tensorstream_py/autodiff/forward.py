@@ -13,12 +13,13 @@ from typing import Any
 from .. import math_gradients
 from ..graph import Linearity, Operation, Tensor, building, convert_to_tensor
 from ..graph.subgraphs import with_nested
-from ..math_gradients import _compute_derivative, differentiable_inputs, has_user_rule
+from ..math_gradients import _compute_derivative
 from ..ops.creation import absent_like, ones_like, zeros_like
 from ..ops.logic import MASK
 from .reverse import backpropagate, path_between
 from .support import Supports
 from .terms import Algebra, Product, Scaled, Sum, times
+from .user_rules import differentiable_inputs, has_user_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +171,7 @@ class ForwardMode:
             [self._algebra.tensor(moving[i]) for i in flowing],
         )
         floats = [dummy for dummy in dummies if dummy is not None]
-        tangents = dict(zip(floats, backpropagate(ys, heads, floats)))
+        tangents = dict(zip(floats, backpropagate(_compute_derivative, ys, heads, floats)))
         return [
             None if tangents.get(dummy) is None else Scaled(1.0, convert_to_tensor(tangents[dummy]))
             for dummy in dummies

@@ -4,13 +4,14 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from .. import math_gradients
 from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
 from ..graph.sizes import may_equal
+from ..math_gradients import _compute_derivative
 from ..ops.core import ensure_like, identity
 from ..ops.creation import ones_like, zeros_like
 from ..ops.gathering import IndexedSlices
 from ..ops.shaping import broadcast_like
+from . import user_rules
 from .choice import Chooser
 from .reports import Modes
 from .reverse import backpropagate
@@ -75,7 +76,9 @@ def gradients(
         obstacle = "it was asked for" if mode == "reverse" else chooser.obstacle(ys, xs, stops)
         chooser.heads.update(head for head in given if isinstance(head, Tensor))
         if obstacle:
-            results = backpropagate(ys, [ones_like(y) if h is None else h for y, h in zip(ys, heads)], xs, stops)
+            results = backpropagate(
+                _compute_derivative, ys, [ones_like(y) if h is None else h for y, h in zip(ys, heads)], xs, stops
+            )
         else:
             results = [chooser.gradient(ys, heads, x) for x in xs]
         results = [_delivered(result, x, unconnected_gradients) for result, x in zip(results, xs)]
@@ -103,7 +106,7 @@ def shaped_like(y: Tensor, given: TensorLike, role: str) -> Tensor:
 
 def _summand(y: Tensor, endpoints: Sequence[Tensor]) -> Tensor:
     """`y` without an outer `reduce_sum`, which would hide that rows are independent: gradients sum it anyway."""
-    while y.operation == "sum" and y not in endpoints and not math_gradients.has_user_rule(y.op):
+    while y.operation == "sum" and y not in endpoints and not user_rules.has_user_rule(y.op):
         y = y.inputs[0]
     return y
 

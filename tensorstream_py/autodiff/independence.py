@@ -12,7 +12,7 @@ from ..graph import Operation, Tensor
 from ..graph.nodes import ancestors
 from ..graph.sizes import known, same_size
 from ..graph.subgraphs import Loop, subgraphs_of
-from ..math_gradients import differentiable_inputs, has_user_rule
+from .user_rules import differentiable_inputs, has_user_rule
 
 
 class Lost(NamedTuple):

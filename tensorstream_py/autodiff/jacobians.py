@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import nest
 from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
+from ..math_gradients import _compute_derivative
 from ..ops.core import identity
 from ..ops.creation import ones_like, zeros_like
 from ..ops.creation import range as count_to
@@ -86,7 +87,7 @@ def jacobian(y: TensorLike, xs: Any, name: str | None = "jacobian") -> Any:
 def _jacobian(y: Tensor, x: Tensor) -> Tensor:
     # Masks rather than zeros pick an element, so that an infinite slope spoils no other entry.
     def row(picked: Tensor) -> Tensor:
-        (gradient,) = backpropagate([select(picked, y, zeros_like(y))], [ones_like(y)], [x])
+        (gradient,) = backpropagate(_compute_derivative, [select(picked, y, zeros_like(y))], [ones_like(y)], [x])
         return zeros_like(x) if gradient is None else convert_to_tensor(gradient)
 
     def column(picked: Tensor) -> Tensor:

@@ -9,13 +9,13 @@ from typing import Any
 from ..graph import Operation, Tensor, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import subgraphs_of
-from ..math_gradients import Gradient, _compute_derivative, differentiable_inputs, has_user_rule
 from ..ops.creation import absent_like
 from ..ops.elementwise import add_n, cast
 from ..ops.gathering import IndexedSlices
 from ..ops.joining import concat
 from ..ops.logic import kink, mask
 from ..ops.masks import Masks
+from .user_rules import Derive, Gradient, differentiable_inputs, has_user_rule
 
 
 def path_between(xs: Collection[Tensor], ys: Iterable[Tensor], stops: Collection[Tensor] = ()) -> list[Operation]:
@@ -34,7 +34,11 @@ def path_between(xs: Collection[Tensor], ys: Iterable[Tensor], stops: Collection
 
 
 def backpropagate(
-    ys: Sequence[Tensor], heads: Sequence[Gradient], xs: Sequence[Tensor], stops: Collection[Tensor] = ()
+    derive: Derive,
+    ys: Sequence[Tensor],
+    heads: Sequence[Gradient],
+    xs: Sequence[Tensor],
+    stops: Collection[Tensor] = (),
 ) -> list[Gradient]:
     """The gradient of the sum of `heads * ys` by each of `xs`. Nothing flows on through `stops`."""
     stops, masks = set(stops), Masks()
@@ -55,7 +59,7 @@ def backpropagate(
         grads = [None if output in stops else total(output) for output in op.outputs]
         gradients: Sequence[Gradient] = [None] * len(op.inputs)
         if flows := any(grad is not None for grad in grads):
-            gradients = _compute_derivative(op.outputs[0], grads if len(grads) > 1 else grads[0], masks)
+            gradients = derive(op.outputs[0], grads if len(grads) > 1 else grads[0], masks)
         for index in differentiable_inputs(op):
             if gradients[index] is not None:
                 arriving[op.inputs[index]].append(gradients[index])

@@ -5,20 +5,20 @@ from collections.abc import Collection, Iterable, Sequence
 from ..graph import Operation, Tensor, convert_to_tensor, reports
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import Boundary, Loop, Subgraph, enclosure
-from ..math_gradients import Gradient, differentiable_inputs
 from ..ops.branching import choose
 from ..ops.creation import absent_like, zeros_like
 from ..ops.loops import Carry, close_loop, parameter, run_loop
 from ..ops.shaping import reshape, shape
 from .reverse import backpropagate
+from .user_rules import Derive, Gradient, differentiable_inputs
 
 
-def cond_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
+def cond_gradients(derive: Derive, op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
     """A branch on the same predicate, over the gradients of each side."""
     sides: list[tuple[Boundary, dict[Tensor, Tensor]]] = []
     for branch in op.attrs["branches"]:
         with enclosure(op.graph, shared=branch.ops) as boundary:
-            sides.append((boundary, _gradients(branch.results, grads, branch.captured)))
+            sides.append((boundary, _gradients(derive, branch.results, grads, branch.captured)))
     xs = list(dict.fromkeys(x for _, gradients in sides for x in gradients))
     branches = []
     for boundary, gradients in sides:
@@ -28,7 +28,7 @@ def cond_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradie
     return [None, *map(by_input.get, op.inputs[1:])]
 
 
-def loop_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
+def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
     """A loop over the recorded iterations in the opposite order, which replays each and walks back through it."""
     loop: Loop = op.attrs["loop"]
     count = len(loop.carried)
@@ -48,7 +48,7 @@ def loop_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradie
             sequences[row] = grad
             if x in loop.padded:
                 cropped[row] = loop.padded[x]
-        gradients = _gradients(ys, adjoints, [*loop.parameters, *loop.body.captured])
+        gradients = _gradients(derive, ys, adjoints, [*loop.parameters, *loop.body.captured])
         carries = {
             x: Carry(head, adjoint, gradients[x] if x in gradients else absent_like(x))
             for x, head, adjoint in zip(flowing, heads, adjoints)
@@ -76,10 +76,12 @@ def loop_gradients(op: Operation, grads: Sequence[Tensor | None]) -> list[Gradie
     return [by_input.get(x) for x in [*loop.parameters, *loop.body.captured]]
 
 
-def _gradients(ys: Sequence[Tensor], heads: Sequence[Tensor | None], sources: Sequence[Tensor]) -> dict[Tensor, Tensor]:
+def _gradients(
+    derive: Derive, ys: Sequence[Tensor], heads: Sequence[Tensor | None], sources: Sequence[Tensor]
+) -> dict[Tensor, Tensor]:
     """The dense gradients by those of a subgraph's `sources` that are connected to `ys`."""
     xs = [x for x in sources if x.dtype.is_floating]
-    gradients = backpropagate(ys, heads, xs, stops=sources)
+    gradients = backpropagate(derive, ys, heads, xs, stops=sources)
     return {x: convert_to_tensor(gradient) for x, gradient in zip(xs, gradients) if gradient is not None}
 
 

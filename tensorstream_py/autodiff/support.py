@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 from ..graph import Linearity, Operation, Tensor
 from ..graph.nodes import ancestors
-from ..math_gradients import differentiable_inputs
 from ..ops.creation import ones_like
 from ..ops.elementwise import multiply
 from ..ops.logic import mask, not_equal
 from ..ops.shaping import broadcast_like
+from .user_rules import differentiable_inputs
 
 
 class Supports:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from ..graph import Operation, ShapeError, StaticShape, Tensor, TensorType
 from .computation import program_for
 from .frame import Frame
 from .plan import Lowered
-
-if TYPE_CHECKING:
-    from .lowering import Lowering
+from .walk import Walk
 
 
 def terminal_ops(ops: Sequence[Operation]) -> set[Operation]:
@@ -52,9 +50,7 @@ def results_of(op: Operation, shapes: Sequence[ir.Shape | None]) -> list[Any]:
     ]
 
 
-def call(
-    lowering: Lowering, op: Operation, arguments: Sequence[ir.Value], function: Callable[..., Any]
-) -> list[ir.Value]:
+def call(lowering: Walk, op: Operation, arguments: Sequence[ir.Value], function: Callable[..., Any]) -> list[ir.Value]:
     """The outputs of `op`, where `function` gives a list of their arrays from those of `arguments`."""
     describe = lowering.describer(op)
 
@@ -71,7 +67,7 @@ def call(
 
 
 def interpret(
-    lowering: Lowering, op: Operation, arguments: Sequence[Any], values: Sequence[ir.Value]
+    lowering: Walk, op: Operation, arguments: Sequence[Any], values: Sequence[ir.Value]
 ) -> Sequence[ir.Value]:
     """`values`, computed on the host because their `arguments` include strings."""
     if not any(value.args for value in values if value is not None and value not in arguments):

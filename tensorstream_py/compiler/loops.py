@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from ..graph.subgraphs import Loop
 from .frame import Frame
 from .host import given_input, results_of
 from .plan import Lowered, Plan, Request
-
-if TYPE_CHECKING:
-    from .lowering import Lowering
+from .walk import Walk
 
 SHAPES_LIMIT = 64  # plans for the body of one loop
 
 
-def lower(lowering: Lowering, op: Operation, whole: Loop, inputs: Sequence[ir.Value]) -> list[Any]:
+def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]) -> list[Any]:
     """The loop's outputs, and None for those that nothing uses."""
     count, given = len(whole.carried), dict(zip(whole.parameters, inputs))
     finals = dict(zip(whole.carried, op.outputs))

@@ -6,16 +6,18 @@ Steps of the same structure share that graph, so a loop builds and compiles only
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import math_gradients, nest
+from .. import nest
+from ..autodiff import user_rules
 from ..graph import Graph, Tensor, building, reports
 from ..ops.core import identity, placeholder, stop_gradient
 from ..session import Session
@@ -68,6 +70,17 @@ class _State(threading.local):
 
 
 state = _State()
+
+
+@contextlib.contextmanager
+def mode(recording: bool | None, training: bool) -> Iterator[None]:
+    """Set this thread's state for a while. None leaves `recording` as it is."""
+    before = state.recording, state.training
+    state.recording, state.training = state.recording if recording is None else recording, training
+    try:
+        yield
+    finally:
+        state.recording, state.training = before
 
 
 def known(value: np.ndarray) -> Expression:
@@ -153,7 +166,7 @@ def compute(targets: Sequence[Expression]) -> None:
         for x in order
     )
     outputs = [x for x in order if x.value is None and (x.holder() is not None or x in targets)]
-    evaluator, rules = os.environ.get("TENSORSTREAM_EVALUATOR"), tuple(math_gradients.USER_RULES.items())
+    evaluator, rules = os.environ.get("TENSORSTREAM_EVALUATOR"), tuple(user_rules.USER_RULES.items())
     program = _program(steps, tuple(map(position.__getitem__, outputs)), evaluator, rules)
     for expression, value in zip(outputs, program(*(x.value for x in order if not opens(x)))):
         expression.value = np.asarray(value)

@@ -8,7 +8,7 @@ from typing import Any
 from ..autodiff.gradients import gradients
 from ..graph import Tensor, convert_to_tensor, reports
 from ..ops.elementwise import add_n
-from .expressions import Call, Expression, known, walk
+from .expressions import Call, Expression, compute, known, mode, walk
 
 
 class History:
@@ -41,6 +41,20 @@ class History:
             Expression(versions[0].type, Call(operator.getitem, (number,), origin), [together], recorded)
             for number, versions in enumerate(variables)
         ]
+
+    def backward(self, head_grads: Sequence[Expression | None], retain_graph: bool) -> None:
+        """Hand each variable behind the heads its gradient."""
+        variables: dict[Any, list[Expression]] = {}
+        for expression in self.expressions:
+            if expression.attachment:
+                variables.setdefault(expression.attachment, []).append(expression)
+        results = self.gradients(list(variables.values()), head_grads, recorded=False)
+        compute(results)
+        with mode(recording=False, training=False):
+            for attachment, gradient in zip(variables, results):
+                attachment.receive(gradient)
+        if not retain_graph:
+            self.forget()
 
     def forget(self) -> None:
         """Leave the arrays with their values only. Computing a gradient has given them those."""

@@ -15,6 +15,7 @@ from ..graph import Tensor
 from ..ops import elementwise, logic, products, shaping
 from . import expressions, indexing
 from .expressions import Expression, known, state
+from .history import History
 
 
 @dataclass(eq=False)
@@ -23,6 +24,10 @@ class Attachment:
 
     grad: NDArray
     accumulates: bool
+
+    def receive(self, gradient: Expression) -> None:
+        array = NDArray(gradient)
+        self.grad._assign(self.grad + array if self.accumulates else array)
 
 
 def apply(function: Callable[..., Tensor], operands: Sequence[Any], *constants: Hashable) -> NDArray:
@@ -245,9 +250,15 @@ class NDArray:
 
     def backward(self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
         """Set the `grad` of each variable behind this array to the gradient of the sum of `out_grad * self`."""
-        from ..autograd import backward  # which is built on this class
+        weight = self._weight(out_grad)
+        History([self._contents]).backward([weight], retain_graph)
 
-        backward([self], [out_grad], retain_graph)
+    def _weight(self, head_grad: Any) -> Expression | None:
+        """A head gradient for this array, as an expression."""
+        weight = None if head_grad is None else self._operand(head_grad)
+        if weight and weight.type != self._contents.type:
+            raise ValueError(f"A head gradient must be like its head, {self._contents.type}, but is {weight.type}")
+        return weight
 
 
 def _restored(value: np.ndarray) -> NDArray:

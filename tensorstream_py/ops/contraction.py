@@ -15,8 +15,9 @@ from ._shared import ALL, NUMBERS
 from .core import ensure_like, ensure_shape
 from .elementwise import as_one_dtype, cast
 from .joining import concat
-from .layouts import as_matrix, axes_first
+from .layouts import as_matrix
 from .matrices import matrix_diag_part
+from .permutations import axes_first
 from .products import matmul
 from .reductions import reduce_sum
 from .shaping import reshape, shape, size, transpose

@@ -4,12 +4,10 @@ from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope, static_va
 from ..graph.sizes import normalize_axis
 from . import creation
 from .core import ensure_shape
-from .elementwise import cast
-from .joining import concat, unstack
+from .joining import unstack
 from .logic import equal, select
-from .reductions import reduce_any, reduce_prod
-from .shaping import expand_dims, rank, reshape, shape, size, transpose
-from .sorting import TOP_K, invert_permutation
+from .reductions import reduce_prod
+from .shaping import rank, reshape, shape, transpose
 
 __all__ = ["depth_to_space", "matrix_transpose", "space_to_depth"]
 
@@ -31,22 +29,6 @@ def matrix_transpose(a: TensorLike, name: str | None = "matrix_transpose", conju
         if a.type.rank in (0, 1):
             raise ValueError(f"matrix_transpose needs a tensor of rank 2 or more, but got shape {a.shape}")
         return swap_axes(a, -2, -1, "transpose")
-
-
-def axes_first(x: Tensor, axes: Tensor) -> Tensor:
-    """The permutation that puts `axes` first, in their order, and leaves the order of the other axes."""
-    every, listed = creation.range(rank(x)), reshape(cast(axes, "int32"), [-1]) % rank(x)
-    is_listed = reduce_any(equal(expand_dims(every, 1), listed), 1)
-    _, others = TOP_K.build(cast(is_listed, "int32"), rank(x) - size(listed), ascending=True).outputs
-    return concat([listed, others], 0)
-
-
-def inverse_permutation(perm: Tensor) -> TensorLike:
-    """What undoes a transpose by `perm`, which may count axes from the end."""
-    axes = static_value(perm)
-    if axes is None:
-        return invert_permutation(perm % size(perm, out_type=perm.dtype))
-    return (axes % max(axes.size, 1)).argsort()
 
 
 def as_matrix(x: Tensor, leading: TensorLike) -> Tensor:

@@ -182,3 +182,10 @@ def random_crop(value: TensorLike, size: TensorLike, seed: int | None = None, na
         value, size = convert_to_tensor(value), cast(size, dtypes.int32)
         places = cast(maximum(shape_of(value) - size + 1, 1), dtypes.int64)
         return blocks.slice(value, _draw(NATURAL, shape_of(size), dtypes.int64, seed) % places, size, scope)
+
+
+def categorical(
+    logits: TensorLike, num_samples: TensorLike, dtype: Any = None, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """`multinomial`, with its arguments in another order."""
+    return multinomial(logits, num_samples, seed, name or "categorical", dtype)

@@ -4,7 +4,8 @@ from .. import ir
 from ..graph import Linearity, OpType, Site, Tensor, TensorLike, TensorType
 from ..graph.sizes import merge_shapes, normalize_axes, normalize_axis, replaced
 from ._shared import FIRST, FLOATS, NUMBERS
-from .layouts import as_matrix, axes_first, inverse_permutation
+from .layouts import as_matrix
+from .permutations import axes_first, inverse_permutation
 from .rearranging import checked_axes, flipped, unless_listed
 from .reductions import reduce_prod
 from .shaping import reshape, shape, size, transpose

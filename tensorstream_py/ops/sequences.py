@@ -1,4 +1,4 @@
-"""Sorting, repeating and reversing along one axis, and grids."""
+"""Repeating and reversing along one axis, and grids."""
 
 from ..graph import Tensor, TensorLike, convert_to_tensor, name_scope, static_value
 from ..graph.sizes import normalize_axis, replaced
@@ -14,37 +14,9 @@ from .rearranging import tile
 from .reductions import reduce_sum
 from .scans import cumsum
 from .shaping import broadcast_to, expand_dims, reshape, shape, size
-from .sorting import TOP_K, searchsorted
+from .sorting import searchsorted
 
-__all__ = ["argsort", "meshgrid", "repeat", "reverse_sequence", "sort"]
-
-
-def sort(values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
-    """`values` sorted along `axis`, in the direction "ASCENDING" or "DESCENDING"."""
-    with name_scope(name, "sort", [values]) as scope:
-        return swap_axes(_sorted_last(values, axis, direction)[0], _constant_axis(axis), -1, scope)
-
-
-def argsort(
-    values: TensorLike, axis: int = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
-) -> Tensor:
-    """The positions along `axis` that sort `values`. The order is always stable."""
-    with name_scope(name, "argsort", [values]) as scope:
-        return swap_axes(_sorted_last(values, axis, direction)[1], _constant_axis(axis), -1, scope)
-
-
-def _constant_axis(axis: TensorLike) -> int:
-    given = static_value(axis)
-    if given is None or given.ndim:
-        raise ValueError(f"Expected an axis that is a constant scalar, but got {axis!r}")
-    return int(given)
-
-
-def _sorted_last(values: TensorLike, axis: int, direction: str) -> list[Tensor]:
-    if direction not in ("ASCENDING", "DESCENDING"):
-        raise ValueError(f"Expected a direction of ASCENDING or DESCENDING, but got {direction!r}")
-    rows = swap_axes(convert_to_tensor(values), _constant_axis(axis), -1)
-    return TOP_K.build(rows, shape(rows)[-1], ascending=direction == "ASCENDING").outputs
+__all__ = ["meshgrid", "repeat", "reverse_sequence"]
 
 
 def repeat(input: TensorLike, repeats: TensorLike, axis: int | None = None, name: str | None = None) -> Tensor:

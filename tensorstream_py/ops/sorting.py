@@ -1,14 +1,56 @@
-"""Orders: the greatest elements, permutations, and searching what is sorted."""
+"""Sorting, the greatest elements, and searching what is sorted."""
 
 import math
 from typing import Any, NamedTuple
 
 from .. import dtypes, ir
-from ..graph import Operation, OpType, ShapeError, Site, Tensor, TensorLike, TensorType, Unknown
+from ..graph import (
+    Operation,
+    OpType,
+    ShapeError,
+    Site,
+    Tensor,
+    TensorLike,
+    TensorType,
+    Unknown,
+    convert_to_tensor,
+    name_scope,
+    static_value,
+)
 from ..graph.sizes import known, merge_shapes
-from ._shared import FIRST, NUMBERS, require_integers
+from ._shared import FIRST, NUMBERS
+from .layouts import swap_axes
+from .shaping import shape
 
-__all__ = ["invert_permutation", "searchsorted", "top_k"]
+__all__ = ["argsort", "searchsorted", "sort", "top_k"]
+
+
+def sort(values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+    """`values` sorted along `axis`, in the direction "ASCENDING" or "DESCENDING"."""
+    with name_scope(name, "sort", [values]) as scope:
+        return swap_axes(_sorted_last(values, axis, direction)[0], _constant_axis(axis), -1, scope)
+
+
+def argsort(
+    values: TensorLike, axis: int = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+) -> Tensor:
+    """The positions along `axis` that sort `values`. The order is always stable."""
+    with name_scope(name, "argsort", [values]) as scope:
+        return swap_axes(_sorted_last(values, axis, direction)[1], _constant_axis(axis), -1, scope)
+
+
+def _constant_axis(axis: TensorLike) -> int:
+    given = static_value(axis)
+    if given is None or given.ndim:
+        raise ValueError(f"Expected an axis that is a constant scalar, but got {axis!r}")
+    return int(given)
+
+
+def _sorted_last(values: TensorLike, axis: int, direction: str) -> list[Tensor]:
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ValueError(f"Expected a direction of ASCENDING or DESCENDING, but got {direction!r}")
+    rows = swap_axes(convert_to_tensor(values), _constant_axis(axis), -1)
+    return TOP_K.build(rows, shape(rows)[-1], ascending=direction == "ASCENDING").outputs
 
 
 class TopK(NamedTuple):
@@ -61,26 +103,6 @@ TOP_K = OpType(
     static=[1],
     keeps_axis=_unless_last,
 )
-
-
-def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
-    """The vector `y` with `y[x[i]] == i`."""
-    return INVERT_PERMUTATION(x, name=name)
-
-
-def _inverse_type(x: TensorType) -> TensorType:
-    require_integers(x, "positions")
-    return TensorType(x.dtype, x.with_rank(1, "a permutation"))
-
-
-def _lower_inverse(site: Site, x: ir.Value) -> ir.Value:
-    order, positions = ir.argsort(x), ir.iota(x.shape, 0, x.dtype)
-    is_in_place = ir.apply("eq", ir.gather(x, order), positions)
-    site.require(is_in_place, f"needs each position below {x.size} exactly once")
-    return ir.cast(order, x.dtype)
-
-
-INVERT_PERMUTATION = OpType("InvertPermutation", _inverse_type, _lower_inverse, differentiable=False)
 
 
 def searchsorted(

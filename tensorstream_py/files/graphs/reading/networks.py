@@ -165,7 +165,13 @@ def _bias_add_grad(grad: Tensor, *, data_format: str = "NHWC") -> Tensor:
 
 
 CONVERTERS: dict[str, Callable[..., Any]] = {
-    **{op: getattr(tf.nn, op.lower()) for op in ["Elu", "Relu", "Relu6", "Selu", "Softmax", "Softplus", "Softsign"]},
+    "Elu": tf.nn.elu,
+    "Relu": tf.nn.relu,
+    "Relu6": tf.nn.relu6,
+    "Selu": tf.nn.selu,
+    "Softmax": tf.nn.softmax,
+    "Softplus": tf.nn.softplus,
+    "Softsign": tf.nn.softsign,
     "LogSoftmax": log_softmax,
     "L2Loss": tf.nn.l2_loss,
     "LeakyRelu": lambda x, *, alpha=0.2: leaky_relu(x, alpha),

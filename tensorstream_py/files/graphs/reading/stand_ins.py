@@ -46,7 +46,7 @@ def _dtype_taken(consumer: Any, position: int) -> int:
     arguments = SIGNATURES[consumer.op].inputs if consumer.op in SIGNATURES else ("T",)
     keys = spread(arguments, sum(not text.startswith("^") for text in consumer.input))
     key = keys[position].rstrip("*") if position < len(keys) else ""
-    return dtypes.as_dtype(key).as_datatype_enum if key in dtypes.__all__ else _first_dtype(consumer, key)
+    return dtypes.as_dtype(key).as_datatype_enum if key in dtypes.NAMES else _first_dtype(consumer, key)
 
 
 def _first_dtype(node: Any, *keys: str) -> int:

@@ -186,12 +186,12 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "AssignVariableOp": lambda variable, value, *, validate_shape=False: tf.assign(variable, value, validate_shape),
     **dict.fromkeys(["AssignAdd", "AssignAddVariableOp"], tf.assign_add),
     **dict.fromkeys(["AssignSub", "AssignSubVariableOp"], tf.assign_sub),
-    **{
-        f"{kind}Scatter{nd}{how}": getattr(tf, f"scatter_{'nd_' * bool(nd)}{how.lower()}")
-        for kind in ("", "Resource")
-        for nd in ("", "Nd")
-        for how in ("Add", "Sub", "Update")
-    },
+    **dict.fromkeys(["ScatterAdd", "ResourceScatterAdd"], tf.scatter_add),
+    **dict.fromkeys(["ScatterSub", "ResourceScatterSub"], tf.scatter_sub),
+    **dict.fromkeys(["ScatterUpdate", "ResourceScatterUpdate"], tf.scatter_update),
+    **dict.fromkeys(["ScatterNdAdd", "ResourceScatterNdAdd"], tf.scatter_nd_add),
+    **dict.fromkeys(["ScatterNdSub", "ResourceScatterNdSub"], tf.scatter_nd_sub),
+    **dict.fromkeys(["ScatterNdUpdate", "ResourceScatterNdUpdate"], tf.scatter_nd_update),
     **{
         f"{kind}{'Sparse' * is_sparse}Apply{name}": _applying(rule, slot_count, indices_at if is_sparse else None)
         for name, (rule, slot_count, indices_at) in _RULES.items()

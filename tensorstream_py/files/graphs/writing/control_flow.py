@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -26,8 +26,22 @@ from ..attributes import FunctionName
 from .raw import raw_outputs
 from .rewrites import zero_like
 
-if TYPE_CHECKING:
-    from .writer import Writer
+
+class Writer(Protocol):
+    """What branches and loops need of the writer that calls on them."""
+
+    library: dict[str, Any]
+    edges: dict[Tensor, str]
+
+    def function(self, nodes: Any, taken: Iterable[str]) -> Writer:
+        """A writer for the nodes of a function."""
+
+    def add(self, op: Operation) -> None:
+        """Write nodes for `op`."""
+
+    def compute(self, function: Callable[..., Any], inputs: Sequence[Tensor], name: str) -> Any:
+        """Write what `function` builds from `inputs`, and give its results."""
+
 
 Step = tuple[Callable[..., Sequence[Tensor]], Sequence[Tensor]]
 

@@ -22,8 +22,9 @@ from ....ops.elementwise import cast, log, maximum
 from ....ops.gathering import GATHER, gather, unsorted_segment_sum
 from ....ops.iteration import scan
 from ....ops.joining import concat, stack
-from ....ops.layouts import as_matrix, axes_first, inverse_permutation
+from ....ops.layouts import as_matrix
 from ....ops.logic import equal, not_equal, select
+from ....ops.permutations import axes_first, inverse_permutation
 from ....ops.rearranging import reverse as flip
 from ....ops.reductions import reduce_any, reduce_sum
 from ....ops.scans import cumsum

@@ -131,7 +131,7 @@ def _type_attributes(signature: Signature, op: Operation) -> dict[str, Any]:
         keys = spread(arguments, len(tensors))
         for argument in arguments:
             found = [x.dtype for key, x in zip(keys, tensors) if key == argument]
-            if (key := argument.rstrip("*+")) not in dtypes.__all__:
+            if (key := argument.rstrip("*+")) not in dtypes.NAMES:
                 attrs[key] = found if argument.endswith("+") else next(iter(found), attrs.get(key))
             if argument.endswith("*") and tensors is op.inputs:
                 attrs["N"] = len(found)
