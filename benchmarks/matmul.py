@@ -14,7 +14,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tensorstream_py import ir
-from tensorstream_py.evaluator import Evaluator, choose
+from tensorstream_py._src.runtime.evaluator import choose
+from tensorstream_py.evaluator import Evaluator
 
 # Rows, terms and columns. Each is timed as a layer uses it: forward, and for the gradients of its input and weights.
 SIZES = [(128, 256, 256), (128, 784, 256), (50, 3136, 1024), (10_000, 100, 100), (1000, 1000, 1000), (2048, 2048, 2048)]

@@ -1,145 +1,438 @@
 """TensorFlow-1-style graphs with derivatives of any order, on NumPy or OpenCL: `import tensorstream_py as tf`.
 
-The public names are those in `__all__`, here and in each module listed there. All else is internal.
+This module and those beside it only import the public names. All the code is in `_src/`, which is internal.
 """
 
-# ruff: noqa: F403
-from types import ModuleType as _ModuleType
+import typing as _typing
 
-from . import (
-    app,
-    autograd,
-    compat,
-    contrib,
-    debugging,
-    dtypes,
-    errors,
-    evaluator,
-    flags,
-    gfile,
-    graph_util,
-    image,
-    initializers,
-    io,
-    layers,
-    linalg,
-    logging,
-    losses,
-    math,
-    math_gradients,
-    nd,
-    nest,
-    nn,
-    random,
-    summary,
-    test,
-    train,
-    version,
+from ._src import methods as _methods  # noqa: F401 (it gives tensors their operators)
+from ._src.autodiff.custom import custom_gradient as custom_gradient
+from ._src.autodiff.gradients import (
+    AggregationMethod as AggregationMethod,
+    UnconnectedGradients as UnconnectedGradients,
+    gradients as gradients,
 )
-from . import unsupported as _unsupported
-from .autodiff.custom import *
-from .autodiff.gradients import *
-from .autodiff.jacobians import *
-from .autodiff.per_row import *
-from .autodiff.user_rules import RegisterGradient, register_gradient
-from .config import *
-from .drawing import *
-from .dtypes import *
-from .files import protos as _protos
-from .files.graphs.importing import import_graph_def
-from .gradient_checks import *
-from .graph import (
-    Dimension,
-    Graph,
-    GraphKeys,
-    Operation,
-    Tensor,
-    TensorShape,
-    constant,
-    convert_to_tensor,
-    get_default_graph,
-    name_scope,
-    reset_default_graph,
+from ._src.autodiff.jacobians import hessians as hessians, jacobian as jacobian, jvp as jvp
+from ._src.autodiff.per_row import derivative as derivative, laplacian as laplacian
+from ._src.autodiff.user_rules import RegisterGradient as RegisterGradient, register_gradient as register_gradient
+from ._src.base.dtypes import (
+    DType as DType,
+    as_dtype as as_dtype,
+    bool as bool,
+    double as double,
+    float16 as float16,
+    float32 as float32,
+    float64 as float64,
+    half as half,
+    int8 as int8,
+    int16 as int16,
+    int32 as int32,
+    int64 as int64,
+    string as string,
+    uint8 as uint8,
+    uint16 as uint16,
+    uint32 as uint32,
+    uint64 as uint64,
 )
-from .logging import get_logger
-from .ops.aliases import *
-from .ops.assertions import *
-from .ops.barriers import *
-from .ops.blocks import *
-from .ops.branching import *
-from .ops.callbacks import *
-from .ops.contraction import *
-from .ops.coordinates import *
-from .ops.core import *
-from .ops.creation import *
-from .ops.debugging import *
-from .ops.elementwise import *
-from .ops.gathering import *
-from .ops.iteration import *
-from .ops.joining import *
-from .ops.layouts import *
-from .ops.logic import *
-from .ops.matrices import *
-from .ops.norms import *
-from .ops.partitions import *
-from .ops.permutations import *
-from .ops.products import *
-from .ops.random import *
-from .ops.rearranging import *
-from .ops.reductions import *
-from .ops.scans import *
-from .ops.scatters import *
-from .ops.segments import *
-from .ops.selection import *
-from .ops.sequences import *
-from .ops.shaping import *
-from .ops.slicing import *
-from .ops.sorting import *
-from .ops.special import *
-from .ops.updates import *
-from .ops.variable_lists import *
-from .ops.variables import *
-from .preamble import *
-from .profiling import *
-from .session import *
-from .sharing import *
+from ._src.base.logging import get_logger as get_logger
+from ._src.base.namespaces import publish as _publish
+from ._src.base.preamble import (
+    VERSION as VERSION,
+    disable_control_flow_v2 as disable_control_flow_v2,
+    disable_eager_execution as disable_eager_execution,
+    disable_resource_variables as disable_resource_variables,
+    disable_tensor_equality as disable_tensor_equality,
+    disable_v2_behavior as disable_v2_behavior,
+    disable_v2_tensorshape as disable_v2_tensorshape,
+    executing_eagerly as executing_eagerly,
+    executing_eagerly_outside_functions as executing_eagerly_outside_functions,
+)
+from ._src.formats import protos as _protos
+from ._src.formats.graphs.importing import import_graph_def as import_graph_def
+from ._src.graph import (
+    Dimension as Dimension,
+    Graph as Graph,
+    GraphKeys as GraphKeys,
+    Operation as Operation,
+    Tensor as Tensor,
+    TensorShape as TensorShape,
+    constant as constant,
+    convert_to_tensor as convert_to_tensor,
+    get_default_graph as get_default_graph,
+    name_scope as name_scope,
+    reset_default_graph as reset_default_graph,
+)
+from ._src.inspection.drawing import to_graphml as to_graphml, to_graphviz as to_graphviz
+from ._src.inspection.gradient_checks import check_gradients as check_gradients
+from ._src.inspection.profiling import list_local_devices as list_local_devices, profile_for as profile_for
+from ._src.networks import initializers as _initializers
+from ._src.networks.sharing.scopes import (
+    AUTO_REUSE as AUTO_REUSE,
+    VariableScope as VariableScope,
+    get_variable_scope as get_variable_scope,
+    no_regularizer as no_regularizer,
+    variable_scope as variable_scope,
+)
+from ._src.networks.sharing.store import get_local_variable as get_local_variable, get_variable as get_variable
+from ._src.networks.sharing.templates import make_template as make_template
+from ._src.ops.arrays.creation import (
+    eye as eye,
+    fill as fill,
+    lin_space as lin_space,
+    linspace as linspace,
+    ones as ones,
+    ones_like as ones_like,
+    range as range,
+    zeros as zeros,
+    zeros_like as zeros_like,
+)
+from ._src.ops.arrays.diagonals import (
+    diag as diag,
+    diag_part as diag_part,
+    matrix_band_part as matrix_band_part,
+    matrix_diag as matrix_diag,
+    matrix_diag_part as matrix_diag_part,
+    matrix_set_diag as matrix_set_diag,
+    trace as trace,
+)
+from ._src.ops.arrays.gathering import (
+    IndexedSlices as IndexedSlices,
+    batch_gather as batch_gather,
+    gather as gather,
+    unsorted_segment_sum as unsorted_segment_sum,
+)
+from ._src.ops.arrays.joining import concat as concat, split as split, stack as stack, unstack as unstack
+from ._src.ops.arrays.nd_indexing import (
+    gather_nd as gather_nd,
+    scatter_nd as scatter_nd,
+    tensor_scatter_nd_add as tensor_scatter_nd_add,
+    tensor_scatter_nd_sub as tensor_scatter_nd_sub,
+    tensor_scatter_nd_update as tensor_scatter_nd_update,
+)
+from ._src.ops.arrays.partitions import (
+    dynamic_partition as dynamic_partition,
+    dynamic_stitch as dynamic_stitch,
+    setdiff1d as setdiff1d,
+    unique as unique,
+    unique_with_counts as unique_with_counts,
+)
+from ._src.ops.arrays.permutations import invert_permutation as invert_permutation
+from ._src.ops.arrays.selection import (
+    boolean_mask as boolean_mask,
+    one_hot as one_hot,
+    sequence_mask as sequence_mask,
+    where as where,
+    where_v2 as where_v2,
+)
+from ._src.ops.arrays.sequences import meshgrid as meshgrid, repeat as repeat, reverse_sequence as reverse_sequence
+from ._src.ops.arrays.shaping import (
+    broadcast_to as broadcast_to,
+    expand_dims as expand_dims,
+    rank as rank,
+    reshape as reshape,
+    shape as shape,
+    shape_n as shape_n,
+    size as size,
+    squeeze as squeeze,
+    transpose as transpose,
+)
+from ._src.ops.arrays.slice_and_pad import pad as pad, slice as slice
+from ._src.ops.arrays.sorting import argsort as argsort, searchsorted as searchsorted, sort as sort, top_k as top_k
+from ._src.ops.arrays.strided_slices import index as index, newaxis as newaxis, strided_slice as strided_slice
+from ._src.ops.arrays.tiling import reverse as reverse, reverse_v2 as reverse_v2, roll as roll, tile as tile
+from ._src.ops.arrays.transposing import (
+    depth_to_space as depth_to_space,
+    matrix_transpose as matrix_transpose,
+    space_to_depth as space_to_depth,
+)
+from ._src.ops.control.branches import case as case, cond as cond, switch_case as switch_case
+from ._src.ops.control.loops import (
+    foldl as foldl,
+    foldr as foldr,
+    map_fn as map_fn,
+    scan as scan,
+    while_loop as while_loop,
+)
+from ._src.ops.core.aliases import (
+    accumulate_n as accumulate_n,
+    mat_mul as mat_mul,
+    max as max,
+    min as min,
+    mul as mul,
+    negate as negate,
+    pack as pack,
+    prod as prod,
+    saturate_cast as saturate_cast,
+    scalar_mul as scalar_mul,
+    sub as sub,
+    sum as sum,
+    tensor_scatter_add as tensor_scatter_add,
+    tensor_scatter_sub as tensor_scatter_sub,
+    tensor_scatter_update as tensor_scatter_update,
+    to_double as to_double,
+    to_float as to_float,
+    to_int32 as to_int32,
+    to_int64 as to_int64,
+    unpack as unpack,
+)
+from ._src.ops.core.assertions import (
+    assert_equal as assert_equal,
+    assert_greater as assert_greater,
+    assert_greater_equal as assert_greater_equal,
+    assert_less as assert_less,
+    assert_less_equal as assert_less_equal,
+    assert_near as assert_near,
+    assert_negative as assert_negative,
+    assert_non_negative as assert_non_negative,
+    assert_non_positive as assert_non_positive,
+    assert_none_equal as assert_none_equal,
+    assert_positive as assert_positive,
+    assert_rank as assert_rank,
+    assert_rank_at_least as assert_rank_at_least,
+    assert_type as assert_type,
+)
+from ._src.ops.core.barriers import identity_n as identity_n, tuple as tuple
+from ._src.ops.core.basics import (
+    add_to_collection as add_to_collection,
+    add_to_collections as add_to_collections,
+    colocate_with as colocate_with,
+    control_dependencies as control_dependencies,
+    device as device,
+    ensure_shape as ensure_shape,
+    get_collection as get_collection,
+    get_collection_ref as get_collection_ref,
+    group as group,
+    identity as identity,
+    is_tensor as is_tensor,
+    no_op as no_op,
+    placeholder as placeholder,
+    placeholder_with_default as placeholder_with_default,
+    stop_gradient as stop_gradient,
+)
+from ._src.ops.core.callbacks import numpy_function as numpy_function, py_func as py_func
+from ._src.ops.core.debugging import (
+    Assert as Assert,
+    Print as Print,
+    add_check_numerics_ops as add_check_numerics_ops,
+    check_numerics as check_numerics,
+    verify_tensor_all_finite as verify_tensor_all_finite,
+)
+from ._src.ops.math.contraction import einsum as einsum, tensordot as tensordot
+from ._src.ops.math.elementwise import (
+    abs as abs,
+    acos as acos,
+    acosh as acosh,
+    add as add,
+    add_n as add_n,
+    asin as asin,
+    asinh as asinh,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    cast as cast,
+    ceil as ceil,
+    cos as cos,
+    cosh as cosh,
+    div as div,
+    divide as divide,
+    erf as erf,
+    exp as exp,
+    expm1 as expm1,
+    floor as floor,
+    floor_div as floor_div,
+    floordiv as floordiv,
+    floormod as floormod,
+    log as log,
+    log1p as log1p,
+    log2 as log2,
+    log10 as log10,
+    maximum as maximum,
+    minimum as minimum,
+    mod as mod,
+    multiply as multiply,
+    negative as negative,
+    pow as pow,
+    realdiv as realdiv,
+    reciprocal as reciprocal,
+    rint as rint,
+    round as round,
+    rsqrt as rsqrt,
+    sigmoid as sigmoid,
+    sigmoid_grad as sigmoid_grad,
+    sign as sign,
+    sin as sin,
+    sinh as sinh,
+    sqrt as sqrt,
+    square as square,
+    squared_difference as squared_difference,
+    subtract as subtract,
+    tan as tan,
+    tanh as tanh,
+    truediv as truediv,
+)
+from ._src.ops.math.logic import (
+    equal as equal,
+    greater as greater,
+    greater_equal as greater_equal,
+    is_finite as is_finite,
+    is_inf as is_inf,
+    is_nan as is_nan,
+    less as less,
+    less_equal as less_equal,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    logical_xor as logical_xor,
+    not_equal as not_equal,
+)
+from ._src.ops.math.norms import (
+    clip_by_average_norm as clip_by_average_norm,
+    clip_by_global_norm as clip_by_global_norm,
+    clip_by_norm as clip_by_norm,
+    clip_by_value as clip_by_value,
+    count_nonzero as count_nonzero,
+    global_norm as global_norm,
+    norm as norm,
+    reduce_logsumexp as reduce_logsumexp,
+)
+from ._src.ops.math.products import matmul as matmul
+from ._src.ops.math.random import (
+    multinomial as multinomial,
+    random_crop as random_crop,
+    random_normal as random_normal,
+    random_shuffle as random_shuffle,
+    random_uniform as random_uniform,
+    set_random_seed as set_random_seed,
+    truncated_normal as truncated_normal,
+)
+from ._src.ops.math.reductions import (
+    arg_max as arg_max,
+    arg_min as arg_min,
+    argmax as argmax,
+    argmin as argmin,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
+)
+from ._src.ops.math.scans import cumprod as cumprod, cumsum as cumsum
+from ._src.ops.math.segments import (
+    bincount as bincount,
+    confusion_matrix as confusion_matrix,
+    segment_max as segment_max,
+    segment_mean as segment_mean,
+    segment_min as segment_min,
+    segment_sum as segment_sum,
+    unsorted_segment_max as unsorted_segment_max,
+    unsorted_segment_mean as unsorted_segment_mean,
+    unsorted_segment_min as unsorted_segment_min,
+    unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
+)
+from ._src.ops.math.special import (
+    digamma as digamma,
+    div_no_nan as div_no_nan,
+    erfc as erfc,
+    lgamma as lgamma,
+    log_sigmoid as log_sigmoid,
+    polygamma as polygamma,
+    sec as sec,
+)
+from ._src.ops.state.scatters import (
+    scatter_add as scatter_add,
+    scatter_nd_add as scatter_nd_add,
+    scatter_nd_sub as scatter_nd_sub,
+    scatter_nd_update as scatter_nd_update,
+    scatter_sub as scatter_sub,
+    scatter_update as scatter_update,
+)
+from ._src.ops.state.updates import assign as assign, assign_add as assign_add, assign_sub as assign_sub
+from ._src.ops.state.variable_lists import (
+    all_variables as all_variables,
+    global_variables as global_variables,
+    global_variables_initializer as global_variables_initializer,
+    initialize_all_variables as initialize_all_variables,
+    initialize_local_variables as initialize_local_variables,
+    initialize_variables as initialize_variables,
+    local_variables as local_variables,
+    local_variables_initializer as local_variables_initializer,
+    model_variables as model_variables,
+    moving_average_variables as moving_average_variables,
+    report_uninitialized_variables as report_uninitialized_variables,
+    tables_initializer as tables_initializer,
+    trainable_variables as trainable_variables,
+    variables_initializer as variables_initializer,
+)
+from ._src.ops.state.variables import (
+    Variable as Variable,
+    VariableAggregation as VariableAggregation,
+    VariableSynchronization as VariableSynchronization,
+    is_variable_initialized as is_variable_initialized,
+)
+from ._src.runtime.config import (
+    ConfigProto as ConfigProto,
+    GPUOptions as GPUOptions,
+    GraphOptions as GraphOptions,
+    OptimizerOptions as OptimizerOptions,
+    RunMetadata as RunMetadata,
+    RunOptions as RunOptions,
+)
+from ._src.runtime.session import (
+    InteractiveSession as InteractiveSession,
+    Session as Session,
+    get_default_session as get_default_session,
+)
+
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import (
+        app as app,
+        autograd as autograd,
+        compat as compat,
+        config as config,
+        contrib as contrib,
+        debugging as debugging,
+        dtypes as dtypes,
+        errors as errors,
+        evaluator as evaluator,
+        flags as flags,
+        gfile as gfile,
+        graph_util as graph_util,
+        image as image,
+        initializers as initializers,
+        io as io,
+        ir as ir,
+        layers as layers,
+        linalg as linalg,
+        logging as logging,
+        losses as losses,
+        math as math,
+        math_gradients as math_gradients,
+        nd as nd,
+        nest as nest,
+        nn as nn,
+        random as random,
+        summary as summary,
+        test as test,
+        train as train,
+        version as version,
+    )
+
+constant_initializer = _initializers.constant
+glorot_normal_initializer = _initializers.glorot_normal
+glorot_uniform_initializer = _initializers.glorot_uniform
+ones_initializer = _initializers.ones
+orthogonal_initializer = _initializers.orthogonal
+random_normal_initializer = _initializers.random_normal
+random_uniform_initializer = _initializers.random_uniform
+truncated_normal_initializer = _initializers.truncated_normal
+uniform_unit_scaling_initializer = _initializers.uniform_unit_scaling
+variance_scaling_initializer = _initializers.variance_scaling
+zeros_initializer = _initializers.zeros
 
 __version__ = "0.1.0"
-
-_PUBLIC_MODULES = [
-    "autograd",
-    "nd",
-    "version",
-    "test",
-    "logging",
-    "flags",
-    "compat",
-    "contrib",
-    "app",
-    "initializers",
-    "layers",
-    "linalg",
-    "losses",
-    "nn",
-    "debugging",
-    "dtypes",
-    "image",
-    "gfile",
-    "graph_util",
-    "io",
-    "summary",
-    "math",
-    "random",
-    "errors",
-    "evaluator",
-    "math_gradients",
-    "nest",
-    "train",
-]
-__all__ = _PUBLIC_MODULES + [
-    name for name, value in globals().items() if not name.startswith("_") and not isinstance(value, _ModuleType)
-]
 __getattr__ = _protos.offering(
     __name__, "AttrValue", "Event", "GraphDef", "HistogramProto", "MetaGraphDef", "NodeDef", "SessionLog", "Summary"
 )
-_unsupported.guard(compat.v1)  # which is this module
+_publish(__name__, apart=["cli", "distributed", "examples"])

@@ -1,15 +1,7 @@
 """`tf.app`."""
 
-import sys
-from collections.abc import Callable
-from typing import Any
+from . import flags as flags
+from ._src.base.namespaces import publish as _publish
+from ._src.runner.app import run as run
 
-from . import extras, flags
-
-__all__ = ["flags", "run"]
-
-
-def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None = None) -> None:
-    """Parse the flags, call `main` (by default the script's) with the other arguments, and exit with its result."""
-    app = extras.require("absl.app", "flags", "tf.app.run")
-    app.run(main or sys.modules["__main__"].main, argv, lambda arguments: flags.FLAGS(arguments, known_only=True))
+_publish(__name__)

@@ -1,78 +1,20 @@
 """TensorFlow 1's exception classes."""
 
-from typing import Any
+from ._src.base.errors import (
+    AlreadyExistsError as AlreadyExistsError,
+    DataLossError as DataLossError,
+    FailedPreconditionError as FailedPreconditionError,
+    InternalError as InternalError,
+    InvalidArgumentError as InvalidArgumentError,
+    NotFoundError as NotFoundError,
+    OpError as OpError,
+    OutOfRangeError as OutOfRangeError,
+    PermissionDeniedError as PermissionDeniedError,
+    ResourceExhaustedError as ResourceExhaustedError,
+    UnavailableError as UnavailableError,
+    UnimplementedError as UnimplementedError,
+    UnknownError as UnknownError,
+)
+from ._src.base.namespaces import publish as _publish
 
-__all__ = [
-    "AlreadyExistsError",
-    "DataLossError",
-    "FailedPreconditionError",
-    "InternalError",
-    "InvalidArgumentError",
-    "NotFoundError",
-    "OpError",
-    "OutOfRangeError",
-    "PermissionDeniedError",
-    "ResourceExhaustedError",
-    "UnavailableError",
-    "UnimplementedError",
-    "UnknownError",
-]
-
-
-class OpError(Exception):
-    """A failure while running a graph, or while reading or writing its files."""
-
-    def __init__(self, node_def: Any, op: Any, message: str) -> None:
-        super().__init__(node_def, op, message)
-        self.node_def, self.op, self.message = node_def, op, message
-
-    def __str__(self) -> str:
-        return self.message
-
-
-class AlreadyExistsError(OpError):
-    """Something that was to be created is there already."""
-
-
-class DataLossError(OpError):
-    """A file is damaged, truncated or of another kind."""
-
-
-class FailedPreconditionError(OpError):
-    """The session is not in the state that an op needs, as when a variable has no value yet."""
-
-
-class InternalError(OpError):
-    """An evaluator or its driver failed."""
-
-
-class InvalidArgumentError(OpError):
-    """An op was given a value or a shape that it cannot take."""
-
-
-class NotFoundError(OpError):
-    """A file, or an entry in one, does not exist."""
-
-
-class OutOfRangeError(OpError):
-    """An input has run out."""
-
-
-class PermissionDeniedError(OpError):
-    """A file may not be read or written."""
-
-
-class ResourceExhaustedError(OpError):
-    """A tensor does not fit on the device, or a file on the disk."""
-
-
-class UnavailableError(OpError):
-    """The chosen evaluator has no device that works."""
-
-
-class UnimplementedError(OpError):
-    """The op or dtype is not supported here."""
-
-
-class UnknownError(OpError):
-    """A user's callback raised."""
+_publish(__name__)

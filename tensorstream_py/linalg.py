@@ -1,35 +1,20 @@
 """`tf.linalg`: the later names of products, norms and diagonals. Inverses and factorizations are left out."""
 
-from .ops.contraction import einsum, tensordot
-from .ops.creation import eye
-from .ops.layouts import matrix_transpose
-from .ops.matrices import diag as tensor_diag
-from .ops.matrices import diag_part as tensor_diag_part
-from .ops.matrices import matrix_band_part as band_part
-from .ops.matrices import matrix_diag as diag
-from .ops.matrices import matrix_diag_part as diag_part
-from .ops.matrices import matrix_set_diag as set_diag
-from .ops.matrices import trace
-from .ops.norms import global_norm, l2_normalize, norm
-from .ops.products import matmul
+from ._src.base.namespaces import publish as _publish
+from ._src.ops.arrays import diagonals as _diagonals, transposing as _transposing
+from ._src.ops.arrays.creation import eye as eye
+from ._src.ops.arrays.diagonals import trace as trace
+from ._src.ops.arrays.transposing import matrix_transpose as matrix_transpose
+from ._src.ops.math.contraction import einsum as einsum, tensordot as tensordot
+from ._src.ops.math.norms import global_norm as global_norm, l2_normalize as l2_normalize, norm as norm
+from ._src.ops.math.products import matmul as matmul
 
-__all__ = [
-    "band_part",
-    "diag",
-    "diag_part",
-    "einsum",
-    "eye",
-    "global_norm",
-    "l2_normalize",
-    "matmul",
-    "matrix_transpose",
-    "norm",
-    "set_diag",
-    "tensor_diag",
-    "tensor_diag_part",
-    "tensordot",
-    "trace",
-    "transpose",
-]
+band_part = _diagonals.matrix_band_part
+diag = _diagonals.matrix_diag
+diag_part = _diagonals.matrix_diag_part
+set_diag = _diagonals.matrix_set_diag
+tensor_diag = _diagonals.diag
+tensor_diag_part = _diagonals.diag_part
+transpose = _transposing.matrix_transpose
 
-transpose = matrix_transpose
+_publish(__name__)

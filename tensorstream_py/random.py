@@ -1,8 +1,16 @@
 """`tf.random`: the random ops under their later names."""
 
-from .ops.random import categorical, multinomial, set_random_seed, truncated_normal
-from .ops.random import random_normal as normal
-from .ops.random import random_shuffle as shuffle
-from .ops.random import random_uniform as uniform
+from ._src.base.namespaces import publish as _publish
+from ._src.ops.math import random as _random
+from ._src.ops.math.random import (
+    categorical as categorical,
+    multinomial as multinomial,
+    set_random_seed as set_random_seed,
+    truncated_normal as truncated_normal,
+)
 
-__all__ = ["categorical", "multinomial", "normal", "set_random_seed", "shuffle", "truncated_normal", "uniform"]
+normal = _random.random_normal
+shuffle = _random.random_shuffle
+uniform = _random.random_uniform
+
+_publish(__name__)

@@ -1,9 +1,16 @@
 """`tf.summary`: scalars, histograms, images, text and the graph, for TensorBoard."""
 
-from .files import protos as _protos
-from .files.summaries.events import FileWriter
-from .files.summaries.ops import histogram, image, merge, merge_all, scalar, text
-
-__all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
+from ._src.base.namespaces import publish as _publish
+from ._src.formats import protos as _protos
+from ._src.formats.summaries.events import FileWriter as FileWriter
+from ._src.formats.summaries.ops import (
+    histogram as histogram,
+    image as image,
+    merge as merge,
+    merge_all as merge_all,
+    scalar as scalar,
+    text as text,
+)
 
 __getattr__ = _protos.offering(__name__, "Event", "SessionLog", "Summary")
+_publish(__name__)

@@ -1,27 +1,11 @@
 """`tf.test`: what scripts ask about the machine."""
 
-from typing import Any
+from ._src.base.namespaces import publish as _publish
+from ._src.runtime.hardware import (
+    gpu_device_name as gpu_device_name,
+    is_built_with_cuda as is_built_with_cuda,
+    is_built_with_gpu_support as is_built_with_gpu_support,
+    is_gpu_available as is_gpu_available,
+)
 
-from .evaluator import list_devices
-
-__all__ = ["gpu_device_name", "is_built_with_cuda", "is_built_with_gpu_support", "is_gpu_available"]
-
-
-def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    """Whether an evaluator has a GPU that works. None of them is a CUDA device."""
-    return not cuda_only and any(device.device_type == "GPU" and not device.problem for device in list_devices())
-
-
-def gpu_device_name() -> str:
-    """The name "/device:GPU:0" if a GPU is available, and otherwise the empty string."""
-    return "/device:GPU:0" if is_gpu_available() else ""
-
-
-def is_built_with_cuda() -> bool:
-    """False: GPUs are reached through OpenCL."""
-    return False
-
-
-def is_built_with_gpu_support() -> bool:
-    """True, whether or not this machine has a GPU; see `is_gpu_available`."""
-    return True
+_publish(__name__)

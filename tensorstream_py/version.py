@@ -1,5 +1,6 @@
 """`tf.version`."""
 
-from .preamble import VERSION
+from ._src.base.namespaces import publish as _publish
+from ._src.base.preamble import VERSION as VERSION
 
-__all__ = ["VERSION"]
+_publish(__name__)

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tensorstream_py.evaluator import list_devices
+from tensorstream_py._src.runtime.evaluator import list_devices
 
 
 @pytest.fixture(params=["numpy", pytest.param("opencl", marks=pytest.mark.opencl)])

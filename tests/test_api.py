@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorstream_py as tf
 from tensorstream_py import distributed, examples
-from tensorstream_py.unsupported import namespaces
+from tensorstream_py._src.base.namespaces import namespaces
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 MARK = "<!-- `python tests/test_api.py` writes the rest of this page. -->\n"

@@ -5,7 +5,7 @@ import inspect
 
 import tensorstream_py as tf
 from tensorstream_py import distributed, examples
-from tensorstream_py.unsupported import namespaces
+from tensorstream_py._src.base.namespaces import namespaces
 
 
 def public_callables():

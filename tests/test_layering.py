@@ -1,59 +1,79 @@
-"""Each layer imports only from those below it."""
+"""The shape of the package: a public face that only imports, over layers with no circles."""
 
 import ast
-import importlib.util
+import graphlib
+import inspect
 import subprocess
 import sys
 from pathlib import Path
 
+import grimp
 import pytest
 
+import tensorstream_py as tf
+from tensorstream_py._src.base.namespaces import namespaces
+
 ROOT = Path(__file__).parent.parent
-LAYERS = [
-    {"errors", "dtypes", "extras", "naming", "nest", "unsupported"},
-    {"ir"},
-    {"evaluator"},
-    {"graph"},
-    {"ops"},
-    {"math_gradients"},
-    {"autodiff"},
-    {"compiler"},
-    {"session", "fetches", "config"},
-]  # and above them, the rest of the TF1 surface
+PACKAGE = ROOT / "tensorstream_py"
+SOURCE = "tensorstream_py._src."
+PUBLIC_FILES = [path for path in PACKAGE.rglob("*.py") if "_src" not in path.parts and path.name != "__main__.py"]
 
 
-def height(module):
-    name = [*module.split("."), ""][1]
-    return next((number for number, layer in enumerate(LAYERS) if name in layer), len(LAYERS))
+@pytest.fixture(scope="module")
+def imports():
+    """For each module, those that it imports, also inside functions, but not for annotations alone."""
+    packages = ["tensorstream_py", "tensorstream_evaluators"]
+    graph = grimp.build_graph(*packages, exclude_type_checking_imports=True, cache_dir=None)
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
 
 
-def imports(path, package):
-    """What a file takes from tensorstream_py as it is being imported."""
-    for node in ast.parse(path.read_text()).body:
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{base}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        yield from (name for name in names if name.split(".")[0] == "tensorstream_py")
+def test_no_import_reaches_a_later_layer():
+    # In a process of its own, because it switches off the loggers that it finds.
+    command = [sys.executable, "-c", "from importlinter.cli import lint_imports; exit(lint_imports(no_cache=True))"]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
 
 
-@pytest.mark.parametrize(
-    ("root", "package"), [(ROOT, "tensorstream_py"), (ROOT / "evaluators", "tensorstream_evaluators")]
-)
-def test_no_import_reaches_upwards(root, package):
-    upwards = []
-    for path in (root / package).rglob("*.py"):
-        parts = path.relative_to(root).with_suffix("").parts
-        limit = height(".".join(parts) if package == "tensorstream_py" else "tensorstream_py.evaluator")
-        upwards += [(path.name, name) for name in imports(path, ".".join(parts[:-1])) if height(name) > limit]
-    assert upwards == []
+def test_no_imports_run_in_a_circle(imports):
+    graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_only_the_runner_imports_a_public_module(imports):
+    inside = [module for module in imports if module.startswith(SOURCE) and not module.startswith(f"{SOURCE}runner")]
+    assert [(module, other) for module in inside for other in imports[module] if not other.startswith(SOURCE)] == []
+
+
+def test_evaluators_know_nothing_of_graphs(imports):
+    allowed = ("base", "ir", "runtime.evaluator", "evaluator", "errors")
+    evaluators = [module for module in imports if module.startswith("tensorstream_evaluators")]
+    taken = {other for module in evaluators for other in imports[module] if other.startswith("tensorstream_py")}
+    names = {other.removeprefix(SOURCE).removeprefix("tensorstream_py.") for other in taken}
+    assert [name for name in names if not any(f"{name}.".startswith(f"{each}.") for each in allowed)] == []
+
+
+def test_public_modules_define_nothing():
+    definitions = (ast.FunctionDef, ast.ClassDef, ast.Lambda)
+    for path in PUBLIC_FILES:
+        assert not any(isinstance(node, definitions) for node in ast.walk(ast.parse(path.read_text()))), path
+
+
+def test_no_internal_module_is_reachable():
+    for prefix, namespace in namespaces(tf, "tf."):
+        for name, member in inspect.getmembers(namespace, inspect.ismodule):
+            is_public = member.__name__.startswith("tensorstream_py") and "._" not in member.__name__
+            assert is_public or name.startswith("_"), prefix + name
+
+
+def test_only_the_graph_layer_uses_a_graphs_private_members():
+    private = {name for name in dir(tf.Graph()) if name.startswith("_") and not name.startswith("__")}
+    for path in PACKAGE.rglob("*.py"):
+        uses = [node for node in ast.walk(ast.parse(path.read_text())) if getattr(node, "attr", None) in private]
+        of_graphs = [ast.unparse(use) for use in uses if ast.unparse(use.value).endswith(("graph", "graph()"))]
+        assert path.parent.name == "graph" or of_graphs == [], path
 
 
 def test_import_loads_no_evaluator_and_no_extra():
-    script = "import sys, tensorstream_py; print(*{name.split('.')[0] for name in sys.modules})"
+    script = "import sys; from tensorstream_py import *; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     third_party = {name for name in loaded if name not in sys.stdlib_module_names and not name.startswith("_")}
     assert third_party - {"cython_runtime", "sitecustomize"} == {"numpy", "tensorstream_py"}

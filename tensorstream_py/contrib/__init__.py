@@ -1,5 +1,11 @@
 """`tf.contrib`: the parts of it that published scripts rely on."""
 
-from . import layers, opt, rnn
+import typing as _typing
 
-__all__ = ["layers", "opt", "rnn"]
+from .._src.base.namespaces import publish as _publish
+
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import layers as layers, opt as opt, rnn as rnn
+
+
+_publish(__name__)

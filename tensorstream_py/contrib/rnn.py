@@ -1,9 +1,18 @@
 """`tf.contrib.rnn`: where the recurrent cells were first offered."""
 
-# ruff: noqa: F403
-from ..nn import rnn_cell as _rnn_cell
-from ..nn.recurrence import static_bidirectional_rnn as static_bidirectional_rnn
-from ..nn.recurrence import static_rnn as static_rnn
-from ..nn.rnn_cell import *
+from .._src.base.namespaces import publish as _publish
+from .._src.networks.nn.recurrence import static_bidirectional_rnn as static_bidirectional_rnn, static_rnn as static_rnn
+from .._src.networks.nn.rnn_cell.base import LSTMStateTuple as LSTMStateTuple, RNNCell as RNNCell
+from .._src.networks.nn.rnn_cell.cells import (
+    BasicLSTMCell as BasicLSTMCell,
+    BasicRNNCell as BasicRNNCell,
+    GRUCell as GRUCell,
+    LSTMCell as LSTMCell,
+)
+from .._src.networks.nn.rnn_cell.wrappers import (
+    DropoutWrapper as DropoutWrapper,
+    MultiRNNCell as MultiRNNCell,
+    ResidualWrapper as ResidualWrapper,
+)
 
-__all__ = [*_rnn_cell.__all__, "static_bidirectional_rnn", "static_rnn"]
+_publish(__name__)

@@ -1,5 +1,11 @@
 """What scripts import from `tensorflow.examples`."""
 
-from . import tutorials
+import typing as _typing
 
-__all__ = ["tutorials"]
+from .._src.base.namespaces import publish as _publish
+
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import tutorials as tutorials
+
+
+_publish(__name__)

@@ -1,19 +1,115 @@
 """The imperative front, in MXNet's spelling: arrays that have values. `autograd` differentiates them."""
 
-# ruff: noqa: F403
-from . import axes, creation, elementwise, random
-from .axes import *
-from .creation import *
-from .elementwise import *
-from .expressions import waitall
-from .ndarray import NDArray
-from .random import normal as random_normal
-from .random import uniform as random_uniform
+import typing as _typing
 
-__all__ = ["NDArray", "random", "random_normal", "random_uniform", "waitall"]
-__all__ += [*axes.__all__, *creation.__all__, *elementwise.__all__]
+from .._src.base.namespaces import publish as _publish
+from .._src.imperative import random as _random
+from .._src.imperative.axes import (
+    argmax as argmax,
+    argmin as argmin,
+    batch_dot as batch_dot,
+    broadcast_to as broadcast_to,
+    cast as cast,
+    concat as concat,
+    dot as dot,
+    expand_dims as expand_dims,
+    flatten as flatten,
+    log_softmax as log_softmax,
+    max as max,
+    mean as mean,
+    min as min,
+    norm as norm,
+    one_hot as one_hot,
+    pick as pick,
+    prod as prod,
+    reshape as reshape,
+    slice_axis as slice_axis,
+    softmax as softmax,
+    split as split,
+    squeeze as squeeze,
+    stack as stack,
+    stop_gradient as stop_gradient,
+    sum as sum,
+    swapaxes as swapaxes,
+    take as take,
+    transpose as transpose,
+)
+from .._src.imperative.creation import (
+    arange as arange,
+    array as array,
+    eye as eye,
+    full as full,
+    linspace as linspace,
+    ones as ones,
+    ones_like as ones_like,
+    zeros as zeros,
+    zeros_like as zeros_like,
+)
+from .._src.imperative.elementwise import (
+    abs as abs,
+    add as add,
+    arccos as arccos,
+    arccosh as arccosh,
+    arcsin as arcsin,
+    arcsinh as arcsinh,
+    arctan as arctan,
+    arctanh as arctanh,
+    broadcast_add as broadcast_add,
+    broadcast_div as broadcast_div,
+    broadcast_mul as broadcast_mul,
+    broadcast_power as broadcast_power,
+    broadcast_sub as broadcast_sub,
+    ceil as ceil,
+    clip as clip,
+    cos as cos,
+    cosh as cosh,
+    divide as divide,
+    elemwise_add as elemwise_add,
+    elemwise_div as elemwise_div,
+    elemwise_mul as elemwise_mul,
+    elemwise_sub as elemwise_sub,
+    equal as equal,
+    erf as erf,
+    exp as exp,
+    expm1 as expm1,
+    floor as floor,
+    greater as greater,
+    greater_equal as greater_equal,
+    lesser as lesser,
+    lesser_equal as lesser_equal,
+    log as log,
+    log1p as log1p,
+    log2 as log2,
+    log10 as log10,
+    maximum as maximum,
+    minimum as minimum,
+    modulo as modulo,
+    multiply as multiply,
+    negative as negative,
+    not_equal as not_equal,
+    reciprocal as reciprocal,
+    relu as relu,
+    round as round,
+    rsqrt as rsqrt,
+    sigmoid as sigmoid,
+    sign as sign,
+    sin as sin,
+    sinh as sinh,
+    softsign as softsign,
+    sqrt as sqrt,
+    square as square,
+    subtract as subtract,
+    tan as tan,
+    tanh as tanh,
+    where as where,
+)
+from .._src.imperative.expressions import waitall as waitall
+from .._src.imperative.ndarray import NDArray as NDArray, power as power
 
-_NOT_METHODS = {"concat", "stack", "where", "reshape"}  # NDArray has a reshape of its own
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import random as random
 
-for _name in {*axes.__all__, *elementwise.__all__, "ones_like", "zeros_like"} - _NOT_METHODS:
-    setattr(NDArray, _name, globals()[_name])
+random_normal = _random.normal
+random_uniform = _random.uniform
+
+_publish(__name__)

@@ -10,7 +10,8 @@ import pytest
 
 import tensorstream_py as tf
 from tensorstream_py import autograd, nd
-from tensorstream_py.nd import expressions
+from tensorstream_py._src.autodiff import user_rules
+from tensorstream_py._src.imperative import expressions
 
 pytestmark = pytest.mark.usefixtures("evaluator")
 on_numpy = pytest.mark.parametrize("evaluator", ["numpy"], indirect=True)
@@ -100,7 +101,7 @@ def test_indexing_differentiates_twice(key):
 
 @on_numpy
 def test_the_rules_are_those_of_graphs(monkeypatch):
-    monkeypatch.setattr(tf.math_gradients, "USER_RULES", {})
+    monkeypatch.setattr(user_rules, "USER_RULES", {})
     x = variable([-1.0, 4.0])
 
     def slope():

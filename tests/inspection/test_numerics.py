@@ -5,7 +5,7 @@ import pytest
 
 import tensorstream_py as tf
 from tensorstream_py import ir, nd
-from tensorstream_py.ir.influence import influences
+from tensorstream_py._src.ir.passes.influence import influences
 
 pytestmark = pytest.mark.usefixtures("evaluator")
 on_numpy = pytest.mark.parametrize("evaluator", ["numpy"], indirect=True)

@@ -3,8 +3,8 @@ import pytest
 from row_programs import assert_same
 
 from tensorstream_py import ir
-from tensorstream_py.ir import rows
-from tensorstream_py.ir.grids import flatten_grids
+from tensorstream_py._src.ir.passes import rows
+from tensorstream_py._src.ir.passes.grids import flatten_grids
 
 
 def layers(grid):

@@ -3,7 +3,7 @@ import pytest
 from row_programs import MATMUL, MATMUL_BACK, OVER_ROWS, RandomProgram, assert_same
 
 from tensorstream_py import ir
-from tensorstream_py.ir import rows
+from tensorstream_py._src.ir.passes import rows
 
 
 def run_in_blocks(partition, inputs, block=5):

@@ -4,7 +4,7 @@ from row_programs import MATMUL, OVER_ROWS, assert_same
 
 import tensorstream_py as tf
 from tensorstream_py import ir
-from tensorstream_py.ir import pipeline
+from tensorstream_py._src.ir import passes
 
 
 def dots(program):
@@ -32,7 +32,7 @@ def gradient_program(residual, monkeypatch, activation=tf.tanh):
     loss, programs = tf.reduce_mean(tf.square(residual(d))), []
     feeds = {x: np.ones((9, 1)), t: np.ones((9, 1))} | {w: np.ones(w.shape.as_list()) for w in weights}
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "PASSES", [lambda program: programs.append(program) or program])
+        patch.setattr(passes, "PASSES", [lambda program: programs.append(program) or program])
         tf.Session(evaluator="numpy").run([loss, tf.gradients(loss, weights)], feeds)
     return programs[0]
 

@@ -43,7 +43,7 @@ def parameters(function):
 def _default(parameter):
     if parameter.default is parameter.empty:
         return ""
-    text = repr(parameter.default)
+    text = parameter.default.__name__ if inspect.isclass(parameter.default) else repr(parameter.default)
     return "=..." if " at 0x" in text else f"={text}"
 
 

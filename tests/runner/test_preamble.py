@@ -9,7 +9,8 @@ import sys
 import pytest
 
 import tensorstream_py as tf
-from tensorstream_py import unsupported
+from tensorstream_py._src.base.namespaces import namespaces
+from tensorstream_py._src.runtime import hardware
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def test_a_name_that_is_left_out_says_what_to_use(name, advice):
         operator.attrgetter(name)(tf)
 
 
-@pytest.mark.parametrize(("prefix", "module"), dict(unsupported.namespaces(tf)).items())
+@pytest.mark.parametrize(("prefix", "module"), dict(namespaces(tf)).items())
 def test_every_namespace_explains_and_stays_a_plain_module(prefix, module):
     with pytest.raises(AttributeError, match="no_such_name is unsupported"):
         _ = module.no_such_name
@@ -86,7 +87,7 @@ def test_a_config_has_the_members_that_scripts_touch():
 
 def test_a_gpu_counts_only_if_it_works(monkeypatch):
     found = [tf.evaluator.Device("opencl:0", "GPU", "A card", "no driver")]
-    monkeypatch.setattr(tf.test, "list_devices", lambda: found)
+    monkeypatch.setattr(hardware, "list_devices", lambda: found)
     assert not tf.test.is_gpu_available() and tf.test.gpu_device_name() == ""
     found.append(tf.evaluator.Device("opencl:1", "GPU", "Another"))
     assert tf.test.is_gpu_available() and not tf.test.is_gpu_available(cuda_only=True)

@@ -7,8 +7,9 @@ import textwrap
 
 import pytest
 
-from tensorstream_py import cli, evaluator
-from tensorstream_py.cli import imports
+from tensorstream_py import cli
+from tensorstream_py._src.runner import imports
+from tensorstream_py._src.runtime import evaluator
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def run(tmp_path):
     (tmp_path / "installed" / "tensorflow").mkdir(parents=True)
     (tmp_path / "installed" / "tensorflow" / "__init__.py").write_text("raise SystemExit('touched')")
     (tmp_path / "installed" / "tensorflow" / "data.py").write_text("")
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "installed")}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "installed"), *sys.path])}
 
     def run(source, *arguments, options=("--evaluator", "numpy")):
         (tmp_path / "script.py").write_text(textwrap.dedent(source))

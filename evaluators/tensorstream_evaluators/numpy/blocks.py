@@ -6,8 +6,8 @@ from collections.abc import Container
 import numpy as np
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir.passes.rows import Region
 from tensorstream_py.ir import Primitive, Value
-from tensorstream_py.ir.rows import Region
 
 from . import elementwise, reductions
 from .lowering import Block, Lowering

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tensorstream_py import ir
-from tensorstream_py.ir.rows import Region, partition
+from tensorstream_py._src.ir.passes.rows import Region, partition
 
 from . import blocks
 from .listing import Listing, Statement

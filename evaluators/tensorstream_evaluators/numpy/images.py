@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tensorstream_py._src.ir.meaning import taps
 from tensorstream_py.ir import Window
-from tensorstream_py.ir.meaning import taps
 
 from . import elementwise
 from .listing import Listing

@@ -1,5 +1,11 @@
 """The data loaders of TensorFlow's tutorials."""
 
-from . import mnist
+import typing as _typing
 
-__all__ = ["mnist"]
+from ..._src.base.namespaces import publish as _publish
+
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import mnist as mnist
+
+
+_publish(__name__)

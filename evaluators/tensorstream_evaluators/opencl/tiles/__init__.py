@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from tensorstream_py import ir
-from tensorstream_py.ir import rows
-from tensorstream_py.ir.grids import flatten_grids
+from tensorstream_py._src.ir.passes import rows
+from tensorstream_py._src.ir.passes.grids import flatten_grids
 
 from ..kernel import Region, Target
 from .cells import Cells, can_lower

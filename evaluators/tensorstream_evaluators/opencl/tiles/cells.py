@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tensorstream_py import ir
-from tensorstream_py.ir import Primitive, rows
+from tensorstream_py._src.ir.passes import rows
+from tensorstream_py.ir import Primitive
 
 from .places import base_of, is_dense, squeezed
 

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Hashable, Iterable, Iterator
 
 from tensorstream_py import ir
-from tensorstream_py.ir import rows
+from tensorstream_py._src.ir.passes import rows
 
 from ..general.offsets import ceil_div
 from ..kernel import Kernel, Scratch, Target

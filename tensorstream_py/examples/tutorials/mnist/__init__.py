@@ -1,5 +1,11 @@
 """MNIST, and the data sets that share its format."""
 
-from . import input_data
+import typing as _typing
 
-__all__ = ["input_data"]
+from ...._src.base.namespaces import publish as _publish
+
+if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
+    from . import input_data as input_data
+
+
+_publish(__name__)

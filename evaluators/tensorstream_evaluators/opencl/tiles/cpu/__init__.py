@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from tensorstream_py.ir import Varying, rows
+from tensorstream_py._src.ir.passes import rows
+from tensorstream_py.ir import Varying
 
 from ...kernel import Kernel, Scratch, Target
 from .. import loops, steps

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
-from tensorstream_py.ir import Varying, rows
+from tensorstream_py._src.ir.passes import rows
+from tensorstream_py.ir import Varying
 
 from ... import general
 from ...kernel import Kernel, Scratch, Target

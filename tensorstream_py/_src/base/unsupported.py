@@ -1,0 +1,57 @@
+"""The error for a TensorFlow name that is left out, with what to use instead."""
+
+import fnmatch
+
+_FEED = "Load the data with NumPy, and feed batches to a tf.placeholder"
+_LOOP = "Build the model from tf.layers, and call Session.run in a loop"
+
+# The first advice with a pattern that matches a name, as it follows `tf.`, is given.
+_ADVICE = {
+    "Use tf.image.decode_png or tf.image.decode_jpeg": "io.decode_png io.decode_jpeg *.decode_image",
+    "For imperative code use `from tensorstream_py import nd, autograd`": (
+        "enable_eager_execution enable_v2_behavior GradientTape contrib.eager python.eager compat.v2"
+    ),
+    "Call the Python function once to build its graph, and run that in a Session": "function wrap_function autograph",
+    _FEED: (
+        "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io.* feature_column "
+        "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
+    ),
+    "Prepare images with Pillow or NumPy before feeding them": "image.*",
+    _LOOP: "estimator keras contrib.learn* contrib.slim contrib.keras",
+    "Use tf.train.MonitoredTrainingSession": "train.Supervisor train.S*Session* train.WorkerSessionCreator",
+    "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
+    "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
+    "Write the metric in ops, such as tf.reduce_mean(tf.cast(tf.equal(a, b), tf.float32))": "metrics contrib.metrics",
+    "tf.scan and tf.map_fn stack what each iteration gives": "TensorArray*",
+    "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
+    "Keep real and imaginary parts in two tensors": "*complex* real imag conj angle *fft* signal spectral",
+    "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_* cholesky* svd qr self_adjoint_*",
+    "Use tf.py_func": "py_function",
+    "Its name since TensorFlow 1.0 is tf.matmul": "batch_matmul",
+    "Use tf.train.Saver, or tf.graph_util.convert_variables_to_constants": "saved_model train.Checkpoint* lite",
+    "Use tensorstream_py.distributed, which has Horovod's interface": (
+        "distribute contrib.distribute train.ClusterSpec train.Server train.SyncReplicas* train.replica_device_setter"
+    ),
+    "Use tf.profile_for(session)": "profiler python.client.timeline",
+    "Use tf.debugging.enable_check_numerics, or tensor.breakpoint": "python.debug",
+    "tf.list_local_devices() lists the devices, and Session(evaluator=...) chooses one": "config.* tpu contrib.tpu",
+    "Write densities in ops, and draw with tf.random": "distributions contrib.distributions",
+    "Use unittest or pytest, and tf.check_gradients": "test.*",
+    "TensorFlow's internals are not offered; use the public name": "python.*",
+}
+
+
+class UnsupportedError(AttributeError, NotImplementedError):
+    """A name that is left out. It is an AttributeError so that `hasattr` and `getattr` with a default work."""
+
+
+def explain(name: str) -> str:
+    """What to tell someone who asks for `tf.<name>`."""
+    for advice, patterns in _ADVICE.items():
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns.split()):
+            return f"tf.{name} is unsupported. {advice}."
+    return f"tf.{name} is unsupported. docs/api.md lists what tensorstream_py offers."
+
+
+def is_explained(error: AttributeError) -> bool:
+    return "is unsupported" in str(error)

@@ -1,0 +1,1 @@
+"""Checkpoints, graphs, event files and images, ours and TensorFlow's."""

@@ -1,0 +1,33 @@
+"""A `GraphDef` as a file."""
+
+import os
+from typing import Any
+
+from ...graph import Graph
+from .. import disk, protos
+from .importing import checked_nodes
+from .wiring import Port, forward_edges
+from .writing.writer import graph_to_proto
+
+
+def write_graph(graph_or_graph_def: Any, logdir: disk.PathLike, name: disk.PathLike, as_text: bool = True) -> str:
+    """Write a graph to the file `name` in `logdir`, and return its path."""
+    is_graph = isinstance(graph_or_graph_def, Graph)
+    path = os.path.join(disk.local(logdir), os.fsdecode(name))
+    disk.replace(
+        {path: protos.serialize(graph_to_proto(graph_or_graph_def) if is_graph else graph_or_graph_def, as_text)}
+    )
+    return path
+
+
+def read_graph(path: disk.PathLike) -> Any:
+    """The `GraphDef` in a file, binary or text. This is an addition to TensorFlow: its errors name the file."""
+    graph_def = protos.load(protos.GraphDef, path)
+    try:
+        nodes = checked_nodes(graph_def)
+        forward_edges(nodes, {name: list(map(Port.parse, node.input)) for name, node in nodes.items()})
+    except ValueError as error:
+        raise disk.damaged(path, error) from None
+    if not nodes:
+        raise disk.damaged(path, "it holds no nodes")
+    return graph_def

@@ -1,0 +1,1 @@
+"""Looking into graphs and runs: drawings, formulas, profiles and checks of gradients."""

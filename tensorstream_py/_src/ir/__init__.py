@@ -1,0 +1,62 @@
+"""The primitives that every graph is lowered to, and all that an evaluator has to implement.
+
+Values are made only by the functions here, which simplify as they build. An evaluator may rely on this:
+no primitive takes or gives an empty array, the arguments of a `MAP` all have its shape, and no primitive fails.
+docs/evaluators.md has the whole contract, and an example.
+"""
+
+from .arithmetic import apply, cast, select
+from .contraction import arg_reduce, argsort, dot, reduce, scan
+from .functions import FUNCTIONS, identity_of
+from .indexing import gather, overlap_add, scatter, windows
+from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis, transpose
+from .leaves import absent, constant, full, input_, iota
+from .meaning import compute
+from .passes.streams import merge_streams
+from .program import Program, ancestors, interpret
+from .rewriting import rewrite, substitute
+from .value import Contraction, Literal, Primitive, Shape, Value, Varying, Window
+
+__all__ = [
+    "FUNCTIONS",
+    "Contraction",
+    "Literal",
+    "Primitive",
+    "Program",
+    "Shape",
+    "Value",
+    "Varying",
+    "Window",
+    "absent",
+    "ancestors",
+    "apply",
+    "arg_reduce",
+    "argsort",
+    "broadcast",
+    "cast",
+    "compute",
+    "concat",
+    "constant",
+    "dot",
+    "expand",
+    "full",
+    "gather",
+    "identity_of",
+    "input_",
+    "interpret",
+    "iota",
+    "merge_streams",
+    "overlap_add",
+    "pad",
+    "reduce",
+    "reshape",
+    "rewrite",
+    "scan",
+    "scatter",
+    "select",
+    "slice_",
+    "slice_axis",
+    "substitute",
+    "transpose",
+    "windows",
+]

@@ -1,0 +1,28 @@
+"""The passes that a program goes through, in order. Each gives a program with the same inputs and the same meaning.
+
+The constructors of values have already simplified and folded constants while the graph was lowered. Then:
+
+    For          Pass                    What it does
+    all          streams.merge_streams   Sends fewer derivatives through each weight
+    NumPy        packing.pack            Joins the updates of many small variables
+                 rows.partition          Finds the regions that can run on a block of rows at a time
+    OpenCL       grids.flatten_grids     Turns [batch, points, features] into rows
+                 rows.partition          Finds the regions that can run as row tiles
+                 rewrites.simpler        Expresses a value by other primitives, as the general schedule reaches it
+
+`optimize` runs the passes that are for all evaluators. An evaluator runs its own, since they depend on the device.
+"""
+
+from collections.abc import Callable
+
+from ..program import Program
+from .streams import merge_streams
+
+PASSES: tuple[Callable[[Program], Program], ...] = (merge_streams,)
+
+
+def optimize(program: Program) -> Program:
+    """The program that an evaluator is given to compile, in place of the one that lowering made."""
+    for apply_pass in PASSES:
+        program = apply_pass(program)
+    return program

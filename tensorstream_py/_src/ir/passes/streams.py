@@ -1,0 +1,121 @@
+"""Send fewer streams through each weight, by the linearity of a dot.
+
+Forward mode carries one stream for each derivative. But a residual such as u_t + u u_x - k u_xx needs u_t and u_xx
+only as u_t - k u_xx, and every layer is linear in the two, so that one stream can carry both. On the way back their
+gradients are proportional, and again one is enough.
+
+This is the one place where sums are regrouped: terms move into a dot, whose own order of summation is unspecified.
+"""
+
+import functools
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from ..arithmetic import apply, cast, select
+from ..contraction import dot, reduce
+from ..layout import broadcast, concat, reshape, slice_, transpose
+from ..leaves import absent, full
+from ..program import Program
+from ..rewriting import rewrite
+from ..value import Primitive, Value
+from .proportions import Proportions
+
+# A program in which fewer dots share an operand with another keeps its sums as they were written.
+_LEAST_DOTS = 4
+
+
+def merge_streams(program: Program) -> Program:
+    """A program that means the same, with no more dots and often fewer. It may leave some inputs unused."""
+    sharers = Counter((value.attr, side, arg) for value in _dots(program) for side, arg in enumerate(value.args))
+    if sum(count for count in sharers.values() if count > 1) < _LEAST_DOTS:
+        return program
+    proportions, alike = Proportions(program), defaultdict(list)
+    for value in _dots(program):
+        alike[proportions.of[value].form].append(value)
+    # To merge a dot changes it, which would undo the proof that another is its multiple.
+    definitions = _merged([group[0] for group in alike.values() if len(group) == 1], program, proportions)
+    for group in alike.values():
+        definitions |= _multiples(group, proportions)
+    return _redefined(program, definitions)
+
+
+def _dots(program: Program) -> list[Value]:
+    dots = (value for value in program.values if value.primitive is Primitive.DOT)
+    return [value for value in dots if value.dtype in (np.float32, np.float64)]
+
+
+def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value]:
+    """Proportional dots, as multiples of the largest."""
+    factors = {value: proportions.of[value].factor for value in dots}
+    largest = max(dots, key=lambda value: abs(factors[value]))
+    shape, dtype = largest.shape, largest.dtype
+    ratios = {
+        value: full(shape, float(factors[value] / factors[largest]), dtype) for value in dots if value is not largest
+    }
+    return {value: Value(Primitive.MAP, (ratio, largest), "mul", dtype, shape) for value, ratio in ratios.items()}
+
+
+def _merged(dots: list[Value], program: Program, proportions: Proportions) -> dict[Value, Value]:
+    """New definitions for dots that the outputs see only as a * dot(x, w) + b * dot(y, w).
+
+    The one with the largest factor becomes dot(x + b / a * y, w), and the others become absent.
+    """
+    influences = proportions.influences()
+    definitions: dict[Value, Value] = {}
+    position = {value: index for index, value in enumerate(program.values)}
+    for stream, weight in (0, 1), (1, 0):  # the shared weight may be either operand
+        groups: defaultdict[Hashable, dict[Value, Fraction]] = defaultdict(dict)
+        for value in sorted(dots, key=lambda value: position[value.args[stream]]):
+            if value not in definitions:
+                influence, shared = influences[value], proportions.of[value.args[weight]]
+                key = value.attr, value.args[stream].shape, influence.form, shared.form
+                groups[key][value] = influence.factor * shared.factor
+        for factors in (group for group in groups.values() if len(group) > 1):
+            first = max(factors, key=lambda value: abs(factors[value]))
+            terms = [value.args[stream] * float(factor / factors[first]) for value, factor in factors.items()]
+            args = {stream: functools.reduce(operator.add, terms), weight: first.args[weight]}
+            definitions |= {value: absent(value.shape, value.dtype) for value in factors}
+            definitions[first] = first.with_args((args[0], args[1]))
+    return definitions
+
+
+def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
+    """The program in which some values have other `definitions`. The arguments of those are values of this one."""
+    if not definitions:
+        return program
+    unsimplified = set(definitions.values())
+
+    def simplify_what_changed(value: Value, args: tuple[Value, ...]) -> Value:
+        return _rebuilt(value, args) if args != value.args or value in unsimplified else value
+
+    return rewrite(program, simplify_what_changed, definitions)
+
+
+def _rebuilt(value: Value, args: tuple[Value, ...]) -> Value:
+    """`value` on other arguments, simplified, so that nothing is computed from an absent one."""
+    match value.primitive:
+        case Primitive.MAP if value.attr == "select":
+            return select(*args)
+        case Primitive.MAP if value.attr == "cast":
+            return cast(args[0], value.dtype)
+        case Primitive.MAP:
+            return apply(value.attr, *args)
+        case Primitive.DOT:
+            return dot(args[0], args[1], value.attr)
+        case Primitive.REDUCE:
+            return reduce(value.attr[0], args[0], value.attr[1])
+        case Primitive.RESHAPE:
+            return reshape(args[0], value.shape)
+        case Primitive.TRANSPOSE:
+            return transpose(args[0], value.attr)
+        case Primitive.BROADCAST:
+            return broadcast(args[0], value.shape)
+        case Primitive.SLICE:
+            return slice_(args[0], value.attr[0], value.attr[1], value.shape)
+        case Primitive.CONCAT:
+            return concat(args, value.attr)
+    return value.with_args(args)

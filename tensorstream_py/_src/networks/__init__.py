@@ -1,0 +1,1 @@
+"""The parts of neural networks, which are functions over the ops."""

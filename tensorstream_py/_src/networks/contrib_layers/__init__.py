@@ -1,0 +1,1 @@
+"""Layers whose variables are `weights` and `biases`, with their initializers and regularizers."""

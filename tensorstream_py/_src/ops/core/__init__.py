@@ -1,0 +1,1 @@
+"""Placeholders, identities, checks, and calls to Python."""

@@ -1,0 +1,1 @@
+"""The op types behind activations, convolution and pooling."""

@@ -1,0 +1,142 @@
+"""Making `import tensorflow` and `import horovod.tensorflow` give this library."""
+
+import functools
+import importlib
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import tensorstream_py
+
+from ..base import unsupported
+
+ROOTS = ("tensorflow", "horovod")
+STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
+
+# TensorFlow's internal modules, by the public namespace that has their names.
+_INTERNALS = {
+    "": {
+        "python.client": "device_lib session",
+        "python.framework": "constant_op dtypes importer ops random_seed tensor_shape",
+        "python.ops": (
+            "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
+            "gradients gradients_impl init_ops math_ops random_ops script_ops state_ops variable_scope variables"
+        ),
+    },
+    "app": {"python.platform": "app"},
+    "compat": {"python.util": "compat"},
+    "contrib.layers": {"contrib.layers.python": "layers"},
+    "errors": {"python.framework": "errors errors_impl"},
+    "flags": {"python.platform": "flags"},
+    "gfile": {"python.platform": "gfile"},
+    "graph_util": {"python.framework": "graph_util"},
+    "layers": {"python.layers": "convolutional core layers normalization pooling"},
+    "logging": {"python.platform": "tf_logging"},
+    "nest": {"python.util": "nest"},
+    "nn": {"python.ops": "embedding_ops gen_nn_ops nn nn_impl nn_ops rnn"},
+    "nn.rnn_cell": {"python.ops": "rnn_cell rnn_cell_impl"},
+    "train": {
+        "python.framework": "graph_io",
+        "python.training": (
+            "adadelta adagrad adam gradient_descent momentum moving_averages optimizer rmsprop saver training "
+            "training_util"
+        ),
+    },
+}
+_HOMES = {
+    "tensorflow": "",
+    "horovod.tensorflow": "distributed",
+    "tensorflow.contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
+    **{
+        f"tensorflow.{package}.{module}": home
+        for home, packages in _INTERNALS.items()
+        for package, modules in packages.items()
+        for module in modules.split()
+    },
+}
+
+
+def namespace(name: str) -> ModuleType:
+    """The module that stands for the module `name` of TensorFlow or Horovod, else ModuleNotFoundError."""
+    parent, _, last = name.rpartition(".")
+    found: ModuleType | None = tensorstream_py
+    if name in _HOMES:
+        for part in filter(None, _HOMES[name].split(".")):
+            found = _submodule(found, part)
+    else:
+        found = _submodule(namespace(parent), last) if parent else None
+    if found is None and any(other.startswith(f"{name}.") for other in _HOMES):
+        return ModuleType(name)  # it only leads to others
+    if found is None:
+        # With a `name`, `from tensorflow import data` would replace this message by Python's own.
+        raise ModuleNotFoundError(explain(name))
+    return found
+
+
+def _submodule(parent: ModuleType | None, name: str) -> ModuleType | None:
+    member = getattr(parent, name, None)
+    if member is None and parent and hasattr(parent, "__path__"):
+        full_name = f"{parent.__name__}.{name}"
+        member = importlib.util.find_spec(full_name) and importlib.import_module(full_name)
+    return member if isinstance(member, ModuleType) else None
+
+
+def explain(name: str) -> str:
+    root, _, rest = name.replace(".compat.v1.", ".", 1).partition(".")
+    if root == "horovod":
+        return f"{name} is unsupported. docs/api.md lists what horovod.tensorflow offers, under `distributed`."
+    return unsupported.explain(rest)
+
+
+class Alias(ModuleType):
+    """One of the library's modules under another name. The import system marks a module with the name it asked for."""
+
+    def __init__(self, name: str, target: ModuleType) -> None:
+        super().__init__(name, target.__doc__)
+        self.__wrapped__ = target
+        if target is tensorstream_py:
+            self.__version__ = tensorstream_py.VERSION  # scripts branch on it
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            member = getattr(self.__wrapped__, name)
+        except AttributeError as error:
+            if name.startswith("__") or unsupported.is_explained(error):
+                raise
+            raise unsupported.UnsupportedError(explain(f"{self.__name__}.{name}")) from None
+        if member is tensorstream_py or member is tensorstream_py.compat:
+            return importlib.import_module(f"{self.__name__}.{name}")
+        return member
+
+    def __dir__(self) -> list[str]:
+        return dir(self.__wrapped__)
+
+
+class _Importer:
+    """It comes first in `sys.meta_path` and never declines, so an installed TensorFlow is never reached."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.partition(".")[0] not in ROOTS:
+            return None
+        return ModuleSpec(name, self, loader_state=namespace(name), is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return Alias(spec.name, spec.loader_state)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+@functools.cache
+def install() -> None:
+    sys.meta_path.insert(0, _Importer())
+
+
+def replace(name: str) -> None:
+    """Put the alias in the place of the stand-in that is being imported as `name`."""
+    install()
+    del sys.modules[name]
+    importlib.import_module(name)

@@ -1,0 +1,1 @@
+"""Running a graph: sessions, the compiler, and the choice of an evaluator."""

@@ -1,0 +1,60 @@
+"""The arrays that one run has at hand."""
+
+import hashlib
+import secrets
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from ...base import errors
+from ...graph import Operation, Tensor
+from ..evaluator import Resident, Timing
+
+
+class RandomStreams:
+    """A session's place in the stream of each random op."""
+
+    def __init__(self) -> None:
+        self.draws: dict[str, int] = {}  # by the op's name
+        self._entropy = secrets.randbits(128)
+
+    def next_key(self, op: Operation) -> np.ndarray:
+        draw = self.draws[op.name] = self.draws.get(op.name, 0) + 1
+        seed = op.attrs["seed"] or (self._entropy, op.id)
+        digest = hashlib.blake2b(repr((*seed, draw)).encode(), digest_size=8).digest()
+        return np.array(int.from_bytes(digest, "little"), np.uint64)
+
+
+class Frame(dict[Hashable, Any]):
+    """Arrays by the tags of the inputs that take them: a feed's number, a variable, a random op, an earlier result.
+
+    A plan that runs to its end puts the variables' new values in `store`. Nothing else outlives the run.
+    """
+
+    __slots__ = ("parent", "store", "streams", "timings")
+    store: dict[Tensor, Resident]
+    streams: RandomStreams
+    parent: "Frame | None"  # of the run whose loop this is an iteration of
+    timings: list[Timing] | None  # collected only while profiling
+
+    def has_value(self, variable: Tensor) -> bool:
+        return variable in self or (self.parent is not None and self.parent.has_value(variable))
+
+    def nested(self, store: dict[Tensor, Resident]) -> "Frame":
+        frame = Frame(store.items())
+        frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
+        return frame
+
+    def __missing__(self, tag: Any) -> Any:
+        if self.parent is not None:
+            return self.parent[tag]
+        if isinstance(tag, Operation):
+            key = self[tag] = self.streams.next_key(tag)
+            return key
+        raise errors.FailedPreconditionError(
+            None,
+            tag.op,
+            f"Attempting to use uninitialized variable {tag.op.name!r}. "
+            f"Run tf.global_variables_initializer(), or restore it, first.\n  built at {tag.op.origin}",
+        )

@@ -1,0 +1,141 @@
+"""Loops. The host drives them, and each iteration runs a plan of its own."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import ir
+from ...base import errors
+from ...graph import Operation, Tensor, Unknown, reports
+from ...graph.subgraphs import Loop
+from .frame import Frame
+from .host import given_input, results_of
+from .plan import Lowered, Plan, Request
+from .walk import Walk
+
+SHAPES_LIMIT = 64  # plans for the body of one loop
+
+
+def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]) -> list[Any]:
+    """The loop's outputs, and None for those that nothing uses."""
+    count, given = len(whole.carried), dict(zip(whole.parameters, inputs))
+    finals = dict(zip(whole.carried, op.outputs))
+    stacks = {stack: x for x, stack in zip(whole.emits, op.outputs[count:]) if stack in lowering.used}
+    loop = whole.restricted([x for x in finals if finals[x] in lowering.used], list(stacks.values()))
+
+    variables = [x for x in loop.body.captured if x.operation == "variable" and x not in lowering.request.given]
+    updated = loop.body.updated_variables()
+    state = [lowering.versions.latest(v) if v in updated else lowering.read(v, op).value for v in variables]
+    captured = {x: lowering.read(x, op) for x in loop.body.captured if x not in variables}
+    outputs = [*(finals[x] for x in loop.carried), *stacks]
+    driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs)
+    kept = [*(given[x] for x in loop.carried), *(captured[x].value for x in driver.invariants), *state]
+    sequences = [given[x] for x in loop.sliced]
+    shapes, new_shapes = lowering.cut(f"drives the loop {op.name!r}", sequences, kept, driver, has_effects=True)
+    for variable, shape in zip(variables, new_shapes):
+        if variable in updated and not loop.replays:
+            lowering.versions.write(variable, ir.input_(variable.dtype.numpy, shape, (op, variable)), op)
+    return results_of(op, shapes)
+
+
+class Driver:
+    """The action of a loop's stage. It leaves the loop's `outputs` in the frame, and answers with their shapes."""
+
+    def __init__(
+        self,
+        outer: Plan,
+        op: Operation,
+        loop: Loop,
+        captured: dict[Tensor, Lowered],
+        variables: list[Tensor],
+        outputs: list[Tensor],
+    ) -> None:
+        self._op, self._loop, self._variables, self._outputs = op, loop, variables, outputs
+        self.invariants = [x for x, (value, _) in captured.items() if not value.is_constant]
+        around = {**captured}
+        for number, x in enumerate(self.invariants, len(loop.parameters)):
+            around[x] = Lowered(ir.input_(x.dtype.numpy, captured[x].value.shape, number), captured[x].type)
+        request = Request(around, done=loop.body.awaited, silent=outer.request.silent or loop.replays)
+        blank = Plan(outer.evaluator, request, outer.trace)
+        self._plans = functools.lru_cache(SHAPES_LIMIT)(functools.partial(_plans, blank, loop))
+
+    def __call__(self, frame: Frame, arrays: Sequence[Any]) -> Any:
+        loop, remaining = self._loop, iter(arrays)
+        sequences, carried, invariants = (_take(remaining, xs) for xs in (loop.sliced, loop.carried, self.invariants))
+        store = dict(zip(self._variables, remaining))
+        emitted = []
+
+        def run(plan: Plan) -> Sequence[Any]:
+            inner = frame.nested(store)
+            inner.update(enumerate([*carried, *rows, *invariants]))
+            return plan.run(inner)
+
+        for rows in self._rows(sequences):
+            condition, body = self._plans(*[array.shape for array in [*carried, *rows]])
+            if condition and not run(condition)[0].all():
+                break
+            results = run(body)
+            emitted.append(results[: len(loop.emits)])
+            carried = list(results[len(loop.emits) :])
+        if loop.reverse:
+            emitted.reverse()
+        columns = [[results[number] for results in emitted] for number in range(len(loop.emits))]
+        outputs = dict(zip(self._outputs, [*carried, *map(self._stacked, loop.emits, columns)], strict=True))
+        frame.update(outputs.items())
+        frame.update({(self._op, variable): value for variable, value in store.items()})
+        shapes = tuple(outputs[x].shape if x in outputs else None for x in self._op.outputs)
+        return shapes, tuple(value.shape for value in store.values())
+
+    def _rows(self, sequences: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
+        loop = self._loop
+        while not sequences:  # only the condition ends such a loop
+            yield []
+        order = range(len(sequences[0]))
+        for index in reversed(order) if loop.reverse else order:
+            rows = {x: sequence[index, ...] for x, sequence in zip(loop.sliced, sequences)}
+            for x, shape in loop.cropped.items():
+                rows[x] = np.asarray(rows[x][_corner(rows[shape])], order="C")
+            yield list(rows.values())
+
+    def _stacked(self, x: Tensor, pieces: Sequence[np.ndarray]) -> np.ndarray:
+        if not pieces:
+            sizes = [0 if isinstance(size, Unknown) else size for size in x.type.shape or ()]
+            return np.empty((0, *sizes), x.dtype.numpy)
+        shapes = {piece.shape for piece in pieces}
+        if len(shapes) == 1:
+            return np.stack(pieces)
+        ranks = {len(shape) for shape in shapes}
+        if x not in self._loop.padded or len(ranks) > 1:
+            reason = f"needs one shape in all iterations to stack {x.name!r}, but got {sorted(shapes)}"
+            raise errors.InvalidArgumentError(None, self._op, reports.describe_op(self._op, reason))
+        largest = [max(sizes) for sizes in zip(*shapes)]
+        stack = np.zeros((len(pieces), *largest), x.dtype.numpy)
+        for index, piece in enumerate(pieces):
+            stack[index][_corner(piece.shape)] = piece
+        return stack
+
+
+def _plans(blank: Plan, loop: Loop, *shapes: ir.Shape) -> tuple[Plan | None, Plan]:
+    """For the condition and the body, when the loop's parameters have `shapes`."""
+    given = {**blank.request.given}
+    for number, (x, shape) in enumerate(zip(loop.parameters, shapes)):
+        given[x] = given_input(x, shape, number)
+
+    def plan(fetched: Sequence[Tensor], kept: Sequence[Tensor] = ()) -> Plan:
+        return Plan(blank.evaluator, replace(blank.request, given=given, fetched=fetched, kept=kept), blank.trace)
+
+    return None if loop.condition is None else plan([loop.condition]), plan(loop.emits, loop.successors)
+
+
+def _corner(shape: Iterable[int]) -> Any:
+    """The index of the block of `shape` with which a padded array starts."""
+    return (*map(slice, shape), ...)
+
+
+def _take(arrays: Iterator[Any], like: Sequence[Tensor]) -> list[Any]:
+    return [next(arrays) for _ in like]

@@ -1,0 +1,101 @@
+"""Cutting a run into stages wherever the host needs a value before lowering can go on."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import ir
+from ...base import errors
+from ...graph import Operation
+from .computation import Computation, program_for, to_host
+from .frame import Frame
+from .plan import Observer, Plan, Stage
+
+_VIEWS = (ir.Primitive.RESHAPE, ir.Primitive.BROADCAST)
+Action = Callable[[Frame, Sequence[Any]], Any]
+
+
+class Check(NamedTuple):
+    op: Operation
+    condition: ir.Value
+    culprit: ir.Value | None
+    message: Callable[[Any], str]  # from the culprit's element
+
+    def error(self, condition: np.ndarray, culprit: np.ndarray | None) -> errors.InvalidArgumentError:
+        element = None if culprit is None else np.broadcast_to(culprit, condition.shape).flat[condition.argmin()]
+        return errors.InvalidArgumentError(None, self.op, self.message(element))
+
+
+class Stager:
+    """Compiles and runs each stage as soon as lowering reaches its end.
+
+    Lowering always starts from the top. The stages that this run has been through already only repeat their answers,
+    and since equal values are one object, lowering arrives where it left off.
+    """
+
+    def __init__(self, plan: Plan, frame: Frame, answers: Sequence[Hashable]) -> None:
+        self.plan, self.frame = plan, frame
+        self.checks: list[Check] = []
+        self.observers: list[Observer] = []
+        self.labels: dict[ir.Value, str] = {}
+        self.folds = False
+        self._past = list(answers)  # of the stages that this run went through before lowering began
+        self._answers: list[Hashable] = []  # of the stages that lowering has reached
+        self._at_hand: set[ir.Value] = set()
+
+    def is_at_hand(self, value: ir.Value) -> bool:
+        """Whether `value` needs no computing: it is an input or a constant, or an earlier stage has kept it."""
+        return value in self._at_hand or value.primitive in (ir.Primitive.INPUT, ir.Primitive.CONSTANT)
+
+    def cut(
+        self,
+        purpose: str,
+        fetched: Sequence[ir.Value],
+        kept: Sequence[ir.Value],
+        action: Action,
+        live: Callable[[], Iterable[ir.Value]] | None,
+        has_effects: bool = False,
+    ) -> Any:
+        """What `action` makes of the arrays of some values. `live` lists what later stages need, if any follow."""
+        computes = not all(map(self.is_at_hand, [*fetched, *kept]))
+        observers = self._take_observers() if computes or has_effects or live is None else []
+        fetched = [*(value for observer in observers for value in observer.values), *fetched]
+        carried = self._worth_keeping([*fetched, *kept], live()) if live and (computes or observers) else []
+        if len(self._answers) < len(self._past):
+            answer = self._past[len(self._answers)]
+        else:
+            program = program_for(fetched, [*kept, *carried], self._at_hand, self.labels)
+            computation = Computation(self.plan.evaluator, program, self.folds)
+            stage = Stage(computation, observers, carried, action, purpose, None if live is None else {})
+            self.plan.graft(self._answers, stage)
+            answer = stage.run(self.frame)
+        self._answers.append(answer)
+        self._at_hand.update(carried)
+        return answer
+
+    def _worth_keeping(self, outputs: Sequence[ir.Value], live: Iterable[ir.Value]) -> list[ir.Value]:
+        """What this stage computes anyway and a later one would have to compute again."""
+        computed = {value for value in ir.ancestors(outputs, self._at_hand) if value.primitive not in _VIEWS}
+        frontier = ir.ancestors(live, leaves=computed | self._at_hand)
+        return [value for value in frontier if value in computed and value.args and not self.is_at_hand(value)]
+
+    def _take_observers(self) -> list[Observer]:
+        observers = [self._checker(self.checks)] if self.checks else []
+        observers += self.observers
+        self.checks, self.observers = [], []
+        return observers
+
+    def _checker(self, checks: Sequence[Check]) -> Observer:
+        """One flag for each check. The culprit is looked for only after a failure, on the host."""
+        flags = ir.concat([ir.reshape(ir.reduce("and", check.condition), [1]) for check in checks], 0)
+        evaluator, at_hand = self.plan.evaluator, frozenset(self._at_hand)
+
+        def verify(frame: Frame, passed: np.ndarray) -> None:
+            if not passed.all():
+                check = checks[int(passed.argmin())]
+                program = program_for([check.condition, check.culprit or check.condition], [], at_hand, {})
+                arrays = [to_host(evaluator, frame[value.attr]) for value in program.inputs]
+                raise check.error(*ir.interpret(program, arrays))
+
+        return Observer([flags], verify)

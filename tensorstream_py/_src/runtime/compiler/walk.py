@@ -1,0 +1,36 @@
+"""What the parts of the compiler that lower one kind of op may ask of the walk over a request."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+from ... import ir
+from ...graph import Operation, Tensor
+from .plan import Lowered, Request
+from .staging import Action, Stager
+from .versions import Versions
+
+
+class Walk(Protocol):
+    request: Request
+    stager: Stager
+    versions: Versions
+
+    @property
+    def used(self) -> set[Tensor]:
+        """The tensors that the request or any of its ops takes."""
+
+    def read(self, x: Tensor, reader: Operation | None) -> Lowered:
+        """`x` as `reader` sees it, which matters for a variable."""
+
+    def describer(self, op: Operation) -> Callable[[Any], str]:
+        """A function that reports a failure of `op`."""
+
+    def cut(
+        self,
+        purpose: str,
+        fetched: Sequence[ir.Value],
+        kept: Iterable[ir.Value],
+        action: Action,
+        has_effects: bool = False,
+    ) -> Any:
+        """End a stage, and give what `action` makes of the arrays of some values."""

@@ -1,0 +1,98 @@
+"""What `Session.run` is asked for and given, as flat lists of tensors and arrays."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base import dtypes, nest
+from ..graph import Graph, Operation, Tensor
+from ..graph.nodes import SymbolicTensorError
+from ..graph.sizes import may_equal
+from ..ops.arrays.gathering import IndexedSlices
+
+
+class IndexedSlicesValue(NamedTuple):
+    values: np.ndarray
+    indices: np.ndarray
+    dense_shape: np.ndarray | None
+
+
+class Fetches:
+    """The leaves of a structure of fetches: the tensors to compute, and the ops to run."""
+
+    single_element_type: type[np.ndarray] | None = None  # for results of one element; the script runner sets it
+
+    def __init__(self, graph: Graph, leaves: Sequence[Any]) -> None:
+        self.tensors: list[Tensor] = []
+        self.targets: list[Operation] = []
+        self.pickers = [self._picker(graph, leaf) for leaf in leaves]  # each takes its leaf's value from the results
+
+    @property
+    def roots(self) -> list[Operation]:
+        return [*(x.op for x in self.tensors), *self.targets]
+
+    def _picker(self, graph: Graph, leaf: Any) -> Callable[[Sequence[np.ndarray]], Any]:
+        if isinstance(leaf, IndexedSlices):
+            parts = [x is not None and self._picker(graph, x) for x in (leaf.values, leaf.indices, leaf.dense_shape)]
+            return lambda results: IndexedSlicesValue(*(part(results) if part else None for part in parts))  # type: ignore[arg-type]
+        element = _element(graph, leaf, "fetch")
+        if isinstance(element, Operation):
+            self.targets.append(element)
+            return lambda results: None
+        index = len(self.tensors)
+        self.tensors.append(element)
+        return lambda results: results[index] if results[index].size != 1 else _single_element(results[index])
+
+
+def _single_element(array: np.ndarray) -> Any:
+    if not array.ndim:
+        return array[()]
+    return array.view(Fetches.single_element_type) if Fetches.single_element_type else array
+
+
+def _element(graph: Graph, obj: Any, verb: str) -> Any:
+    try:
+        return graph.as_graph_element(obj, allow_operation=verb == "fetch")
+    except TypeError as error:
+        raise TypeError(f"Cannot {verb} this. {error}") from None
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"Cannot {verb} this. {error.args[0]}") from None
+
+
+def fed_tensor(graph: Graph, key: Any) -> Tensor:
+    return _element(graph, key, "feed")
+
+
+def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    """The items of `feed_dict`, where a key that is a tuple takes one value for each of its members."""
+    for key, value in feed_dict.items():
+        if not nest.is_nested(key):
+            yield key, value
+        elif len(key) != len(value):
+            raise ValueError(f"Cannot feed {len(value)} values to the {len(key)} tensors of {key!r}")
+        else:
+            yield from flat_feeds(dict(zip(key, value)))
+
+
+def fed_array(tensor: Tensor, value: Any) -> np.ndarray:
+    """`value` as a C-contiguous array of the tensor's dtype; the very same array if it is one already."""
+    try:
+        if tensor.dtype is dtypes.string:
+            return dtypes.to_bytes_array(value)
+        if value is None:
+            raise TypeError("it is None")
+        return np.asarray(value, tensor.type.dtype.numpy, order="C")
+    except SymbolicTensorError:
+        raise TypeError(f"Cannot feed a tensor to {tensor.name!r}; a feed is a number, a list or an array") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Cannot feed this value to {tensor.name!r}, which takes {tensor.type}: {error}") from None
+
+
+def check_fed_shape(tensor: Tensor, shape: tuple[int, ...]) -> None:
+    if not may_equal(tensor.type.shape, shape):
+        raise ValueError(
+            f"Cannot feed a value of shape {shape} to {tensor.name!r}, which has shape {tensor.shape}.\n"
+            f"  built at {tensor.op.origin}"
+        )

@@ -1,0 +1,204 @@
+"""Sessions: where a graph meets an evaluator, and variables have values."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import textwrap
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import ir
+from ..autodiff.reports import describe_derivatives
+from ..base import nest
+from ..graph import Graph, Tensor, building, defaults, get_default_graph
+from . import compiler
+from .compiler import numerics
+from .compiler.computation import to_resident
+from .compiler.host import given_input
+from .compiler.placement import PlacementLog
+from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
+from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
+
+SIGNATURES_LIMIT = 256  # combinations of fetches and fed tensors
+SHAPES_LIMIT = 16  # plans for each of them
+
+
+class _Signature:
+    """Some fetches and fed tensors, with a plan for each of the feed shapes that were used last."""
+
+    def __init__(self, graph: Graph, evaluator: Evaluator, leaves: Sequence[Any], keys: Sequence[Any]) -> None:
+        self.fetches, self.fed = Fetches(graph, leaves), [fed_tensor(graph, key) for key in keys]
+        # Not a method: a cycle would keep the plans' buffers until the next garbage collection.
+        self.plan = functools.lru_cache(SHAPES_LIMIT)(functools.partial(_plan, evaluator, self.fetches, self.fed))
+
+
+def _plan(evaluator: Evaluator, fetches: Fetches, fed: Sequence[Tensor], *shapes: ir.Shape) -> compiler.Plan:
+    given = {}
+    for number, (tensor, shape) in enumerate(zip(fed, shapes)):
+        check_fed_shape(tensor, shape)
+        given[tensor] = given_input(tensor, shape, number)
+    return compiler.Plan(evaluator, compiler.Request(given, fetches.tensors, targets=fetches.targets), compiler.trace)
+
+
+class Session:
+    """Runs a graph, and keeps the values of its variables. Threads may share one; their runs take turns.
+
+    `evaluator` is "numpy", "opencl", "opencl:<device number>" or "auto". By default it is the environment's
+    `TENSORSTREAM_EVALUATOR`, else "auto". `profile_enabled` times every kernel, for `tf.profile_for`.
+    """
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: Any = None,
+        evaluator: str | Evaluator | None = None,
+        profile_enabled: bool = False,
+    ) -> None:
+        if target:
+            raise NotImplementedError(
+                f"Remote targets such as {target!r} are unsupported; see tensorstream_py.distributed"
+            )
+        if graph is not None and not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a tf.Graph, but got {graph!r}")
+        self.graph = graph or get_default_graph()
+        self.evaluator = choose(evaluator)
+        self._log_placement = getattr(config, "log_device_placement", False) and PlacementLog(self.evaluator.device)
+        self._breakpoints = building.breakpoints(self.graph)  # those that the plans were made with
+        self._variables: dict[Tensor, Resident] = {}
+        self._streams = compiler.RandomStreams()
+        self._signature = functools.lru_cache(SIGNATURES_LIMIT)(
+            functools.partial(_Signature, self.graph, self.evaluator)
+        )
+        self._timings: list[Timing] | None = [] if profile_enabled else None
+        self._lock = threading.RLock()
+        self._defaults = contextlib.ExitStack()
+        self._closed = False
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """The values of `fetches`, in the same structure, with None for each operation. A failure changes nothing.
+
+        >>> from tensorstream_py import placeholder
+        >>> x = placeholder("float")
+        >>> Session(evaluator="numpy").run({"twice": 2 * x}, {x: [1, 2]})
+        {'twice': array([2., 4.], dtype=float32)}
+        """
+        leaves = nest.flatten(fetches)
+        signature, plan, feeds = self._prepare(leaves, feed_dict or {})
+        with self._lock:
+            frame = self._frame(feeds)
+            results = numerics.run(plan, frame, self.graph) if numerics.enabled else plan.run(frame)
+        values = [pick(results) for pick in signature.fetches.pickers]
+        return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
+
+    def _prepare(self, leaves: list[Any], feed_dict: Mapping[Any, Any]) -> tuple[_Signature, compiler.Plan, list[Any]]:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session")
+        if self._breakpoints is not building.breakpoints(self.graph):
+            self._breakpoints = building.breakpoints(self.graph)
+            self._signature.cache_clear()
+        try:
+            signature = self._signature(tuple(leaves), tuple(feed_dict))
+        except TypeError:
+            if any(map(nest.is_nested, feed_dict)):
+                return self._prepare(leaves, dict(flat_feeds(feed_dict)))
+            signature = _Signature(self.graph, self.evaluator, leaves, list(feed_dict))  # says what is wrong
+        if self._log_placement:
+            self._log_placement(signature.fetches.roots)
+        feeds = list(map(fed_array, signature.fed, feed_dict.values()))
+        return signature, signature.plan(*[feed.shape for feed in feeds]), feeds
+
+    def _frame(self, feeds: Sequence[np.ndarray]) -> compiler.Frame:
+        frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
+        frame.update(enumerate(feeds))
+        frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
+        return frame
+
+    @contextlib.contextmanager
+    def _rehearsal(self) -> Iterator[None]:
+        """Runs in this block leave no trace on the variables or the random streams."""
+        with self._lock:
+            variables, streams = self._variables, self._streams
+            self._variables, self._streams = dict(variables), copy.deepcopy(streams)
+            try:
+                yield
+            finally:
+                self._variables, self._streams = variables, streams
+
+    def _load(self, values: Mapping[Tensor, Any]) -> None:
+        """Set variables, all of them or none."""
+        arrays = {fed_tensor(self.graph, variable): fed_array(variable, value) for variable, value in values.items()}
+        for variable, array in arrays.items():
+            check_fed_shape(variable, array.shape)
+        with self._lock:
+            self._variables.update({variable: to_resident(self.evaluator, array) for variable, array in arrays.items()})
+
+    def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:
+        """A function from the values of `feed_list` to those of `fetches`."""
+        return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
+
+    def explain(self, fetches: Any, feed_dict: Any = None) -> str:
+        """How a run is done: the modes of differentiation, the stages, and their kernels. No variable changes."""
+        signature, plan, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
+        plan = compiler.Plan(self.evaluator, plan.request, compiler.trace)
+        with self._rehearsal():
+            plan.run(self._frame(feeds))
+        lines = [
+            f"Evaluator: {self.evaluator.name}, on {self.evaluator.device.description}",
+            *describe_derivatives(signature.fetches.roots),
+        ]
+        for number, stage in enumerate(plan.latest_path(), 1):
+            executable = stage.computation.executable
+            lines.append(f"Stage {number} {stage.purpose}")
+            lines.append(textwrap.indent(executable.explain() if executable else "It needs no kernel.", "  "))
+        return "\n".join(lines)
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
+
+    def list_devices(self) -> list[Device]:
+        """The devices that the evaluators have found."""
+        return list_devices()
+
+    def as_default(self) -> contextlib.AbstractContextManager[Session]:
+        """A context in which `Tensor.eval` and `Operation.run` use this session. It stays open afterwards."""
+        return defaults.sessions.holding(self)
+
+    def close(self) -> None:
+        """Free the variables and the plans."""
+        with self._lock:
+            self._closed = True
+            self._variables.clear()
+            self._signature.cache_clear()
+            self._defaults.close()
+
+    def __enter__(self) -> Session:
+        self._defaults.enter_context(self.graph.as_default())
+        self._defaults.enter_context(self.as_default())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default one until it is closed."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: Any = None, evaluator: str | Evaluator | None = None
+    ) -> None:
+        super().__init__(target, graph, config, evaluator)
+        if graph is not None:
+            self._defaults.enter_context(graph.as_default())
+        self._defaults.enter_context(self.as_default())
+
+
+def get_default_session() -> Session | None:
+    """The innermost session that was made the default, or None."""
+    return defaults.sessions.top

@@ -1,0 +1,1 @@
+"""Collectives and optimizers for several ranks, on MPI."""

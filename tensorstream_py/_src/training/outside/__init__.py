@@ -1,0 +1,1 @@
+"""Optimizers that run outside the graph."""

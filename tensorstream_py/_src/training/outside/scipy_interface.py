@@ -1,0 +1,109 @@
+"""`scipy.optimize.minimize` as an optimizer of a graph's variables."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base import extras, logging
+from .external import ExternalOptimizerInterface, Function
+
+_TAKE_CONSTRAINTS = ("SLSQP", "trust-constr", "COBYLA", "COBYQA")
+_TAKE_BOUNDS = ("L-BFGS-B", "TNC", "Powell", "Nelder-Mead", *_TAKE_CONSTRAINTS)
+_SET_HERE = {"bounds": "var_to_bounds", "callback": "step_callback", "constraints": "equalities", "jac": "the loss"}
+
+
+class ScipyOptimizerInterface(ExternalOptimizerInterface):
+    """Further keywords, such as `options` and `tol`, go to SciPy. `method` is L-BFGS-B by default.
+
+    After `minimize`, `result` is SciPy's report. Across ranks only rank 0 has it.
+
+    >>> import tensorstream_py as tf
+    >>> x = tf.Variable([7.0, 7.0])
+    >>> optimizer = ScipyOptimizerInterface(tf.reduce_sum(x**2), var_to_bounds={x: ([1, 2], None)})
+    >>> with tf.Session(evaluator="numpy"):
+    ...     x.initializer.run()
+    ...     optimizer.minimize()
+    ...     x.eval()
+    array([1., 2.], dtype=float32)
+    """
+
+    result: Any = None
+
+    def _minimize(
+        self,
+        initial_val: np.ndarray,
+        loss_grad_func: Function,
+        equality_funcs: Sequence[Function],
+        equality_grad_funcs: Sequence[Function],
+        inequality_funcs: Sequence[Function],
+        inequality_grad_funcs: Sequence[Function],
+        packed_bounds: Sequence[tuple[float, float]] | None,
+        step_callback: Function,
+        optimizer_kwargs: dict[str, Any],
+    ) -> np.ndarray:
+        optimize = extras.require("scipy.optimize", "scipy", "ScipyOptimizerInterface")
+        for keyword in optimizer_kwargs.keys() & _SET_HERE.keys():
+            raise ValueError(f"SciPy's {keyword!r} cannot be passed on; it follows from {_SET_HERE[keyword]}")
+        options = {"method": "L-BFGS-B", **optimizer_kwargs}
+        constraints = [
+            *({"type": "eq", "fun": f, "jac": df} for f, df in zip(equality_funcs, equality_grad_funcs)),
+            *({"type": "ineq", "fun": f, "jac": df} for f, df in zip(inequality_funcs, inequality_grad_funcs)),
+        ]
+        if constraints:
+            _require_method(options["method"], _TAKE_CONSTRAINTS, "constraints")
+        if packed_bounds is not None:
+            _require_method(options["method"], _TAKE_BOUNDS, "bounds")
+        with _one_blas_thread() as with_all_threads:
+            self.result = optimize.minimize(
+                with_all_threads(loss_grad_func),
+                initial_val,
+                jac=True,
+                bounds=packed_bounds,
+                constraints=constraints,
+                callback=lambda x, *state: step_callback(x),
+                **options,
+            )
+        logging.info(
+            "Optimization ended with loss %g after %s steps: %s",
+            self.result.fun,
+            self.result.get("nit", "its"),
+            self.result.get("message"),
+        )
+        return self.result.x
+
+
+def _require_method(method: Any, able: Sequence[str], need: str) -> None:
+    """SciPy would warn, and solve another problem."""
+    if isinstance(method, str) and method.lower() not in map(str.lower, able):
+        raise ValueError(f"The method {method!r} cannot keep {need}; use one of {', '.join(able)}")
+
+
+@contextlib.contextmanager
+def _one_blas_thread() -> Iterator[Callable[[Function], Function]]:
+    """Idle BLAS threads spin, and would take the cores from the evaluator after each of SciPy's small products.
+
+    Yields a decorator that gives a function the threads back.
+    """
+    controller = extras.require("threadpoolctl", "scipy", "ScipyOptimizerInterface").ThreadpoolController()
+    pools = {pool: pool.num_threads for pool in controller.select(user_api="blas").lib_controllers}
+
+    def limit(is_limited: bool) -> None:
+        for pool, threads in pools.items():
+            pool.set_num_threads(1 if is_limited else threads)
+
+    def with_all_threads(function: Function) -> Function:
+        def call(x: np.ndarray) -> Any:
+            limit(False)
+            result = function(x)
+            limit(True)
+            return result
+
+        return call
+
+    limit(True)
+    try:
+        yield with_all_threads
+    finally:
+        limit(False)

@@ -1,6 +1,0 @@
-"""What `import tensorflow` finds in a process that a script has spawned."""
-
-from tensorstream_py.cli import imports
-
-if __name__ == "tensorflow":
-    imports.replace(__name__)

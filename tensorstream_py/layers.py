@@ -1,0 +1,38 @@
+"""`tf.layers`: each layer as a class, and as a function that makes one and calls it once."""
+
+from ._src.base.namespaces import publish as _publish
+from ._src.networks.layers.convolutional import (
+    Conv1D as Conv1D,
+    Conv2D as Conv2D,
+    Conv2DTranspose as Conv2DTranspose,
+    SeparableConv2D as SeparableConv2D,
+    conv1d as conv1d,
+    conv2d as conv2d,
+    conv2d_transpose as conv2d_transpose,
+    separable_conv2d as separable_conv2d,
+)
+from ._src.networks.layers.core import (
+    Dense as Dense,
+    Dropout as Dropout,
+    Flatten as Flatten,
+    dense as dense,
+    dropout as dropout,
+    flatten as flatten,
+)
+from ._src.networks.layers.normalization import (
+    BatchNormalization as BatchNormalization,
+    batch_normalization as batch_normalization,
+)
+from ._src.networks.layers.pooling import (
+    AveragePooling1D as AveragePooling1D,
+    AveragePooling2D as AveragePooling2D,
+    MaxPooling1D as MaxPooling1D,
+    MaxPooling2D as MaxPooling2D,
+    average_pooling1d as average_pooling1d,
+    average_pooling2d as average_pooling2d,
+    max_pooling1d as max_pooling1d,
+    max_pooling2d as max_pooling2d,
+)
+from ._src.networks.sharing.layer import Layer as Layer
+
+_publish(__name__)

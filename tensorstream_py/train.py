@@ -1,0 +1,76 @@
+"""`tf.train`: optimizers, schedules, checkpoints and monitored sessions."""
+
+from ._src.base.namespaces import publish as _publish
+from ._src.formats import protos as _protos
+from ._src.formats.checkpoints.prefixes import (
+    NewCheckpointReader as NewCheckpointReader,
+    checkpoint_exists as checkpoint_exists,
+    remove_checkpoint as remove_checkpoint,
+)
+from ._src.formats.checkpoints.saver import Saver as Saver, import_meta_graph as import_meta_graph
+from ._src.formats.checkpoints.state import (
+    get_checkpoint_state as get_checkpoint_state,
+    latest_checkpoint as latest_checkpoint,
+    list_variables as list_variables,
+    load_checkpoint as load_checkpoint,
+    load_variable as load_variable,
+    update_checkpoint_state as update_checkpoint_state,
+)
+from ._src.formats.checkpoints.warm_start import init_from_checkpoint as init_from_checkpoint
+from ._src.formats.graphs.meta import export_meta_graph as export_meta_graph
+from ._src.formats.graphs.storing import read_graph as read_graph, write_graph as write_graph
+from ._src.formats.summaries.events import summary_iterator as summary_iterator
+from ._src.training.hooks import (
+    LoggingTensorHook as LoggingTensorHook,
+    NanLossDuringTrainingError as NanLossDuringTrainingError,
+    NanTensorHook as NanTensorHook,
+    SecondOrStepTimer as SecondOrStepTimer,
+    SessionRunArgs as SessionRunArgs,
+    SessionRunContext as SessionRunContext,
+    SessionRunHook as SessionRunHook,
+    SessionRunValues as SessionRunValues,
+    StopAtStepHook as StopAtStepHook,
+)
+from ._src.training.monitored import (
+    ChiefSessionCreator as ChiefSessionCreator,
+    MonitoredSession as MonitoredSession,
+    MonitoredTrainingSession as MonitoredTrainingSession,
+    Scaffold as Scaffold,
+)
+from ._src.training.moving_averages import ExponentialMovingAverage as ExponentialMovingAverage
+from ._src.training.optimizer import Optimizer as Optimizer
+from ._src.training.optimizers import (
+    AdadeltaOptimizer as AdadeltaOptimizer,
+    AdagradOptimizer as AdagradOptimizer,
+    AdamOptimizer as AdamOptimizer,
+    GradientDescentOptimizer as GradientDescentOptimizer,
+    MomentumOptimizer as MomentumOptimizer,
+    RMSPropOptimizer as RMSPropOptimizer,
+)
+from ._src.training.queues import start_queue_runners as start_queue_runners
+from ._src.training.recording import (
+    CheckpointSaverHook as CheckpointSaverHook,
+    StepCounterHook as StepCounterHook,
+    SummarySaverHook as SummarySaverHook,
+)
+from ._src.training.schedules import (
+    cosine_decay as cosine_decay,
+    cosine_decay_restarts as cosine_decay_restarts,
+    exponential_decay as exponential_decay,
+    inverse_time_decay as inverse_time_decay,
+    linear_cosine_decay as linear_cosine_decay,
+    natural_exp_decay as natural_exp_decay,
+    piecewise_constant as piecewise_constant,
+    piecewise_constant_decay as piecewise_constant_decay,
+    polynomial_decay as polynomial_decay,
+)
+from ._src.training.steps import (
+    assert_global_step as assert_global_step,
+    create_global_step as create_global_step,
+    get_global_step as get_global_step,
+    get_or_create_global_step as get_or_create_global_step,
+    global_step as global_step,
+)
+
+__getattr__ = _protos.offering(__name__, "CheckpointState", "SaverDef")
+_publish(__name__)
