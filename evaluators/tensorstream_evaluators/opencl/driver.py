@@ -11,6 +11,7 @@ import pyopencl as cl
 from tensorstream_py.evaluator import Device
 
 from . import environment, forks, programs
+from .compiling import BuildError
 from .kernel import Target
 
 _PROBE = """\
@@ -50,10 +51,10 @@ class Driver:
 
     @property
     def target(self) -> Target:
-        device = self.device
+        device, cores = self.device, environment.usable_cores()
         return Target(
             is_cpu=self.is_cpu,
-            compute_units=min(device.max_compute_units, _usable_cores()) if self.is_cpu else device.max_compute_units,
+            compute_units=min(device.max_compute_units, cores) if self.is_cpu else device.max_compute_units,
             vector_bytes=min(64, max(16, 4 * device.native_vector_width_float)),
             max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             local_bytes=device.local_mem_size,
@@ -76,7 +77,7 @@ class Driver:
             return "it has no 64-bit integers"
         try:
             is_right, is_shared = self._probe(self.device, self.programs.program(_PROBE))
-        except cl.Error as error:
+        except (cl.Error, BuildError) as error:
             return f"it cannot build and run a kernel: {_gist(error)}"
         self.shares_memory = self.is_cpu and is_shared
         return None if is_right else "a kernel ran, but gave a wrong result"
@@ -119,21 +120,17 @@ def _pocl_label(device: cl.Device) -> bytes:
     return b"poclbin\0" + digest.to_bytes(8, "little")
 
 
-def _gist(error: cl.Error) -> str:
+def _gist(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     line = next((line for line in lines if "error:" in line), lines[0])
     return f"{line} (its compiler is older than this CPU)" if "unknown target CPU" in line else line
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 _discovery = threading.Lock()
 
 
 def drivers() -> list[Driver]:
-    """Every device of every platform, GPUs first."""
+    """Every device of every platform, GPUs first, then PoCL's, for which a CPU's kernels are tuned."""
     with _discovery:
         return _discover()
 
@@ -153,7 +150,11 @@ def _discover() -> list[Driver]:
         for platform in dict.fromkeys(cl.get_platforms()):  # one that is registered twice is listed twice
             with contextlib.suppress(cl.Error):  # a driver whose hardware is gone
                 found += _drivers_of(platform.get_devices())
-    return sorted(found, key=lambda driver: not driver.device.type & cl.device_type.GPU)
+    return sorted(found, key=_rank)
+
+
+def _rank(driver: Driver) -> int:
+    return 0 if driver.device.type & cl.device_type.GPU else 1 if environment.is_pocl(driver.device) else 2
 
 
 def _drivers_of(devices: list[cl.Device]) -> list[Driver]:

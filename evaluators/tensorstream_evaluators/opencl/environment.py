@@ -6,6 +6,7 @@ write. So pyopencl gets no cache and PoCL an empty directory, and `programs.py` 
 
 import atexit
 import contextlib
+import functools
 import glob
 import os
 import shutil
@@ -14,8 +15,10 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 _THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
+_LEAST_ROOM = 16 << 20  # bytes, for the files of a few large programs
 
 _import_lock = threading.Lock()
 
@@ -24,6 +27,14 @@ def cache_directory() -> Path:
     if chosen := os.environ.get("TENSORSTREAM_CACHE_DIR"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tensorstream_py")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def is_pocl(device: Any) -> bool:
+    return "pocl" in device.platform.version.lower()
 
 
 def import_pyopencl() -> None:
@@ -36,17 +47,52 @@ def starting_drivers() -> Iterator[None]:
     """Drivers read their settings when they are first asked for devices."""
     # Otherwise PoCL compiles each kernel again at its first launch. It looks at this one every time.
     os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
-    settings = {"POCL_KERNEL_CACHE": "1"}
+    settings = _pocl_settings()
     if scratch := _scratch_directory():
         settings["POCL_CACHE_DIR"] = scratch
-    # "basic" runs kernels in the calling thread. Naming any device hides the others, such as a GPU that PoCL drives.
-    if "POCL_DEVICES" not in os.environ and not glob.glob("/dev/nvidia*") and not glob.glob("/dev/dri/render*"):
-        settings["POCL_DEVICES"] = "pthread basic"
     # Linux often wakes two of PoCL's threads on one core, and a short step is over before it moves either.
     if "POCL_AFFINITY" not in os.environ and _has_every_core():
         settings["POCL_AFFINITY"] = "1"
+    # Intel's wheel does not make itself known to the loader.
+    intel = Path(sys.prefix, "Library/bin/intelocl64.dll" if os.name == "nt" else "lib/libintelocl.so")
+    if intel.exists() and not {"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"} & os.environ.keys():
+        settings["OCL_ICD_FILENAMES"] = str(intel)
     with _variables(settings):
         yield
+
+
+def for_builder() -> dict[str, str]:
+    """The environment of a process that compiles for this one, and needs no thread but its own."""
+    settings = {"PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1", **dict.fromkeys(_THREAD_LIMITS, "1")}
+    if scratch := _scratch_directory():
+        os.makedirs(scratch, mode=0o700, exist_ok=True)
+        settings["TMPDIR"] = scratch
+    return os.environ | _pocl_settings() | settings
+
+
+def make_room(size: int) -> None:
+    """Raise `OSError` unless PoCL can unpack a binary of `size` bytes. It would find out only as a kernel starts."""
+    if scratch := _scratch_directory():
+        os.makedirs(scratch, mode=0o700, exist_ok=True)  # a system may clean its temporary folder at any time
+        with tempfile.TemporaryFile(dir=scratch) as file:
+            file.write(bytes(2 * size))
+
+
+def obstacle() -> str:
+    """The likely reason, if there is one, why PoCL's compiler gave up. It seldom says."""
+    try:
+        make_room(_LEAST_ROOM // 2)
+    except OSError as error:
+        return f"There is no room for its files: {error}. Free some, or set TMPDIR"
+    return "" if shutil.which("ld") else "It needs the linker `ld`, which is not on the PATH. Install binutils"
+
+
+def _pocl_settings() -> dict[str, str]:
+    settings = {"POCL_KERNEL_CACHE": "1"}
+    # "basic" runs kernels in the calling thread. Naming any device hides the others, such as a GPU that PoCL drives.
+    if "POCL_DEVICES" not in os.environ and not glob.glob("/dev/nvidia*") and not glob.glob("/dev/dri/render*"):
+        settings["POCL_DEVICES"] = "pthread basic"
+    return settings
 
 
 def _has_every_core() -> bool:
@@ -68,17 +114,30 @@ def _variables(settings: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
+@functools.cache
 def _scratch_directory() -> str | None:
-    """A new directory from which code may be loaded. It lasts as long as this process."""
+    """A new directory from which code may be loaded, with room if any has. It lasts as long as this process."""
+    path = None
     for parent in (None, cache_directory()):
         with contextlib.suppress(OSError):
             if parent:
                 parent.mkdir(parents=True, exist_ok=True)
-            path = tempfile.mkdtemp(prefix="tensorstream-", dir=parent)
-            atexit.register(_remove, path, os.getpid())
-            if not hasattr(os, "ST_NOEXEC") or not os.statvfs(path).f_flag & os.ST_NOEXEC:
-                return path
-    return None
+            made = tempfile.mkdtemp(prefix="tensorstream-", dir=parent)
+            atexit.register(_remove, made, os.getpid())
+            if not hasattr(os, "ST_NOEXEC") or not os.statvfs(made).f_flag & os.ST_NOEXEC:
+                path = made
+                _mark_as_in_use(path)
+                if shutil.disk_usage(path).free >= _LEAST_ROOM:
+                    break
+    return path
+
+
+def _mark_as_in_use(directory: str) -> None:
+    """systemd does not clean a directory that is locked."""
+    with contextlib.suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(os.open(directory, os.O_RDONLY), fcntl.LOCK_SH)
 
 
 def _remove(path: str, owner: int) -> None:

@@ -69,6 +69,7 @@ class OpenClExecutable:
         self._allocate()
         forks.register(self)
         with limits.using(memory):
+            memory.driver.programs.build([self._launches.source] if schedule.waves else [])
             is_brief = self._launches.is_brief and schedule.waves
             inline = memory.driver.inline_program(self._launches.source) if is_brief else None
             self._queue = memory.inline_queue if inline else memory.queue

@@ -16,19 +16,20 @@ EXPLANATION = (
 
 is_lost = False
 
-_owners: weakref.WeakSet[Any] = weakref.WeakSet()
+# A WeakSet's callback is Python code, in which an exception from a signal handler, such as Ctrl-C's, would be lost.
+_owners: set[weakref.ref[Any]] = set()
 
 
 def register(owner: object) -> None:
     """Say that `owner` holds OpenCL objects."""
-    _owners.add(owner)
+    _owners.add(weakref.ref(owner, _owners.discard))
 
 
 def _abandon() -> None:
     global is_lost
     is_lost = bool(_owners)
     for owner in list(_owners):
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner()))
 
 
 if hasattr(os, "register_at_fork"):

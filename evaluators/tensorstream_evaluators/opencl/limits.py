@@ -12,6 +12,7 @@ from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
 from . import forks
+from .compiling import BuildError
 from .kernel import Stored, Target
 from .memory import Memory
 
@@ -90,5 +91,5 @@ def using(memory: Memory) -> Iterator[None]:
     try:
         with memory.lock:
             yield
-    except (cl.Error, MemoryError) as error:
+    except (cl.Error, BuildError, MemoryError) as error:
         raise translated(error) from error

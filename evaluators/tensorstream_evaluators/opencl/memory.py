@@ -1,8 +1,10 @@
 """The memory of one session on its device. Every use of it is over before the lock is released."""
 
+import collections
 import itertools
 import math
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,15 +50,12 @@ class Block:
 
 
 class Lease:
-    """Holds a block for the residents in it, and hands it on when the last of them is gone."""
+    """Holds a block for the residents in it. When the last of them is gone, `Memory` hands the block on."""
 
-    __slots__ = ("_spare", "block")
+    __slots__ = ("__weakref__", "block")
 
-    def __init__(self, block: Block, spare: list[Block]) -> None:
-        self.block, self._spare = block, spare
-
-    def __del__(self) -> None:
-        self._spare.append(self.block)
+    def __init__(self, block: Block) -> None:
+        self.block = block
 
 
 class Resident:
@@ -89,6 +88,8 @@ class Memory:
         self.total = driver.device.global_mem_size
         self._is_shared = is_shared
         self._workspace: list[Block] = []
+        self._leased: dict[weakref.ref[Lease], Block] = {}
+        self._ended: collections.deque[weakref.ref[Lease]] = collections.deque()
         self._spare: list[Block] = []
         forks.register(self)
 
@@ -96,19 +97,30 @@ class Memory:
         return Block(self.queue, size, self._is_shared)
 
     def lease(self, size: int) -> Lease:
-        spare = self._spare
+        lease = Lease(self._spare_block(size) or self.block(size))
+        # The callback is no Python code, as a `__del__` would be, so no Ctrl-C can be raised and lost in it.
+        self._leased[weakref.ref(lease, self._ended.append)] = lease.block
+        return lease
+
+    def _spare_block(self, size: int) -> Block | None:
+        spare = self._spare_blocks()
         for position in range(len(spare) - 1, -1, -1):
             if spare[position].size == size:
-                return Lease(spare.pop(position), spare)
+                return spare.pop(position)
         del spare[:-SPARE_BLOCKS]
-        return Lease(self.block(size), spare)
+        return None
+
+    def _spare_blocks(self) -> list[Block]:
+        while self._ended:
+            self._spare.append(self._leased.pop(self._ended.popleft()))
+        return self._spare
 
     def workspace(self, sizes: Sequence[int]) -> list[Block]:
         """Blocks for one run. All programs share them, so many plans cost no more than the largest."""
         blocks = self._workspace
         for number, size in enumerate(sizes):
             if number == len(blocks) or blocks[number].size < size:
-                self._spare.clear()
+                self._spare_blocks().clear()
                 blocks[number : number + 1] = [self.block(size)]
         return blocks[: len(sizes)]
 

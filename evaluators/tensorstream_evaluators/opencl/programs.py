@@ -1,20 +1,23 @@
 """Built programs, remembered by their source: in memory, and as binaries on disk."""
 
+import concurrent.futures
 import contextlib
 import functools
 import hashlib
 import os
+import sys
 import threading
-import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyopencl as cl
 
-from . import declarations
-from .environment import cache_directory
+from . import builder, compiling, declarations, environment
+from .compiling import BuildError, Recipe
 
 PROGRAMS_KEPT = 256  # in memory
 DISK_BYTES = 256 << 20
+PATIENCE_SECONDS = 5  # a longer build says that it is one
 
 _OPTIONS = ["-w", "-cl-std=CL1.2"]
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -60,52 +63,95 @@ def _digest(name: str, contents: bytes) -> bytes:
 
 
 class Programs:
-    """The programs of one device. `compilations` counts those that had to be built from source."""
+    """The programs of one device. `compilations` counts the times that some had to be built from source."""
 
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
         self._context, self._device = context, device
-        self._identity = [device.platform.version, device.name, device.version, device.driver_version, *_OPTIONS]
+        self._identity = [compiling.identity(device), *_OPTIONS]
         self._identity += [os.environ.get(name, "") for name in ("PYOPENCL_BUILD_OPTIONS", "POCL_EXTRA_BUILD_FLAGS")]
-        self._store = Store(cache_directory() / "opencl")
+        self._store = Store(environment.cache_directory() / "opencl")
+        self._builder = builder.Builder(device) if builder.is_needed(device) else None
         self._lock = threading.Lock()
-        self._built = functools.lru_cache(PROGRAMS_KEPT)(self._build)
+        self._built: dict[str, tuple[cl.Program, bytes]] = {}  # the one that was used last comes last
         self.compilations = 0
 
-    def program(self, source: str) -> cl.Program:
+    def build(self, sources: Sequence[str]) -> None:
+        """Have all of `sources` ready. Those that need building are built side by side."""
         with self._lock:
-            return self._built(source)[0]
+            self._provide(sources, _announced_if_long())
+
+    def program(self, source: str) -> cl.Program:
+        return self._entry(source)[0]
 
     def binary(self, source: str) -> bytes:
+        return self._entry(source)[1]
+
+    def _entry(self, source: str) -> tuple[cl.Program, bytes]:
         with self._lock:
-            return self._built(source)[1]
+            self._provide([source], contextlib.nullcontext())
+            return self._built[source]
 
-    def _build(self, source: str) -> tuple[cl.Program, bytes]:
-        name = hashlib.sha256("\0".join([*self._identity, source]).encode()).hexdigest()
-        if binary := self._store.get(name):
+    def _provide(self, sources: Sequence[str], while_compiling: contextlib.AbstractContextManager) -> None:
+        if missing := [source for source in sources if not self._recall(source)]:
+            self.compilations += 1
+            with while_compiling:
+                binaries = self._compile(list(map(self._recipe, missing)))
+            for source, binary in zip(missing, binaries):
+                self._store.put(self._name(source), binary)
+                self._built[source] = load(self._context, self._device, binary), binary
+        while len(self._built) > PROGRAMS_KEPT:
+            del self._built[next(iter(self._built))]
+
+    def _recall(self, source: str) -> bool:
+        if source in self._built:
+            self._built[source] = self._built.pop(source)
+        elif binary := self._store.get(self._name(source)):
             with contextlib.suppress(cl.Error):  # a driver may refuse its own binaries
-                return load(self._context, self._device, binary), binary
-        self.compilations += 1
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers always talk
-            program = self._compile(source)
-        (binary,) = program.binaries
-        self._store.put(name, binary)
-        is_usable = self._compiling_context is self._context
-        return program if is_usable else load(self._context, self._device, binary), binary
+                self._built[source] = load(self._context, self._device, binary), binary
+        return source in self._built
 
-    def _compile(self, source: str) -> cl.Program:
-        if "pocl" in self._device.platform.version.lower() and self._device.type & cl.device_type.CPU:
-            with contextlib.suppress(cl.Error):
-                program = cl.Program(self._compiling_context, declarations.for_source(source) + source)
-                return program.build([*_OPTIONS, declarations.SKIP_HEADER])
+    def _name(self, source: str) -> str:
+        return hashlib.sha256("\0".join([*self._identity, source]).encode()).hexdigest()
+
+    def _recipe(self, source: str) -> Recipe:
         divides_exactly = self._device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        options = [*_OPTIONS, "-cl-fp32-correctly-rounded-divide-sqrt"] if divides_exactly else _OPTIONS
-        return cl.Program(self._compiling_context, source).build(options)
+        plain = source, [*_OPTIONS, "-cl-fp32-correctly-rounded-divide-sqrt"] if divides_exactly else _OPTIONS
+        if environment.is_pocl(self._device) and self._device.type & cl.device_type.CPU:
+            return [(declarations.for_source(source) + source, [*_OPTIONS, declarations.SKIP_HEADER]), plain]
+        return [plain]
+
+    def _compile(self, recipes: Sequence[Recipe]) -> list[bytes]:
+        workers = environment.usable_cores()
+        if self._builder:
+            try:
+                return self._builder.binaries(recipes, workers)
+            except builder.CannotStart:
+                self._builder = None
+        with compiling.quietly(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
+            mapped = pool.map if len(recipes) > 1 else map
+            return list(mapped(functools.partial(compiling.binary, self._compiling_context), recipes))
 
     @functools.cached_property
     def _compiling_context(self) -> cl.Context:
-        """One without a second device, for which a driver would compile too."""
         return self._context if self._context.num_devices == 1 else cl.Context([self._device])
 
 
+@contextlib.contextmanager
+def _announced_if_long() -> Iterator[None]:
+    notice = "tensorstream_py: building OpenCL kernels, which takes a while. They are cached for later runs."
+    timer = threading.Timer(PATIENCE_SECONDS, print, [notice], {"file": sys.stderr})
+    try:
+        timer.start()
+        yield
+    finally:
+        timer.cancel()
+
+
 def load(context: cl.Context, device: cl.Device, binary: bytes) -> cl.Program:
-    return cl.Program(context, [device], [binary]).build(_OPTIONS, [device])
+    if environment.is_pocl(device):
+        try:
+            environment.make_room(len(binary))
+        except OSError as error:
+            raise BuildError(f"it has no room for its files: {error}. Free some, or set TMPDIR") from error
+    with compiling.quietly():
+        return cl.Program(context, [device], [binary]).build(_OPTIONS, [device])
