@@ -51,7 +51,15 @@ APART void {name}(global const long *table, BYTES *buffers, long own_group, long
 
 # Groups are claimed in order, and only when all that they wait for are done. So a thread that waits has nothing in
 # hand, and waits for one that is running: it may leave, and the launch ends however few threads ever start.
+#
+# Results pass from one thread to another through `done`: released by the writer, and acquired by the reader. OpenCL
+# 1.2's own fence binds only one work-group, and PoCL's is empty, so these are C11's wherever the compiler has them.
 _CPU_KERNEL = """\
+#ifdef __clang__
+#define FENCE(order) __atomic_thread_fence(order)
+#else
+#define FENCE(order) mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void run({parameters}) {{
   BYTES buffers[] = {{{buffers}}};
   volatile global int *claimed = (global int *)entries, *done = claimed + 1, *gone = claimed + 2;
@@ -60,15 +68,20 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void run({parameters}) {{
   for (int group, patience = PATIENCE; (group = *claimed) < total && patience > 0; patience--) {{
     while (group >= task->end_group) task++;
     if (*done < task->after || atomic_cmpxchg(claimed, group, group + 1) != group) continue;
+    FENCE(__ATOMIC_ACQUIRE);
     global const long *table = entries + task->table;
     const long own_group = group - task->first_group, own_groups = task->end_group - task->first_group;
     switch (task->function) {{
 {cases}
     }}
+    FENCE(__ATOMIC_RELEASE);
     atomic_inc(done);
     patience = PATIENCE;
   }}
-  if (atomic_inc(gone) == launch_groups() - 1) *claimed = *done = *gone = 0;
+  FENCE(__ATOMIC_RELEASE);
+  if (atomic_inc(gone) < launch_groups() - 1) return;
+  FENCE(__ATOMIC_ACQUIRE);
+  *claimed = *done = *gone = 0;
 }}""".replace("PATIENCE", "400000")
 
 # In private memory, every work-item would write out its own copy of `buffers`.
