@@ -43,9 +43,11 @@ def stream_offsets(machine: Machine, memory: Memory, cells: Iterable[ir.Value]) 
 
 
 def stream_table(machine: Machine, memory: Memory, cells: Iterable[ir.Value]) -> str:
-    """The name of an array of their `stream_offsets`."""
-    offsets = ", ".join(map(str, stream_offsets(machine, memory, cells)))
-    return machine.define("streams", "constant int", f"[] = {{{offsets}}};")
+    """A `global const long *` to their `stream_offsets`. A kernel can count on only eight `constant` arrays."""
+    table = machine.kernel.table
+    start = len(table)
+    table += map(int, stream_offsets(machine, memory, cells))
+    return f"table + {start}"
 
 
 def stacks(

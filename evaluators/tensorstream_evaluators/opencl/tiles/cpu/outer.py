@@ -64,7 +64,7 @@ def emit(machine: Machine, memory: Memory, total: Total, layout: Layout, packed:
 def _over_streams(machine: Machine, prefix: str, table: str, streams: int) -> Function:
     function = Function(machine, prefix)
     function.parameter("global char *", "tile", "tile")
-    function.parameter("constant int *", "starts", table)
+    function.parameter("global const long *", "starts", table)
     function.parameter("int", "streams", streams)
     return function
 

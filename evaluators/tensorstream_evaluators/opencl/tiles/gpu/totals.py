@@ -79,7 +79,7 @@ class _Writer:
         function, group, lanes = self.function, self.group, self.group.lanes
         function.parameter("global char *", "tile", "tile")
         for name, factors in zip("ab", zip(*self.total.products)):
-            function.parameter("constant int *", f"{name}_starts", stream_table(group, self.memory, factors))
+            function.parameter("global const long *", f"{name}_starts", stream_table(group, self.memory, factors))
         function.parameter("int", "streams", sum(a.shape[0] for a, _ in self.total.products))
         k, m = (factor.shape[1] for factor in self.total.products[0])
 
