@@ -69,11 +69,11 @@ class OpenClExecutable:
         self._allocate()
         forks.register(self)
         with limits.using(memory):
-            memory.driver.programs.build([self._launches.source] if schedule.waves else [])
-            is_brief = self._launches.is_brief and schedule.waves
-            inline = memory.driver.inline_program(self._launches.source) if is_brief else None
-            self._queue = memory.inline_queue if inline else memory.queue
-            self._started = [self._prepare(launch, inline) for launch in self._launches.together]
+            sources = self._launches.sources if schedule.waves else []
+            memory.driver.programs.build(sources)
+            is_inline = bool(sources) and self._launches.is_brief and all(map(memory.driver.inline_program, sources))
+            self._queue = memory.inline_queue if is_inline else memory.queue
+            self._started = [self._prepare(launch, is_inline) for launch in self._launches.together]
             self._constant_blocks = [memory.block(size) for size in self._constants.sizes]
             for value, (arena, offset) in self._constant_places.items():
                 self._constant_blocks[arena].write(offset, value.constant)
@@ -114,9 +114,11 @@ class OpenClExecutable:
         block, offset = self._places.get(home, (0, 0))
         return _Output(None if home in self._places else home, block, offset, tuple(map(int, value.shape)), value.dtype)
 
-    def _prepare(self, launch: Launch, program: cl.Program | None = None) -> _Started:
-        kernel = cl.Kernel(program or self._memory.driver.programs.program(self._launches.source), launch.function)
-        query = cl.kernel_work_group_info.WORK_GROUP_SIZE, self._memory.driver.device
+    def _prepare(self, launch: Launch, is_inline: bool = False) -> _Started:
+        driver = self._memory.driver
+        program = is_inline and driver.inline_program(launch.source)
+        kernel = cl.Kernel(program or driver.programs.program(launch.source), launch.function)
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE, driver.device
         if launch.group_size > 1 and launch.group_size > cast(int, kernel.get_work_group_info(*query)):
             raise GroupTooLarge
         kernel.set_arg(1, np.int64(launch.first))

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from . import parts
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored, Target
 
 COUNTER_ENTRIES = 32  # the table starts with the counts that a CPU's threads share, which are zero between launches
@@ -99,11 +100,17 @@ kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {name}({paramete
 
 
 class Launch(NamedTuple):
+    source: str  # of the part of the program that has the function
     function: str
     first: int  # where its tasks are listed in the table
     groups: int
     group_size: int
     kernels: list[Kernel]
+
+
+class _Batch(NamedTuple):
+    part: int
+    waves: list[Sequence[Kernel]]
 
 
 class Launches:
@@ -116,7 +123,13 @@ class Launches:
         # Sorted, because the wave of a kernel may depend on the size of the batch.
         numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
         self._numbers = {kernel: numbers[key] for kernel, key in keys.items()}
-        self.source = self._source(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
+        distinct = dict(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
+        self._parts = [frozenset(distinct)]
+        if target.is_cpu:
+            lengths = tuple(len(kernel.body) for kernel in distinct.values())
+            texts = parts.Texts(lengths, [[self._numbers[kernel] for kernel in wave] for wave in waves])
+            self._parts = parts.divide(texts, target.compute_units)
+        self.sources = [self._source([(number, distinct[number]) for number in sorted(part)]) for part in self._parts]
 
         self.table: list[Stored | int] = [0] * COUNTER_ENTRIES
         self._starts = {}
@@ -124,8 +137,12 @@ class Launches:
             self._starts[kernel] = len(self.table)
             self.table += kernel.table
         batches = self._cpu_batches(waves) if target.is_cpu else self._gpu_batches(waves)
-        self.together = [self._launch(batch) for batch in batches]
-        self.apart = [self._launch([[kernel]]) for kernel in kernels]
+        self.together = [self._launch(*batch) for batch in batches]
+        self.apart = [self._launch(self._next_part(0, [kernel]), [[kernel]]) for kernel in kernels]
+
+    @property
+    def source(self) -> str:
+        return "\n".join(self.sources)
 
     @property
     def is_brief(self) -> bool:
@@ -151,22 +168,32 @@ class Launches:
             texts.append(_CPU_KERNEL.format(cases=cases, **common))
         return "\n\n".join([_PRELUDE, *helpers.values(), *texts]) + "\n"
 
-    def _cpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
-        batches: list[list[Sequence[Kernel]]] = []
-        cycles = LAUNCH_CYCLES
-        for wave in waves:
-            if cycles >= LAUNCH_CYCLES:
-                batches.append([])
-                cycles = 0
-            batches[-1].append(wave)
-            cycles += _cycles(wave)
+    def _cpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[_Batch]:
+        batches: list[_Batch] = []
+        cycles = part = 0
+        for waiting in waves:
+            while waiting:
+                part = self._next_part(part, waiting)
+                if not batches or cycles >= LAUNCH_CYCLES or part != batches[-1].part:
+                    batches.append(_Batch(part, []))
+                    cycles = 0
+                ready = [kernel for kernel in waiting if self._numbers[kernel] in self._parts[part]]
+                waiting = [kernel for kernel in waiting if self._numbers[kernel] not in self._parts[part]]
+                batches[-1].waves.append(ready)
+                cycles += _cycles(ready)
         return batches
 
-    def _gpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[list[Sequence[Kernel]]]:
-        number = self._numbers.__getitem__
-        return [[list(same)] for wave in waves for _, same in itertools.groupby(sorted(wave, key=number), number)]
+    def _next_part(self, first: int, kernels: Iterable[Kernel]) -> int:
+        """The first part from `first` on, and round again, that has one of `kernels`."""
+        numbers = {self._numbers[kernel] for kernel in kernels}
+        return next(part for part in [*range(first, len(self._parts)), *range(first)] if numbers & self._parts[part])
 
-    def _launch(self, waves: Sequence[Sequence[Kernel]]) -> Launch:
+    def _gpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[_Batch]:
+        number = self._numbers.__getitem__
+        alike = (list(same) for wave in waves for _, same in itertools.groupby(sorted(wave, key=number), number))
+        return [_Batch(0, [same]) for same in alike]
+
+    def _launch(self, part: int, waves: Sequence[Sequence[Kernel]]) -> Launch:
         kernels, first = list(itertools.chain(*waves)), len(self.table)
         self.table.append(sum(kernel.groups for kernel in kernels))
         groups = 0
@@ -176,9 +203,9 @@ class Launches:
                 self.table += [self._numbers[kernel], self._starts[kernel], groups, groups + kernel.groups, after]
                 groups += kernel.groups
         if not self._target.is_cpu:
-            return Launch(self.name(kernels[0]), first, int(groups), kernels[0].group_size, kernels)
+            return Launch(self.sources[part], self.name(kernels[0]), first, int(groups), kernels[0].group_size, kernels)
         threads = min(groups, self._target.compute_units, 1 + _cycles(kernels) // PARALLEL_CYCLES)
-        return Launch("run", first, int(threads), 1, kernels)
+        return Launch(self.sources[part], "run", first, int(threads), 1, kernels)
 
 
 def _cycles(kernels: Iterable[Kernel]) -> int:
