@@ -113,13 +113,13 @@ class Kernel(Body):
         return self._pointer(stored)
 
     def number(self, number: int) -> str:
-        """A size or offset: digits, or the name of a `long` if it is `ir.Varying`.
+        """A size or offset: a constant that `sharing.py` may move to the table, or a `long` if it is `ir.Varying`.
 
         Each call makes a new name, so that the text does not depend on which varying numbers happen to be equal.
         `min`, `max` and comparisons lose the mark: wrap their results in `ir.Varying` again.
         """
         if not isinstance(number, ir.Varying):
-            return str(number) if number >= 0 else f"({number})"
+            return f"SIZE({number})" if number > 1 else str(number) if number >= 0 else f"({number})"
         return self._declare("const long", "n", "{}", int(number))
 
     def uniform(self, constant: ir.Value, width: int = 1, as_argument: bool = False) -> str:

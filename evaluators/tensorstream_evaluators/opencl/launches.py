@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from . import parts
+from . import parts, sharing
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored, Target
 
 COUNTER_ENTRIES = 32  # the table starts with the counts that a CPU's threads share, which are zero between launches
@@ -119,14 +119,15 @@ class Launches:
     def __init__(self, waves: Sequence[Sequence[Kernel]], idle: Iterable[Kernel], target: Target) -> None:
         self._target = target
         kernels = list(itertools.chain(*waves))
-        keys = {kernel: (kernel.name, kernel.group_size, kernel.body) for kernel in [*kernels, *idle]}
+        self._texts = sharing.texts([*kernels, *idle], shares=target.is_cpu)  # a GPU has no registers to spare
+        keys = {kernel: (kernel.name, kernel.group_size, text.body) for kernel, text in self._texts.items()}
         # Sorted, because the wave of a kernel may depend on the size of the batch.
         numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
         self._numbers = {kernel: numbers[key] for kernel, key in keys.items()}
         distinct = dict(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
         self._parts = [frozenset(distinct)]
         if target.is_cpu:
-            lengths = tuple(len(kernel.body) for kernel in distinct.values())
+            lengths = tuple(len(self._texts[kernel].body) for kernel in distinct.values())
             texts = parts.Texts(lengths, [[self._numbers[kernel] for kernel in wave] for wave in waves])
             self._parts = parts.divide(texts, target.compute_units)
         self.sources = [self._source([(number, distinct[number]) for number in sorted(part)]) for part in self._parts]
@@ -135,7 +136,7 @@ class Launches:
         self._starts = {}
         for kernel in kernels:
             self._starts[kernel] = len(self.table)
-            self.table += kernel.table
+            self.table += [*kernel.table, *self._texts[kernel].entries]
         batches = self._cpu_batches(waves) if target.is_cpu else self._gpu_batches(waves)
         self.together = [self._launch(*batch) for batch in batches]
         self.apart = [self._launch(self._next_part(0, [kernel]), [[kernel]]) for kernel in kernels]
@@ -159,7 +160,7 @@ class Launches:
         sharing = " ".join(f"buffers[{number}] = {buffer};" for number, buffer in enumerate(_BUFFERS))
         common = {"parameters": _PARAMETERS, "buffers": ", ".join(_BUFFERS), "count": BUFFER_COUNT, "sharing": sharing}
         texts = [
-            template.format(name=self.name(kernel), body=kernel.body, size=kernel.group_size, **common)
+            template.format(name=self.name(kernel), body=self._texts[kernel].body, size=kernel.group_size, **common)
             for _, kernel in distinct
         ]
         if self._target.is_cpu:
