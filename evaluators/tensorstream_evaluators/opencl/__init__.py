@@ -13,10 +13,14 @@ __all__ = ["SCHEDULES", "create", "devices"]
 # device as a GPU, so that a CPU can run what one would.
 SCHEDULES = ("auto", "tiles", "general", "gpu")
 
-_REMEDY = (
-    "Install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd`, "
-    "`conda install -c conda-forge pocl` or `pip install 'pyopencl[pocl]'`. Or choose evaluator='numpy'."
-)
+_REMEDY = """\
+A GPU's OpenCL comes with its vendor's driver. For the CPU, any one of these will do:
+  Linux    `apt install pocl-opencl-icd`, or `conda install -c conda-forge pocl`,
+           or `pip install 'pyopencl[pocl]'` unless the CPU is recent,
+           or on x86-64 `pip install intel-opencl-rt intel-cmplr-lib-rt`
+  macOS    `conda install -c conda-forge pyopencl pocl`; Apple's own driver is part of the system
+  Windows  the installer of Intel's "CPU Runtime for OpenCL Applications"
+Or choose evaluator='numpy'."""
 
 
 def devices() -> list[Device]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 _THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
+_OLDEST_PYOPENCL = (2026, 1, 4)  # older ones take no null buffer as an argument
 _LEAST_ROOM = 16 << 20  # bytes, for the files of a few large programs
 
 _import_lock = threading.Lock()
@@ -39,7 +40,9 @@ def is_pocl(device: Any) -> bool:
 
 def import_pyopencl() -> None:
     with _import_lock, _variables({} if "pyopencl" in sys.modules else {"PYOPENCL_NO_CACHE": "1"}):
-        import pyopencl  # noqa: F401
+        import pyopencl
+    if pyopencl.VERSION < _OLDEST_PYOPENCL:
+        raise ImportError(f"it is {pyopencl.VERSION_TEXT}, which is too old. Run `pip install --upgrade pyopencl`")
 
 
 @contextlib.contextmanager
@@ -54,7 +57,7 @@ def starting_drivers() -> Iterator[None]:
     if "POCL_AFFINITY" not in os.environ and _has_every_core():
         settings["POCL_AFFINITY"] = "1"
     # Intel's wheel does not make itself known to the loader.
-    intel = Path(sys.prefix, "Library/bin/intelocl64.dll" if os.name == "nt" else "lib/libintelocl.so")
+    intel = Path(sys.prefix, "lib", "libintelocl.so")
     if intel.exists() and not {"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"} & os.environ.keys():
         settings["OCL_ICD_FILENAMES"] = str(intel)
     with _variables(settings):

@@ -54,9 +54,9 @@ APART void {name}(global const long *table, BYTES *buffers, long own_group, long
 # hand, and waits for one that is running: it may leave, and the launch ends however few threads ever start.
 #
 # Results pass from one thread to another through `done`: released by the writer, and acquired by the reader. OpenCL
-# 1.2's own fence binds only one work-group, and PoCL's is empty, so these are C11's wherever the compiler has them.
+# 1.2's own fence binds only one work-group, and PoCL's is empty, so these are C11's wherever clang writes machine code.
 _CPU_KERNEL = """\
-#ifdef __clang__
+#if defined(__clang__) && !defined(__SPIR__)
 #define FENCE(order) __atomic_thread_fence(order)
 #else
 #define FENCE(order) mem_fence(CLK_GLOBAL_MEM_FENCE)

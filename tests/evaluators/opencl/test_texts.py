@@ -96,8 +96,20 @@ def test_threads_hand_over_their_results_behind_fences_on_arm():
     if not clang:
         pytest.skip("clang is not installed")
     source = launches_of(chain(4), dataclasses.replace(CPU, has_double=False)).source
-    command = [clang, "-xcl", "-cl-std=CL1.2", "-w", "-O1", "--target=aarch64-linux-gnu", "-S", "-o-", "-"]
+    command = [
+        clang,
+        "-xcl",
+        "-cl-std=CL1.2",
+        "-w",
+        "--target=aarch64-linux-gnu",
+        "-O0",
+        "-emit-llvm",
+        "-S",
+        "-o-",
+        "-",
+    ]
     compiled = subprocess.run(command, input=source, capture_output=True, text=True)
     assert compiled.returncode == 0, compiled.stderr
-    fences = re.findall(r"dmb\s+(\w+)", compiled.stdout)
-    assert fences.count("ish") >= 2 and fences.count("ishld") >= 2  # releases, and acquisitions
+    run = compiled.stdout.partition("@run(")[2]
+    events = re.findall(r"(?:fence |call .*atomic_)(acquire|release|cmpxchg|inc)", run)
+    assert events == ["cmpxchg", "acquire", "release", "inc", "release", "inc", "acquire"]
