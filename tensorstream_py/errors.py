@@ -1,8 +1,11 @@
 """TensorFlow 1's exception classes."""
 
 from ._src.base.errors import (
+    AbortedError as AbortedError,
     AlreadyExistsError as AlreadyExistsError,
+    CancelledError as CancelledError,
     DataLossError as DataLossError,
+    DeadlineExceededError as DeadlineExceededError,
     FailedPreconditionError as FailedPreconditionError,
     InternalError as InternalError,
     InvalidArgumentError as InvalidArgumentError,

@@ -18,6 +18,18 @@ class AlreadyExistsError(OpError):
     """Something that was to be created is there already."""
 
 
+class AbortedError(OpError):
+    """Something else cut the run short. Scripts catch it, though nothing here raises it."""
+
+
+class CancelledError(OpError):
+    """A queue or a session was closed before the run could finish."""
+
+
+class DeadlineExceededError(OpError):
+    """A run waited for input longer than its options allow."""
+
+
 class DataLossError(OpError):
     """A file is damaged, truncated or of another kind."""
 

@@ -40,7 +40,7 @@ class OptimizerOptions(_Options):
 
 
 class ConfigProto(_Options):
-    """Of these, only `log_device_placement` has an effect."""
+    """Of these, only `log_device_placement` and `operation_timeout_in_ms` have an effect."""
 
     allow_soft_placement = log_device_placement = use_per_session_threads = False
     inter_op_parallelism_threads = intra_op_parallelism_threads = operation_timeout_in_ms = 0

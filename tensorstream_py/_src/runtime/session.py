@@ -23,6 +23,7 @@ from .compiler.host import given_input
 from .compiler.placement import PlacementLog
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
+from .resources import Resources, has_resource_ops
 
 SIGNATURES_LIMIT = 256  # combinations of fetches and fed tensors
 SHAPES_LIMIT = 16  # plans for each of them
@@ -79,6 +80,7 @@ class Session:
         self._lock = threading.RLock()
         self._defaults = contextlib.ExitStack()
         self._closed = False
+        self._resources = Resources(self, functools.partial(_helper, self.graph, self._streams), config)
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         """The values of `fetches`, in the same structure, with None for each operation. A failure changes nothing.
@@ -88,6 +90,11 @@ class Session:
         >>> Session(evaluator="numpy").run({"twice": 2 * x}, {x: [1, 2]})
         {'twice': array([2., 4.], dtype=float32)}
         """
+        if has_resource_ops(self.graph):
+            return self._resources.run(self._run_plan, self._lock, fetches, feed_dict, options)
+        return self._run_plan(fetches, feed_dict)
+
+    def _run_plan(self, fetches: Any, feed_dict: Any) -> Any:
         leaves = nest.flatten(fetches)
         signature, plan, feeds = self._prepare(leaves, feed_dict or {})
         with self._lock:
@@ -121,8 +128,8 @@ class Session:
 
     @contextlib.contextmanager
     def _rehearsal(self) -> Iterator[None]:
-        """Runs in this block leave no trace on the variables or the random streams."""
-        with self._lock:
+        """Runs in this block leave no trace on the variables, the random streams or the resources."""
+        with self._lock, self._resources.rehearsal():
             variables, streams = self._variables, self._streams
             self._variables, self._streams = dict(variables), copy.deepcopy(streams)
             try:
@@ -143,7 +150,10 @@ class Session:
         return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
 
     def explain(self, fetches: Any, feed_dict: Any = None) -> str:
-        """How a run is done: the modes of differentiation, the stages, and their kernels. No variable changes."""
+        """How a run is done: the modes of differentiation, the stages, and their kernels. No state changes."""
+        return self._resources.preview(self._explain_plan, self._lock, fetches, feed_dict)
+
+    def _explain_plan(self, fetches: Any, feed_dict: Any) -> str:
         signature, plan, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
         plan = compiler.Plan(self.evaluator, plan.request, compiler.trace)
         with self._rehearsal():
@@ -171,7 +181,8 @@ class Session:
         return defaults.sessions.holding(self)
 
     def close(self) -> None:
-        """Free the variables and the plans."""
+        """Free the variables, the resources and the plans. Runs that wait for input are cancelled."""
+        self._resources.close()
         with self._lock:
             self._closed = True
             self._variables.clear()
@@ -185,6 +196,13 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _helper(graph: Graph, streams: compiler.RandomStreams) -> Session:
+    """A session for the work of an input pipeline, which stays on the host and overlaps its owner's."""
+    helper = Session(graph=graph, evaluator="numpy")
+    helper._streams = streams
+    return helper
 
 
 class InteractiveSession(Session):

@@ -61,8 +61,8 @@ def local_variables_initializer() -> Operation:
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation:
-    """An op that does nothing, since there are no lookup tables."""
-    return group(name=name)
+    """An op that fills each lookup table that exists so far."""
+    return group(get_default_graph().get_collection(GraphKeys.TABLE_INITIALIZERS), name=name)
 
 
 all_variables = global_variables
