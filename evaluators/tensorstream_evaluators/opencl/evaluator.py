@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 
 from tensorstream_py import ir
-from tensorstream_py.evaluator import Device
+from tensorstream_py.evaluator import Device, Executable
 
-from . import limits, tiles
+from . import doubles, limits, tiles
 from .driver import Driver
 from .executable import GroupTooLarge, OpenClExecutable
 from .kernel import Target
@@ -24,8 +24,11 @@ class OpenClEvaluator:
         self.schedule = schedule
         self.memory = Memory(driver, is_shared=driver.shares_memory and self.target.is_cpu)
 
-    def compile(self, program: ir.Program) -> OpenClExecutable:
-        limits.check_values(program, self.device, self.target, self.memory)
+    def compile(self, program: ir.Program) -> Executable:
+        limits.check_values(program, self.memory)
+        if not self.target.has_double and doubles.appear_in(program):
+            limits.check_doubles(program, self.device)
+            return doubles.Divided(program, self)
         return self._compile(program, self.target)
 
     def _compile(self, program: ir.Program, target: Target) -> OpenClExecutable:

@@ -11,26 +11,29 @@ import pyopencl as cl
 from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
-from . import forks
+from . import doubles, forks
 from .compiling import BuildError
-from .kernel import Stored, Target
+from .kernel import Stored
 from .memory import Memory
 
 _STATUS = cl.status_code
 _OUT_OF_MEMORY = (_STATUS.MEM_OBJECT_ALLOCATION_FAILURE, _STATUS.OUT_OF_HOST_MEMORY, _STATUS.INVALID_BUFFER_SIZE)
 
 
-def check_values(program: ir.Program, device: Device, target: Target, memory: Memory) -> None:
+def check_doubles(program: ir.Program, device: Device) -> None:
+    if value := doubles.real_work(program):
+        raise errors.UnimplementedError(
+            None,
+            None,
+            f"{label(program, value)} is float64, but {device.name}, {device.description}, has no double precision "
+            "(cl_khr_fp64). Use float32, another device, or evaluator='numpy'.",
+        )
+
+
+def check_values(program: ir.Program, memory: Memory) -> None:
     """A value that fills the device many times over is refused even if it would be fused: it would never finish."""
     unwritten = {value.args[0] for value in program.values if value.primitive is ir.Primitive.OVERLAP_ADD}
     for value in program.values:
-        if value.dtype == np.float64 and not target.has_double:
-            raise errors.UnimplementedError(
-                None,
-                None,
-                f"{label(program, value)} is float64, but {device.name}, {device.description}, has no double precision "
-                "(cl_khr_fp64). Use float32, another device, or evaluator='numpy'.",
-            )
         is_large = value.size * value.dtype.itemsize > memory.total
         if is_large and value.primitive is not ir.Primitive.WINDOWS and value not in unwritten:
             check_size(label(program, value), value.dtype, value.shape, memory.total)

@@ -7,13 +7,14 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from .. import ir
 from ..base import errors
+from .fallback import WithFallback
 
 ENTRY_POINT_GROUP = "tensorstream_py.evaluators"
 _BUILT_IN = {"numpy": "tensorstream_evaluators.numpy", "opencl": "tensorstream_evaluators.opencl"}
@@ -90,10 +91,11 @@ def choose(choice: str | Evaluator | None = None) -> Evaluator:
     choice = choice or os.environ.get("TENSORSTREAM_EVALUATOR") or "auto"
     if choice == "auto":
         try:
-            return choose("opencl")
+            first = choose("opencl")
         except errors.UnavailableError:
             _hint_at_opencl()
             return choose("numpy")
+        return WithFallback(first, functools.partial(_others_than, first.device))
     name, colon, index = choice.partition(":")
     provider = _provider(name)
     if provider is None or (colon and not index.isdecimal()):
@@ -121,10 +123,21 @@ def _third_parties() -> dict[str, Any]:
     return {entry_point.name: entry_point for entry_point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
+def _opencl_devices() -> list[Device]:
+    return importlib.import_module(_BUILT_IN["opencl"]).devices()
+
+
+def _others_than(first: Device) -> Iterator[Evaluator]:
+    yield from (choose(device.name) for device in _opencl_devices() if device != first and not device.problem)
+    yield choose("numpy")
+
+
 @functools.cache
 def _hint_at_opencl() -> None:
+    problems = [f"{device.description}: {device.problem}" for device in _opencl_devices() if device.problem]
+    reason = problems[0].rstrip(".") if problems else "no driver is installed"
     print(
-        "tensorstream_py: no OpenCL device works, so NumPy runs. For speed, install your GPU's driver or PoCL "
-        "(apt install pocl-opencl-icd); `python -m tensorstream_py devices` says more.",
+        f"tensorstream_py: no OpenCL device works, so NumPy runs ({reason}). For speed, install your GPU's driver or "
+        "PoCL (apt install pocl-opencl-icd); `python -m tensorstream_py devices` says more.",
         file=sys.stderr,
     )

@@ -1,0 +1,63 @@
+"""What `auto` does with a program that its device cannot run: it gives it to the next one that can."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import ir
+from ..base import errors
+
+# The device lacks something, or its driver is in trouble. To run out of memory is an answer that scripts ask for.
+_INABILITIES = (errors.UnimplementedError, errors.InternalError)
+
+
+class WithFallback:
+    """An evaluator that is `first` in all but what that cannot compile. The variables stay with `first`."""
+
+    def __init__(self, first: Any, find_others: Callable[[], Iterable[Any]]) -> None:
+        self._first, self._others = first, functools.cache(lambda: list(find_others()))
+        self.name, self.device, self.upload, self.download = first.name, first.device, first.upload, first.download
+        self._reported: set[type] = set()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_first"), name)
+
+    def compile(self, program: ir.Program) -> Any:
+        try:
+            return self._first.compile(program)
+        except _INABILITIES as error:
+            for other in self._others():
+                try:
+                    executable = other.compile(program)
+                except _INABILITIES:
+                    continue
+                reason = f"{other.device.name} runs what {self.device.name} cannot: {error.message.splitlines()[0]}"
+                if type(error) not in self._reported:
+                    self._reported.add(type(error))
+                    print(f"tensorstream_py: {reason}", file=sys.stderr)
+                return _Elsewhere(executable, len(program.fetched), self._first, other, reason)
+            raise
+
+
+class _Elsewhere:
+    """An executable of the evaluator `away`, which takes and gives the residents of `home`."""
+
+    def __init__(self, executable: Any, fetched: int, home: Any, away: Any, reason: str) -> None:
+        self._executable, self._fetched, self._home, self._away, self._reason = executable, fetched, home, away, reason
+
+    def __call__(self, *inputs: Any) -> Sequence[Any]:
+        results = self._executable(*map(self._array, inputs))
+        kept = [self._home.upload(self._away.download(resident)) for resident in results[self._fetched :]]
+        return [*results[: self._fetched], *kept]
+
+    def _array(self, given: Any) -> np.ndarray:
+        return given if isinstance(given, np.ndarray) else self._home.download(given)
+
+    def explain(self) -> str:
+        return f"{self._reason}\n{self._executable.explain()}"
+
+    def profile(self, *inputs: Any) -> list[Any]:
+        return self._executable.profile(*map(self._array, inputs))
