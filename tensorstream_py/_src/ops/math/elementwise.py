@@ -289,7 +289,10 @@ ADD_N = OpType(
 
 
 def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
-    """`x` in another dtype. Floats become integers by dropping their fraction."""
+    """`x` in another dtype. Floats become integers by dropping their fraction.
+
+    A float beyond the integer's range gives the nearest end of it, and NaN gives 0. Integers wrap.
+    """
     dtype = dtypes.as_dtype(dtype)
     with name_scope(name, "Cast", [x]) as scope:
         if isinstance(x, float) and dtype is dtypes.float64:
@@ -306,10 +309,23 @@ def _cast_type(x: TensorType, *, dtype: dtypes.DType) -> TensorType:
     return TensorType(dtype, x.shape, if_in_range(list(x.elements), dtype))
 
 
+def _lower_cast(site: Site, x: ir.Value, *, dtype: dtypes.DType) -> ir.Value:
+    """The primitive leaves open what becomes of a float that the integer cannot hold, and machines differ."""
+    if x.dtype.kind != "f" or not dtype.is_integer:
+        return ir.cast(x, dtype.numpy)
+    x = ir.cast(x, np.promote_types(x.dtype, np.float32))
+    least, most = int(dtype.min), int(dtype.max)
+    top = x.dtype.type(most)
+    top = np.nextafter(top, 0) if int(top) > most else top  # the largest float that it holds
+    inside = ir.apply("min", ir.apply("max", ir.select(ir.apply("eq", x, x), x, 0), least), float(top))
+    whole = ir.cast(inside, dtype.numpy)
+    return whole if int(top) == most else ir.select(ir.apply("lt", float(top), x), most, whole)
+
+
 CAST = OpType(
     "Cast",
     _cast_type,
-    lambda site, x, dtype: ir.cast(x, dtype.numpy),
+    _lower_cast,
     linear=Linearity.JOINT,
     keeps_axis=from_the_right,
 )
