@@ -87,7 +87,7 @@ class Driver:
         queue, host = cl.CommandQueue(self.context, device), aligned_bytes(8).view(np.int32)
         host[:] = 1, 0
         buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
-        kernel, result = cl.Kernel(program, "probe"), np.zeros(2, np.int32)
+        kernel, result = programs.kernel(program, "probe"), np.zeros(2, np.int32)
         kernel.set_arg(0, buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
         cl.enqueue_copy(queue, result, buffer)

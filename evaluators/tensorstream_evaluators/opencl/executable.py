@@ -9,7 +9,7 @@ import pyopencl as cl
 from tensorstream_py import ir
 from tensorstream_py.evaluator import Timing
 
-from . import forks, limits
+from . import forks, limits, programs
 from .allocation import Arenas, Place, bytes_of, place_temporaries
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored
 from .launches import FIRST_BUFFER_ARGUMENT, Launch, Launches
@@ -117,7 +117,7 @@ class OpenClExecutable:
     def _prepare(self, launch: Launch, is_inline: bool = False) -> _Started:
         driver = self._memory.driver
         program = is_inline and driver.inline_program(launch.source)
-        kernel = cl.Kernel(program or driver.programs.program(launch.source), launch.function)
+        kernel = programs.kernel(program or driver.programs.program(launch.source), launch.function)
         query = cl.kernel_work_group_info.WORK_GROUP_SIZE, driver.device
         if launch.group_size > 1 and launch.group_size > cast(int, kernel.get_work_group_info(*query)):
             raise GroupTooLarge

@@ -147,6 +147,11 @@ def _announced_if_long() -> Iterator[None]:
         timer.cancel()
 
 
+def kernel(program: cl.Program, name: str) -> cl.Kernel:
+    """Given the wrapper, pyopencl would probe it in Python and drop any exception, even a KeyboardInterrupt."""
+    return cl.Kernel(program._get_prg(), name)
+
+
 def load(context: cl.Context, device: cl.Device, binary: bytes) -> cl.Program:
     if environment.is_pocl(device):
         try:

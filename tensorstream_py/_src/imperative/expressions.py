@@ -10,7 +10,6 @@ import contextlib
 import functools
 import os
 import threading
-import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ import numpy as np
 
 from ..autodiff import user_rules
 from ..base import nest
+from ..base.weak import WeakValues
 from ..graph import Graph, Tensor, building, reports
 from ..ops.core.basics import identity, placeholder, stop_gradient
 from ..runtime.session import Session
@@ -66,7 +66,7 @@ def nobody() -> None:
 class _State(threading.local):
     def __init__(self) -> None:
         self.recording = self.training = False
-        self.waiting: weakref.WeakKeyDictionary[Expression, None] = weakref.WeakKeyDictionary()
+        self.waiting: WeakValues[Expression] = WeakValues()  # by their ids
 
 
 state = _State()
@@ -107,7 +107,7 @@ def cut_off(expression: Expression) -> Expression:
 def _waiting(expression: Expression) -> Expression:
     if len(state.waiting) >= WAITING_LIMIT:
         waitall()
-    state.waiting[expression] = None
+    state.waiting.put(id(expression), expression)
     return expression
 
 
@@ -122,7 +122,7 @@ def _result_type(
 
 def waitall() -> None:
     """Compute the unrecorded arrays that still wait. The newest go first, and take their operands along."""
-    waiting = list(state.waiting)
+    waiting = state.waiting.values()
     state.waiting.clear()
     for expression in reversed(waiting):
         if expression.holder() is not None:
@@ -172,7 +172,7 @@ def compute(targets: Sequence[Expression]) -> None:
         expression.value = np.asarray(value)
         if not expression.recorded:
             expression.call, expression.operands = None, ()
-            state.waiting.pop(expression, None)
+            state.waiting.discard(id(expression))
 
 
 @functools.lru_cache(PROGRAMS_LIMIT)

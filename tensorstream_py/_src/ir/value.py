@@ -5,11 +5,12 @@ from __future__ import annotations
 import enum
 import functools
 import math
-import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from ..base.weak import WeakValues
 
 Shape = tuple[int, ...]
 
@@ -114,7 +115,7 @@ class Window(NamedTuple):
     before: tuple[int, ...]
 
 
-_interned: weakref.WeakValueDictionary[Hashable, Value] = weakref.WeakValueDictionary()
+_interned: WeakValues[Value] = WeakValues()
 
 
 class Value:
@@ -138,8 +139,9 @@ class Value:
         if value is None and primitive is Primitive.MAP and attr in ("add", "mul"):
             value = _interned.get((primitive, args[::-1], *key[2:]))  # b + a serves for a + b
         if value is None:
-            value = _interned[key] = super().__new__(cls)
+            value = super().__new__(cls)
             value.primitive, value.args, value.attr, value.dtype, value.shape = primitive, args, attr, dtype, shape
+            _interned.put(key, value)
         return value
 
     @property
