@@ -73,6 +73,11 @@ def connected_zero(x: Tensor, ys: Sequence[Tensor]) -> Tensor:
     return mask(kink(False, *ys), absent_like(x))
 
 
+def total_of(gradients: list[Any]) -> Gradient:
+    """The sum of some gradients, which is sparse if they all are."""
+    return _sum(gradients, Masks()) if len(gradients) > 1 else next(iter(gradients), None)
+
+
 def _sum(gradients: list[Any], masks: Masks) -> Gradient:
     if all(isinstance(gradient, IndexedSlices) for gradient in gradients):
         values = concat([gradient.values for gradient in gradients], 0)

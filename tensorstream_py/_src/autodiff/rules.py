@@ -10,6 +10,7 @@ from typing import Any
 
 from ..graph import OP_TYPES, Operation, Tensor, building, convert_to_tensor, static_value
 from ..graph.sizes import same_shape
+from ..graph.subgraphs import subgraphs_of
 from ..ops.arrays import slice_and_pad
 from ..ops.arrays.creation import absent_like, ones_like, zeros_like
 from ..ops.arrays.gathering import GATHER, IndexedSlices, gather_or_zero, ungather, unsorted_segment_sum
@@ -52,6 +53,7 @@ from ..ops.nn.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GR
 from ..ops.nn.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
 from . import subgraphs, user_rules
 from .masks import Masks, moved_masks, unbroadcast
+from .sparse import sparsely
 from .user_rules import Gradient, has_user_rule, per_output
 
 
@@ -64,7 +66,10 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
     if masks is None:
         masks = {}
     with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), building.deriving(op):
-        grad = _dense(grad, node)
+        if (passed := sparsely(node, grad)) is not None:
+            return _padded(passed, op)
+        if has_user_rule(op) or not subgraphs_of(op):  # branches and loops take sparse heads
+            grad = _dense(grad, node)
         if has_user_rule(op):
             return _by_user_rule(node, grad)
         gradients = _padded(_built_in_rule(node, grad) if op.definition.differentiable else [], op)

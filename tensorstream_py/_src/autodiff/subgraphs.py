@@ -1,88 +1,131 @@
 """The derivatives of branches and loops. Each is again a branch or a loop, so it can be differentiated in turn."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ..graph import Operation, Tensor, convert_to_tensor, reports
+from ..graph import Operation, Tensor, constant, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import Boundary, Loop, Subgraph, enclosure
 from ..ops.arrays.creation import absent_like, zeros_like
+from ..ops.arrays.gathering import IndexedSlices
+from ..ops.arrays.joining import concat
 from ..ops.arrays.shaping import reshape, shape
 from ..ops.control.branches import choose
-from ..ops.control.loop_op import Carry, close_loop, parameter, run_loop
-from .reverse import backpropagate
+from ..ops.control.loop_op import Carry, as_emitted, close_loop, end_to_end, parameter, run_loop
+from ..ops.core.basics import control_dependencies, identity
+from ..ops.state.updates import assign, latest
+from .reverse import backpropagate, total_of
+from .sparse import from_rows, rows_of
 from .user_rules import Derive, Gradient, differentiable_inputs
 
 
-def cond_gradients(derive: Derive, op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
-    """A branch on the same predicate, over the gradients of each side."""
-    sides: list[tuple[Boundary, dict[Tensor, Tensor]]] = []
+def cond_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> list[Gradient]:
+    """A branch on the same predicate, over the gradients of each side. One that no side makes dense stays sparse."""
+    sides: list[tuple[Boundary, dict[Tensor, Gradient]]] = []
     for branch in op.attrs["branches"]:
         with enclosure(op.graph, shared=branch.ops) as boundary:
             sides.append((boundary, _gradients(derive, branch.results, grads, branch.captured)))
     xs = list(dict.fromkeys(x for _, gradients in sides for x in gradients))
-    branches = []
-    for boundary, gradients in sides:
-        results = [gradients[x] if x in gradients else absent_like(x) for x in xs]
-        branches.append(Subgraph.enclosing(results, boundary))
-    by_input = dict(zip(xs, choose(op.inputs[0], *branches))) if xs else {}
+    dense = {x for _, gradients in sides for x, gradient in gradients.items() if isinstance(gradient, Tensor)}
+
+    def results(gradient: Gradient, x: Tensor) -> list[Tensor]:
+        if x not in dense:
+            return rows_of(gradient, x)  # type: ignore[arg-type]
+        return [absent_like(x) if gradient is None else convert_to_tensor(gradient)]
+
+    branches = [
+        Subgraph.enclosing([result for x in xs for result in results(gradients.get(x), x)], boundary)
+        for boundary, gradients in sides
+    ]
+    outputs = iter(choose(op.inputs[0], *branches) if xs else ())
+    by_input = {x: next(outputs) if x in dense else from_rows(next(outputs), next(outputs), x) for x in xs}
     return [None, *map(by_input.get, op.inputs[1:])]
 
 
-def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Tensor | None]) -> list[Gradient]:
-    """A loop over the recorded iterations in the opposite order, which replays each and walks back through it."""
+def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> list[Gradient]:
+    """A loop over the recorded iterations in the opposite order, which replays each and walks back through it.
+
+    The gradients by what is the same in every iteration are added up or, if they are sparse, laid end to end.
+    """
     loop: Loop = op.attrs["loop"]
     count = len(loop.carried)
-    lasts = dict(zip(loop.carried, op.outputs))
+    given, lasts = dict(zip(loop.parameters, op.inputs)), dict(zip(loop.carried, op.outputs))
     successors, last_heads = dict(zip(loop.carried, loop.successors)), dict(zip(loop.carried, grads))
-    stack_heads = [(x, grad) for x, grad in zip(loop.emits, grads[count:]) if grad is not None]
-    flowing = _flowing(loop, [x for x in loop.carried if last_heads[x] is not None], [x for x, _ in stack_heads])
+    constants = [x for x in loop.carried if successors[x] is x]
+    # What the body sees in every iteration alike, and what that is outside.
+    invariants = {x: given[x] for x in constants} | {x: x for x in loop.body.captured}
+    stack_heads = [(x, convert_to_tensor(grad)) for x, grad in zip(loop.emits, grads[count:]) if grad is not None]
+    reached = _flowing(loop, [x for x in loop.carried if last_heads[x] is not None], [x for x, _ in stack_heads])
+    flowing = [x for x in reached if x not in invariants]
     heads = [zeros_like(lasts[x]) if last_heads[x] is None else convert_to_tensor(last_heads[x]) for x in flowing]
-    zeros = {x: zeros_like(x) for x in loop.body.captured if x.dtype.is_floating}
-    sequences = _records(op) | dict(zip(loop.sliced, op.inputs[count:]))
+    zeros = {x: zeros_like(outside) for x, outside in invariants.items() if x.dtype.is_floating}
+    sequences = {x: stack for x, stack in _records(op).items() if x not in constants}
+    sequences |= {x: given[x] for x in loop.sliced}
     cropped = {x: loop.padded[x] for x in sequences if x in loop.padded and x not in loop.sliced} | {**loop.cropped}
 
     with enclosure(op.graph, shared=loop.body.ops) as boundary:
-        ys = [*(successors[x] for x in flowing), *(x for x, _ in stack_heads)]
-        adjoints = [parameter(y.type) for y in ys]
-        for (x, grad), row in zip(stack_heads, adjoints[len(flowing) :]):
-            sequences[row] = grad
+
+        def row_of(x: Tensor, stack: Tensor) -> Tensor:
+            """A parameter for the rows of `stack`, which have the shapes that `x` had."""
+            row = parameter(x.type)
+            sequences[row] = stack
             if x in loop.padded:
                 cropped[row] = loop.padded[x]
+            return row
+
+        ys = [*(successors[x] for x in flowing), *(x for x, _ in stack_heads)]
+        adjoints = [*(parameter(successors[x].type) for x in flowing), *(row_of(*pair) for pair in stack_heads)]
         gradients = _gradients(derive, ys, adjoints, [*loop.parameters, *loop.body.captured])
+        sparse = [x for x in zeros if isinstance(gradients.get(x), IndexedSlices)]
+        parts = {x: rows_of(gradients[x], x) for x in sparse}  # type: ignore[arg-type]
+        parts |= {x: [convert_to_tensor(gradient)] for x, gradient in gradients.items() if x not in parts}
+        if history := _variables_needed(op, [part for each in parts.values() for part in each], boundary):
+            values = {variable: row_of(variable, stack) for variable, stack in history.items()}
+            parts = _as_it_was(values, parts, [*loop.successors, *ys], boundary, [*sequences, *adjoints, *constants])
         carries = {
-            x: Carry(head, adjoint, gradients[x] if x in gradients else absent_like(x))
+            x: Carry(head, adjoint, parts[x][0] if x in parts else absent_like(x))
             for x, head, adjoint in zip(flowing, heads, adjoints)
         }
-        for x in filter(gradients.__contains__, zeros):
-            carries[x] = Carry(zeros[x], total := parameter(x.type), total + gradients[x])
-        rows = {x: gradients[x] for x in loop.sliced if x in gradients}
-        results = [*(carry.successor for carry in carries.values()), *rows.values()]
-        _refuse_changing_variables(op, results, boundary)
+        for x in zeros:
+            if x in parts and x not in sparse:
+                carries[x] = Carry(zeros[x], total := parameter(x.type), total + parts[x][0])
+        emits = {x: parts[x] for x in loop.sliced if x in parts}
+        emits |= {x: [as_emitted(parts[x][0]), parts[x][1]] for x in sparse}
+        emitted = [x for each in emits.values() for x in each]
+        results = [*(carry.successor for carry in carries.values()), *emitted]
         sliced = _needed(sequences, results, boundary, cropped)
+        carried = [*carries.values(), *(Carry(given[x], x, x) for x in constants)]
         backward = close_loop(
             boundary,
-            list(carries.values()),
-            list(rows.values()),
+            carried,
+            emitted,
             sliced=sliced,
             cropped={x: cropped[x] for x in sliced if x in cropped},
             reverse=not loop.reverse,
             replays=True,
         )
 
-    outputs = run_loop(backward, list(carries.values()), [sequences[x] for x in sliced]).outputs
-    by_input = dict(zip([*carries, *rows], outputs))
-    for x in rows:
-        by_input[x] = reshape(by_input[x], shape(sequences[x]))  # a loop that never ran has seen no row's shape
+    outputs = run_loop(backward, carried, [sequences[x] for x in sliced]).outputs
+    by_input: dict[Tensor, Gradient] = dict(zip(carries, outputs))
+    stacks = iter(outputs[len(carried) :])
+    for x, each in emits.items():  # A loop that never ran has seen no row's shape, so they are told theirs.
+        if x in loop.sliced:
+            by_input[x] = reshape(next(stacks), shape(sequences[x]))
+        else:
+            indices, rows = end_to_end(each[0], [next(stacks), next(stacks)])
+            rows = reshape(rows, concat([shape(indices), shape(invariants[x])[1:]], 0))
+            by_input[x] = from_rows(indices, rows, invariants[x])
+    for x in constants:
+        by_input[x] = total_of([each for each in (by_input.get(x), last_heads[x]) if each is not None])
     return [by_input.get(x) for x in [*loop.parameters, *loop.body.captured]]
 
 
 def _gradients(
-    derive: Derive, ys: Sequence[Tensor], heads: Sequence[Tensor | None], sources: Sequence[Tensor]
-) -> dict[Tensor, Tensor]:
-    """The dense gradients by those of a subgraph's `sources` that are connected to `ys`."""
+    derive: Derive, ys: Sequence[Tensor], heads: Sequence[Gradient], sources: Sequence[Tensor]
+) -> dict[Tensor, Gradient]:
+    """The gradients by those of a subgraph's `sources` that are connected to `ys`."""
     xs = [x for x in sources if x.dtype.is_floating]
     gradients = backpropagate(derive, ys, heads, xs, stops=sources)
-    return {x: convert_to_tensor(gradient) for x, gradient in zip(xs, gradients) if gradient is not None}
+    return {x: gradient for x, gradient in zip(xs, gradients) if gradient is not None}
 
 
 def _flowing(loop: Loop, carried: Iterable[Tensor], emits: Sequence[Tensor]) -> list[Tensor]:
@@ -102,12 +145,18 @@ def _inner_operands(op: Operation, inside: Collection[Operation]) -> list[Operat
     return [op.inputs[index].op for index in differentiable_inputs(op) if op.inputs[index].op in inside]
 
 
+def _stacks(op: Operation) -> dict[Tensor, Tensor]:
+    loop: Loop = op.attrs["loop"]
+    return dict(zip(loop.emits, op.outputs[len(loop.carried) :]))
+
+
 def _records(op: Operation) -> dict[Tensor, Tensor]:
     """The stacks of those tensors of a loop that a replay could not compute, and of their shapes."""
     loop: Loop = op.attrs["loop"]
     shapes = set(loop.padded.values())
-    stacks = zip(loop.emits, op.outputs[len(loop.carried) :])
-    return {x: stack for x, stack in stacks if x in loop.carried or x in shapes or _ran_on_the_host(x, loop)}
+    return {
+        x: stack for x, stack in _stacks(op).items() if x in loop.carried or x in shapes or _ran_on_the_host(x, loop)
+    }
 
 
 def _ran_on_the_host(x: Tensor, loop: Loop) -> bool:
@@ -123,11 +172,38 @@ def _needed(
     return list(dict.fromkeys(needed + [cropped[x] for x in needed if x in cropped]))
 
 
-def _refuse_changing_variables(op: Operation, results: Sequence[Tensor], boundary: Boundary) -> None:
-    """A replay would not see the values that such a variable had in each iteration."""
+def _variables_needed(op: Operation, results: Sequence[Tensor], boundary: Boundary) -> dict[Tensor, Tensor]:
+    """If `results` depend on a variable that the loop updates, what each such held at the start of each iteration."""
     updated = op.attrs["loop"].body.updated_variables()
     roots = (x.op for x in results) if updated else ()
-    for inner in ancestors(roots, lambda op: [x.op for x in op.inputs if boundary(op)]):
-        if updated.intersection(inner.outputs):
-            reason = f"has no derivative, as that depends on {inner.name!r}, which it updates; use a loop variable"
-            raise LookupError(reports.describe_op(op, reason))
+    ops = ancestors(roots, lambda op: [x.op for x in op.inputs if boundary(op)])
+    if not any(updated.intersection(each.outputs) for each in ops):
+        return {}
+    return {x: stack for x, stack in _stacks(op).items() if x in updated}
+
+
+def _as_it_was(
+    values: Mapping[Tensor, Tensor],
+    parts: Mapping[Tensor, list[Tensor]],
+    forward: Sequence[Tensor],
+    boundary: Boundary,
+    given: Iterable[Tensor],
+) -> dict[Tensor, list[Tensor]]:
+    """`parts`, computed while some variables hold the `values` that they had when the iteration began.
+
+    The ops to replay are older than the assignments, so they cannot wait for them. A branch that is always taken can.
+    It repeats all that leads to `forward`, so that each read follows the same updates as it did.
+    """
+    outside = {x.op for x in given}
+    wanted = [part for each in parts.values() for part in each]
+    replay = Subgraph.enclosing([*wanted, *forward], lambda op: boundary(op) and op not in outside)
+    present = {variable: latest(variable) for variable in values}
+    with control_dependencies(present.values()):
+        rewound = [assign(variable, value, validate_shape=False) for variable, value in values.items()]
+    with control_dependencies(rewound):
+        outputs = choose(constant(True), replay, replay)[: len(wanted)]
+    with control_dependencies(outputs):
+        restored = [assign(variable, value, validate_shape=False) for variable, value in present.items()]
+    with control_dependencies(restored):
+        results = map(identity, outputs)
+        return {x: [next(results) for _ in each] for x, each in parts.items()}

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..base import dtypes
+from ..base import dtypes, nest
 from .graph import Graph, get_default_graph
 from .nodes import OP_TYPES, Operation, SymbolicTensorError, Tensor
 from .sizes import ShapeError
@@ -58,6 +58,8 @@ def constant(
     if value is None:
         raise ValueError("Cannot make a tensor from None; was it the gradient of something unconnected?")
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
+    if isinstance(value, nest.Expandable):
+        raise TypeError(f"Expected a dense tensor or values, but got {value!r}")
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise ValueError(f"Cannot make a tensor from the partly unknown shape {value}; use tf.shape")
@@ -97,7 +99,7 @@ def first_tensor(values: Iterable[Any]) -> Any:
     for value in values:
         if isinstance(value, (list, tuple)):
             value = first_tensor(value)
-        if isinstance(value, (Tensor, Operation)) or type(value) in CONVERSIONS:
+        if isinstance(value, (Tensor, Operation, nest.Expandable)) or type(value) in CONVERSIONS:
             return value
     return None
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..base import nest
 from . import defaults, reports
 from .nodes import METHODS, Operation, Tensor
 from .sizes import ShapeError
@@ -206,7 +207,8 @@ class Graph:
         """Make new ops wait for `control_inputs`. None lifts those in force."""
         if control_inputs is None:
             return self._scoped(control_inputs=())
-        elements = [self.as_graph_element(getattr(item, "op", item)) for item in control_inputs]
+        items = nest.flatten(list(control_inputs), expand_composites=True)
+        elements = [self.as_graph_element(getattr(item, "op", item)) for item in items]
         ops = [element.op if isinstance(element, Tensor) else element for element in elements]
         return self._scoped(control_inputs=tuple(dict.fromkeys([*self._scopes.control_inputs, *ops])))
 

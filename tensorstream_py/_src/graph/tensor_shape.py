@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .sizes import StaticShape, Unknown, may_equal, merge_shapes
+from .sizes import StaticShape, Unknown, common_shape, may_equal, merge_shapes
 
 
 def _size(value: Any) -> int | None:
@@ -128,6 +128,10 @@ class TensorShape:
         """All that either shape knows. Raises `ValueError` if they are incompatible."""
         self.assert_is_compatible_with(other)
         return TensorShape(merge_shapes(self._static(), TensorShape(other)._static()))
+
+    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+        """All that both shapes know."""
+        return TensorShape(common_shape(self._static(), TensorShape(other)._static()))
 
     def concatenate(self, other: Any) -> TensorShape:
         """These sizes followed by those of `other`. The rank is unknown if either rank is."""

@@ -1,21 +1,15 @@
 """What `Session.run` is asked for and given, as flat lists of tensors and arrays."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..base import dtypes, nest
 from ..graph import Graph, Operation, Tensor
+from ..graph.composites import Composite
 from ..graph.nodes import SymbolicTensorError
 from ..graph.sizes import may_equal
-from ..ops.arrays.gathering import IndexedSlices
-
-
-class IndexedSlicesValue(NamedTuple):
-    values: np.ndarray
-    indices: np.ndarray
-    dense_shape: np.ndarray | None
 
 
 class Fetches:
@@ -33,9 +27,10 @@ class Fetches:
         return [*(x.op for x in self.tensors), *self.targets]
 
     def _picker(self, graph: Graph, leaf: Any) -> Callable[[Sequence[np.ndarray]], Any]:
-        if isinstance(leaf, IndexedSlices):
-            parts = [x is not None and self._picker(graph, x) for x in (leaf.values, leaf.indices, leaf.dense_shape)]
-            return lambda results: IndexedSlicesValue(*(part(results) if part else None for part in parts))  # type: ignore[arg-type]
+        if isinstance(leaf, Composite):
+            parts = [self._picker(graph, x) for x in leaf.components()]
+            leaf._fetched([None] * len(parts))  # One that has no value is refused before anything runs.
+            return lambda results: leaf._fetched([part(results) for part in parts])
         element = _element(graph, leaf, "fetch")
         if isinstance(element, Operation):
             self.targets.append(element)
@@ -64,10 +59,17 @@ def fed_tensor(graph: Graph, key: Any) -> Tensor:
     return _element(graph, key, "feed")
 
 
+def is_compound(key: Any) -> bool:
+    """Whether a key of a `feed_dict` stands for several tensors."""
+    return nest.is_nested(key) or isinstance(key, Composite)
+
+
 def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
-    """The items of `feed_dict`, where a key that is a tuple takes one value for each of its members."""
+    """The items of `feed_dict`, where a tuple or a composite takes one value for each of its members."""
     for key, value in feed_dict.items():
-        if not nest.is_nested(key):
+        if isinstance(key, Composite):
+            yield from flat_feeds({tuple(key.components()): key._fed(value)})
+        elif not nest.is_nested(key):
             yield key, value
         elif len(key) != len(value):
             raise ValueError(f"Cannot feed {len(value)} values to the {len(key)} tensors of {key!r}")

@@ -22,7 +22,7 @@ from .compiler.computation import to_resident
 from .compiler.host import given_input
 from .compiler.placement import PlacementLog
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
-from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds
+from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds, is_compound
 from .resources import Resources, has_resource_ops
 
 SIGNATURES_LIMIT = 256  # combinations of fetches and fed tensors
@@ -112,7 +112,7 @@ class Session:
         try:
             signature = self._signature(tuple(leaves), tuple(feed_dict))
         except TypeError:
-            if any(map(nest.is_nested, feed_dict)):
+            if any(map(is_compound, feed_dict)):
                 return self._prepare(leaves, dict(flat_feeds(feed_dict)))
             signature = _Signature(self.graph, self.evaluator, leaves, list(feed_dict))  # says what is wrong
         if self._log_placement:

@@ -104,10 +104,23 @@ def test_derivative_repeats_no_effect(capfd):
         assert (session.run(count), len(calls), capfd.readouterr().err.count("seen")) == (2, 2, 2)
 
 
-def test_derivative_that_needs_a_changing_variable_is_refused():
-    scale, x = tf.Variable(1.0), tf.constant([1.0, 2.0])
-    with pytest.raises(LookupError, match="which it updates"):
-        tf.gradients(tf.map_fn(lambda element: element * scale.assign_add(1.0), x), x)
+@pytest.mark.parametrize("in_a_branch", [False, True])
+def test_derivative_sees_each_value_of_a_variable_that_the_loop_updates(evaluator, in_a_branch):
+    scale, x, flag = tf.Variable(1.0), tf.constant([1.0, 2.0, 3.0]), tf.placeholder(tf.bool, [])
+
+    def term(element):
+        before = scale * element**2
+        with tf.control_dependencies([scale.assign_add(element)]):
+            return before + scale * element**3
+
+    y = tf.map_fn(lambda e: tf.cond(flag, lambda: term(e), lambda: e) if in_a_branch else term(e), x)
+    with tf.Session() as session:
+        session.run(scale.initializer)
+        _, first, second = session.run(derivatives(y, x, 2), {flag: True})
+        assert session.run(scale) == 7
+    values, before, after = np.array([1, 2, 3]), np.array([1, 2, 4]), np.array([2, 4, 7])
+    np.testing.assert_allclose(first, 2 * before * values + 3 * after * values**2)
+    np.testing.assert_allclose(second, 2 * before + 6 * after * values)
 
 
 def test_unrelated_values_have_no_gradient():

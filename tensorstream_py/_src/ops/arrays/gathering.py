@@ -1,12 +1,14 @@
 """Reading and adding at computed positions, and the sparse gradients that come of it."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ... import ir
 from ...base import dtypes
 from ...graph import (
-    Graph,
     Linearity,
     Operation,
     OpType,
@@ -14,40 +16,105 @@ from ...graph import (
     Site,
     Tensor,
     TensorLike,
+    TensorShape,
     TensorType,
     Unknown,
     convert_to_tensor,
     name_scope,
 )
-from ...graph.conversion import CONVERSIONS
+from ...graph.composites import Sparse
+from ...graph.conversion import CONVERSIONS, graph_of
 from ...graph.sizes import merge_shapes, normalize_axis, unknown_shape
 from .._shared import FIRST, NUMBERS, require_integers, shape_after
+from ..math.elementwise import cast
+from .creation import range as count_to
+from .shaping import shape
 
 
-class IndexedSlices:
-    """A tensor of `dense_shape` that is zero but for `values[i]` added to row `indices[i]`."""
+class IndexedSlicesValue(NamedTuple):
+    """What a run gives for `IndexedSlices`, and what they can be fed."""
+
+    values: np.ndarray
+    indices: np.ndarray
+    dense_shape: np.ndarray | None
+
+
+def _densely(name: str) -> Callable[..., Tensor]:
+    return lambda slices, other: getattr(convert_to_tensor(slices), name)(other)
+
+
+class IndexedSlices(Sparse):
+    """A tensor of `dense_shape` that is zero but for `values[i]` added to row `indices[i]`.
+
+    Arithmetic on it, but for negation, gives a dense tensor.
+    """
+
+    __array_ufunc__ = None
 
     def __init__(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None = None) -> None:
         self.values, self.indices, self.dense_shape = values, indices, dense_shape
 
     @property
-    def dtype(self) -> dtypes.DType:
-        return self.values.dtype
-
-    @property
-    def graph(self) -> Graph:
-        return self.values.graph
-
-    @property
-    def op(self) -> Operation:
-        return self.values.op
-
-    @property
     def name(self) -> str:
+        """The name of the values."""
         return self.values.name
 
+    @property
+    def device(self) -> str:
+        """The device of the values."""
+        return self.values.device
+
+    @property
+    def shape(self) -> TensorShape:
+        """What is known of the dense shape before a run."""
+        if self.dense_shape is None:
+            return TensorShape(None)
+        return TensorShape(self.components()[2].type.as_shape())
+
+    def components(self) -> tuple[Tensor, ...]:
+        """The values, the indices and, if there is one, the dense shape."""
+        parts = [self.values, self.indices, *([] if self.dense_shape is None else [self.dense_shape])]
+        with graph_of(parts).as_default():
+            return tuple(map(convert_to_tensor, parts))
+
+    def from_components(self, components: Sequence[Tensor]) -> "IndexedSlices":
+        """The slices of other components."""
+        return IndexedSlices(*components)
+
+    def with_values(self, new_values: Tensor) -> "IndexedSlices":
+        """Other values for the same rows."""
+        return IndexedSlices(new_values, self.indices, self.dense_shape)
+
+    def _invariants(self, declared: TensorShape | None) -> Sequence[TensorShape]:
+        values, _, *dense_shape = self.components()
+        rows = TensorShape([None]) + values.shape[1:] if declared is None else declared
+        return [rows, rows[:1], *(x.shape for x in dense_shape)]
+
+    def _in_like_form(self, other: Any) -> "IndexedSlices":
+        if isinstance(other, Tensor):
+            other = IndexedSlices(other, count_to(shape(other)[0]), shape(other))
+        values, *positions = super()._in_like_form(other).components()
+        own = self.components()[1:]
+        if len(positions) < len(own):
+            raise ValueError(f"Expected IndexedSlices with a dense_shape, but got {other!r}")
+        return IndexedSlices(values, *(cast(x, like.dtype) for x, like in zip(positions, own)))
+
+    def _fetched(self, arrays: Sequence[Any]) -> IndexedSlicesValue:
+        return IndexedSlicesValue(arrays[0], arrays[1], None if self.dense_shape is None else arrays[2])
+
+    def _fed(self, value: Any) -> Sequence[Any]:
+        if hasattr(value, "values"):
+            value = value.values, value.indices, value.dense_shape
+        return value[: 2 if self.dense_shape is None else 3]
+
     def __neg__(self) -> "IndexedSlices":
-        return IndexedSlices(-self.values, self.indices, self.dense_shape)
+        return self.with_values(-self.values)
+
+    __add__, __sub__, __mul__, __truediv__, __pow__ = map(
+        _densely, ["__add__", "__sub__", "__mul__", "__truediv__", "__pow__"]
+    )
+    __radd__, __rsub__, __rmul__, __rtruediv__ = map(_densely, ["__radd__", "__rsub__", "__rmul__", "__rtruediv__"])
+    __getitem__ = _densely("__getitem__")
 
     def __repr__(self) -> str:
         return f"IndexedSlices(values={self.values!r}, indices={self.indices!r}, dense_shape={self.dense_shape!r})"

@@ -1,18 +1,20 @@
 """Running one branch of several."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ... import ir
 from ...base import dtypes, nest
 from ...graph import Operation, OpType, ShapeError, Site, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ...graph.composites import Alternatives, Composite
 from ...graph.sizes import common_shape, known
-from ...graph.subgraphs import Subgraph, enclosure
+from ...graph.subgraphs import Boundary, Subgraph, enclosure
 from .._shared import either, same_type
+from ..arrays.joining import stack
+from ..arrays.shaping import reshape
 from ..core.basics import control_dependencies, identity
 from ..math.elementwise import add_n, cast
-from ..math.logic import equal
+from ..math.reductions import reduce_any
 
 Branch = Callable[[], Any]
 
@@ -43,27 +45,41 @@ def cond(
         (if_true, then), (if_false, otherwise) = (_branch(function, pred, strict) for function in functions.values())
         try:
             nest.assert_same_structure(if_true, if_false)
+            leaves = list(map(_alternatives, nest.flatten(if_true), nest.flatten(if_false)))
         except ValueError as error:
             raise ValueError(f"cond needs branches that return the same structure. {error}") from None
-        if [x is None for x in nest.flatten(if_true)] != [x is None for x in nest.flatten(if_false)]:
-            raise ValueError("cond needs both branches to return None, or neither")
-        for a, b in zip(then.results, otherwise.results):
+        firsts, seconds = [x for leaf in leaves for x in leaf.first], [x for leaf in leaves for x in leaf.second]
+        for a, b in zip(firsts, seconds, strict=True):
             if a.dtype is not b.dtype:
                 raise ValueError(f"cond needs branches of one dtype, but got {a.dtype.name} and {b.dtype.name}")
-        outputs = (identity(output, name="Merge") for output in choose(pred, then, otherwise))
-        return nest.map_structure(lambda x: None if x is None else next(outputs), if_true)
+        chosen = choose(pred, Subgraph.enclosing(firsts, then), Subgraph.enclosing(seconds, otherwise))
+        outputs = (identity(output, name="Merge") for output in chosen)
+        return nest.pack_sequence_as(if_true, [leaf.rebuild([next(outputs) for _ in leaf.first]) for leaf in leaves])
 
 
-def _branch(function: Branch, pred: Tensor, strict: bool) -> tuple[Any, Subgraph]:
-    """What `function` returns, and the subgraph that computes it."""
+def _branch(function: Branch, pred: Tensor, strict: bool) -> tuple[Any, Boundary]:
+    """What `function` returns, as tensors, composites and None, and the boundary round what it built."""
     with enclosure(pred.graph) as boundary:
         returned = function()
         if returned is None:
             raise ValueError("cond needs each branch to return something; tf.no_op() will do")
-        if not strict and isinstance(returned, (list, tuple)) and len(returned) == 1:
-            returned = returned[0]
-        results = [as_result(x, pred) for x in nest.flatten(returned) if x is not None]
-        return returned, Subgraph.enclosing(results, boundary)
+        leaves = [x if x is None or isinstance(x, Composite) else as_result(x, pred) for x in nest.flatten(returned)]
+        return _unless_strict(nest.pack_sequence_as(returned, leaves), strict), boundary
+
+
+def _unless_strict(returned: Any, strict: bool) -> Any:
+    """The only member of a list or a tuple that has one."""
+    return returned[0] if not strict and isinstance(returned, (list, tuple)) and len(returned) == 1 else returned
+
+
+def _alternatives(a: Any, b: Any) -> Alternatives:
+    if a is None or b is None:
+        if a is not b:
+            raise ValueError("Both must return None, or neither")
+        return Alternatives([], [], lambda nothing: None)
+    if isinstance(a, Composite) and isinstance(b, Composite):
+        return a._or_else(b)
+    return Alternatives([convert_to_tensor(a)], [convert_to_tensor(b)], lambda chosen: chosen[0])
 
 
 def as_result(returned: Any, stand_in: TensorLike) -> Tensor:
@@ -124,11 +140,31 @@ def case(
         if pairs and (exclusive or default is None):
             holding = add_n([cast(pred, dtypes.int32) for pred, _ in pairs])
             checks = [CASE_CHECK(holding, least=int(default is None), most=1 if exclusive else len(pairs))]
-        rest = default or pairs.pop()[1]
-        for pred, function in reversed(pairs or [(True, rest)]):
-            rest = functools.partial(cond, pred, function, rest, strict)
+        last = default or pairs.pop()[1]
+        conditions = [reshape(pred, []) for pred, _ in pairs]
+
+        def any_holds(start: int, end: int) -> Tensor:
+            return conditions[start] if end - start == 1 else reduce_any(stack(conditions[start:end]))
+
         with control_dependencies(checks):
-            return rest()
+            return _bisected([*(function for _, function in pairs), last], any_holds, strict)
+
+
+def _bisected(functions: Sequence[Branch], is_among: Callable[[int, int], Tensor], strict: bool) -> Any:
+    """The result of one of `functions`, by halving, so that even many branches nest only a few deep.
+
+    `is_among(start, end)` tells whether it is one of those numbered so, given that it is none before them.
+    """
+
+    def among(start: int, end: int) -> Any:
+        if end - start == 1:
+            return _unless_strict(functions[start](), strict)
+        middle = (start + end) // 2
+        return cond(is_among(start, middle), lambda: among(start, middle), lambda: among(middle, end), strict=True)
+
+    if len(functions) == 1:
+        return cond(True, functions[0], functions[0], strict)
+    return among(0, len(functions))
 
 
 def _lower_case_check(site: Site, holding: ir.Value, least: int, most: int) -> ir.Value:
@@ -148,6 +184,10 @@ def switch_case(
     functions: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
     if not listed or sorted(functions) != list(range(len(listed))):
         raise ValueError(f"switch_case needs branches numbered from 0 without gaps, but got {sorted(functions)}")
-    default = default or functions.pop(len(listed) - 1)
-    pairs = [(equal(branch_index, number), function) for number, function in functions.items()]
-    return case(pairs, default, strict=True, name=name)
+    branches = [functions[number] for number in range(len(listed))] + ([] if default is None else [default])
+    with name_scope(name, "switch_case", [branch_index]):
+        index = convert_to_tensor(branch_index)
+        if not index.dtype.is_integer:
+            raise TypeError(f"switch_case needs an integer as branch_index, but got {index.dtype.name}")
+        index = cast(index, dtypes.int64)
+        return _bisected(branches, lambda start, end: (index >= 0) & (index < end), strict=True)

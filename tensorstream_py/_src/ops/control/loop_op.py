@@ -5,11 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 from ... import ir
+from ...base import dtypes
 from ...graph import Operation, OpType, ShapeError, Site, StaticShape, Tensor, TensorType, Unknown
 from ...graph.sizes import common_shape, known, merge_sizes
 from ...graph.subgraphs import Boundary, Loop, Subgraph
-from ..arrays.shaping import shape
+from ..arrays.gathering import gather_or_zero
+from ..arrays.joining import concat
+from ..arrays.selection import where
+from ..arrays.shaping import reshape, shape, size
 from ..core.basics import control_dependencies
+from ..math.elementwise import cast
 from .branches import require_predicate
 
 
@@ -17,6 +22,10 @@ class Carry(NamedTuple):
     initial: Tensor
     parameter: Tensor
     successor: Tensor
+
+    @property
+    def is_constant(self) -> bool:
+        return self.successor is self.parameter
 
 
 def parameter(like: TensorType) -> Tensor:
@@ -46,18 +55,22 @@ def close_loop(
     cropped: Mapping[Tensor, Tensor] | None = None,
     reverse: bool = False,
     replays: bool = False,
+    uneven: Iterable[Tensor] = (),
 ) -> Loop:
     """The loop of a body that has been built. It also emits what its derivative would need to replay an iteration.
 
     That costs nothing unless a derivative is run, because only the stacks that something uses are computed.
+    Those of `emits` that are `uneven` may change shape from one iteration to the next, and are padded with zeros.
     """
     carried, successors = tuple(c.parameter for c in carries), tuple(c.successor for c in carries)
     sliced, conditions = tuple(sliced), [] if condition is None else [condition]
     given = {*carried, *sliced}
-    ops = Subgraph.enclosing([*successors, *emits], boundary, given).ops
-    unrepeatable = [x for op in sorted(ops, key=lambda op: op.id) if op.definition.host for x in op.outputs]
-    records = [*carried, *(x for x in unrepeatable if x not in given)]
-    padded = {x: shape(x) for x in [*records, *(emits if replays else ())] if not x.type.is_static}
+    work = Subgraph.enclosing([*successors, *emits], boundary, given)
+    ops = sorted(work.ops, key=lambda op: op.id)
+    unrepeatable = [x for op in ops if op.definition.host for x in op.outputs if x not in given]
+    updated = Subgraph.enclosing([*work.results, *conditions], boundary, given).updated_variables()
+    records = [*carried, *unrepeatable, *(x for x in work.captured if x in updated)]
+    padded = {x: shape(x) for x in [*records, *(emits if replays else uneven)] if not x.type.is_static}
     emits = (*emits, *records, *padded.values())
     body = Subgraph.enclosing([*successors, *emits, *conditions], boundary, given)
     return Loop(carried, successors, sliced, emits, condition, body, padded, cropped or {}, reverse, replays)
@@ -66,6 +79,24 @@ def close_loop(
 def run_loop(loop: Loop, carries: Sequence[Carry], sequences: Iterable[Tensor] = ()) -> Operation:
     with control_dependencies(loop.body.awaited):
         return WHILE.build(*(carry.initial for carry in carries), *sequences, *loop.body.captured, loop=loop)
+
+
+def as_emitted(indices: Tensor) -> Tensor:
+    """A vector of `indices` in the form that `end_to_end` takes, in which zero is padding."""
+    return indices if indices.type.is_static else indices + 1 - cast(indices < 0, indices.dtype)
+
+
+def end_to_end(emitted: Tensor, stacks: Sequence[Tensor]) -> list[Tensor]:
+    """The rows of all iterations, one after another, where each iteration emitted some rows and their indices.
+
+    The first of `stacks` is that of the indices, which were `emitted`.
+    """
+    count = size(stacks[0])
+    indices, *rows = [reshape(stack, concat([[count], shape(stack)[2:]], 0)) for stack in stacks]
+    if emitted.type.is_static:
+        return [indices, *rows]
+    real = where(cast(indices, dtypes.bool))[:, 0]
+    return [gather_or_zero(indices, real) - 1, *(gather_or_zero(x, real) for x in rows)]
 
 
 def _while_type(*inputs: TensorType, loop: Loop) -> list[TensorType]:

@@ -1,8 +1,9 @@
 """Loops as a script writes them: `while_loop`, and the functions that walk along a first axis."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ...base import dtypes, nest
 from ...base.naming import named
@@ -18,13 +19,13 @@ from ...graph import (
     get_default_graph,
     name_scope,
 )
-from ...graph.sizes import may_equal
-from ...graph.subgraphs import Boundary, enclosure
+from ...graph.composites import as_value
+from ...graph.subgraphs import Boundary, Subgraph, enclosure
 from ..arrays.joining import concat
 from ..core.basics import ensure_shape, identity, stop_gradient
 from ..math.elementwise import cast
-from .branches import as_result
-from .loop_op import Carry, close_loop, parameter, run_loop, unrelated
+from .loop_op import Carry, close_loop, parameter, run_loop
+from .loop_variables import loop_variable
 
 
 def while_loop(
@@ -49,19 +50,15 @@ def while_loop(
     if not isinstance(loop_vars, (list, tuple)) or not loop_vars:
         raise TypeError(f"while_loop needs a list or tuple of loop_vars, not empty, but got {loop_vars!r}")
     with name_scope(name, "while", nest.flatten(loop_vars)):
-        initial = [convert_to_tensor(x) for x in nest.flatten(loop_vars)]
-        invariants = [x.shape for x in initial] if shape_invariants is None else _shapes(shape_invariants, initial)
-        with _counted_body(get_default_graph()) as (boundary, counter):
-            carried = [_carried(x, invariant) for x, invariant in zip(initial, invariants)]
-            arguments = nest.pack_sequence_as(loop_vars, carried)
+
+        def step(arguments: Any, rows: Any, count: Tensor) -> _Iteration:
             condition = convert_to_tensor(cond(*arguments))
             if maximum_iterations is not None:
-                condition &= counter.parameter < cast(maximum_iterations, dtypes.int32)
-            carries = [*_carries(initial, carried, body(*arguments)), counter]
-            loop = close_loop(boundary, carries, condition=condition)
-        finals = _delivered(run_loop(loop, carries).outputs[: len(initial)], back_prop)
-        packed = nest.pack_sequence_as(loop_vars, finals)
-        return packed[0] if len(finals) == 1 and not return_same_structure else packed
+                condition &= count < cast(maximum_iterations, dtypes.int32)
+            return _Iteration(body(*arguments), (), condition)
+
+        finals, _ = _repeat(step, (), loop_vars, back_prop, shape_invariants)
+        return finals[0] if len(nest.flatten(finals)) == 1 and not return_same_structure else finals
 
 
 def map_fn(
@@ -155,23 +152,55 @@ def walk(
     step: Callable[[Any, Any], tuple[Any, Any]], elems: Any, state: Any, back_prop: bool, reverse: bool = False
 ) -> tuple[Any, Any]:
     """The last state and the stacked emissions, where `step(state, row)` gives the next state and what to emit."""
-    sequences, initial = nest.flatten(elems), [convert_to_tensor(x) for x in nest.flatten(state)]
+    return _repeat(lambda state, row, count: _Iteration(*step(state, row)), elems, state, back_prop, reverse=reverse)
+
+
+class _Iteration(NamedTuple):
+    state: Any
+    emitted: Any
+    condition: Tensor | None = None  # for there to be this iteration at all
+
+
+def _repeat(
+    step: Callable[[Any, Any, Tensor], _Iteration],
+    elems: Any,
+    state: Any,
+    back_prop: bool,
+    shape_invariants: Any = None,
+    reverse: bool = False,
+) -> tuple[Any, Any]:
+    """Any loop that a script writes. `step` takes the state, a row of `elems`, and the number of the iteration."""
+    sequences, firsts = nest.flatten(elems), [as_value(x) for x in nest.flatten(state)]
     with _counted_body(get_default_graph()) as (boundary, counter):
-        carried = [_carried(x, x.shape) for x in initial]
+        variables = list(map(loop_variable, firsts, _shapes(shape_invariants, len(firsts))))
         rows = [parameter(TensorType(x.dtype, x.type.shape and x.type.shape[1:])) for x in sequences]
-        successors, emitted = step(nest.pack_sequence_as(state, carried), nest.pack_sequence_as(elems, rows))
-        carries = _carries(initial, carried, successors)
+        inside = nest.pack_sequence_as(state, [variable.inside for variable in variables])
+        returned, emitted, condition = step(inside, nest.pack_sequence_as(elems, rows), counter.parameter)
+        leaves = nest.flatten(returned)
+        if len(leaves) != len(firsts):
+            raise ValueError(f"A loop's body must return as many values as it takes ({len(firsts)}), not {len(leaves)}")
+        for variable, leaf in zip(variables, leaves):
+            variable.close(leaf)
         if emitted is _STATE:
-            emitted = nest.pack_sequence_as(state, [carry.successor for carry in carries])
+            emitted = nest.pack_sequence_as(state, [variable.successor for variable in variables])
         emits = [convert_to_tensor(x) for x in nest.flatten(emitted)]
-        carries.append(counter)
-        loop = close_loop(boundary, carries, emits, sliced=rows, reverse=reverse)
+        needs = [*emits, *(x for variable in variables for x in variable.needs())]
+        used = Subgraph.enclosing(needs if condition is None else [*needs, condition], boundary).used()
+        for variable in variables:
+            variable.settle(used)
+        carries = [*(carry for variable in variables for carry in variable.carries), counter]
+        writes = [x for variable in variables for x in variable.emits]
+        loop = close_loop(
+            boundary, carries, [*emits, *writes], sliced=rows, condition=condition, reverse=reverse, uneven=writes
+        )
     outputs = run_loop(loop, carries, sequences).outputs
-    finals, stacks = outputs[: len(initial)], outputs[len(carries) :][: len(emits)]
-    return (
-        nest.pack_sequence_as(state, _delivered(finals, back_prop)),
-        nest.pack_sequence_as(emitted, _delivered(stacks, back_prop)),
-    )
+    # Each output goes through an op of its own, so that waiting for one runs only its part of the loop.
+    deliver = functools.partial(identity if back_prop else stop_gradient, name="Exit")
+    finals = map(deliver, outputs)
+    stacks = map(deliver, outputs[len(carries) :])
+    written = map(deliver, outputs[len(carries) + len(emits) :])
+    lasts = [variable.last(finals, written) for variable in variables]
+    return nest.pack_sequence_as(state, lasts), nest.pack_sequence_as(emitted, [next(stacks) for _ in emits])
 
 
 def _sequences(elems: Any) -> Any:
@@ -198,42 +227,10 @@ def _counted_body(graph: Graph) -> Iterator[tuple[Boundary, Carry]]:
             yield boundary, Carry(zero, count, count + 1)
 
 
-def _shapes(invariants: Any, initial: Sequence[Tensor]) -> list[TensorShape]:
+def _shapes(invariants: Any, count: int) -> Sequence[TensorShape | None]:
+    if invariants is None:
+        return [None] * count
     shapes = [TensorShape(invariant) for invariant in nest.flatten(invariants)]
-    if len(shapes) != len(initial):
-        raise ValueError(f"shape_invariants needs a TensorShape for each of the {len(initial)} loop_vars")
+    if len(shapes) != count:
+        raise ValueError(f"shape_invariants needs a TensorShape for each of the {count} loop_vars")
     return shapes
-
-
-def _carried(initial: Tensor, invariant: TensorShape) -> Tensor:
-    if not may_equal(initial.type.shape, building.static_shape(invariant)):
-        raise ValueError(f"{initial.name!r} has shape {initial.shape}, which its invariant {invariant} does not allow")
-    return parameter(TensorType(initial.dtype, unrelated(building.static_shape(invariant))))
-
-
-def _carries(initial: Sequence[Tensor], carried: Sequence[Tensor], returned: Any) -> list[Carry]:
-    leaves = nest.flatten(returned)
-    if len(leaves) != len(carried):
-        raise ValueError(f"A loop's body must return as many values as it takes ({len(carried)}), not {len(leaves)}")
-    carries = []
-    for first, x, leaf in zip(initial, carried, leaves):
-        successor = as_result(leaf, x) if hasattr(leaf, "graph") else convert_to_tensor(leaf, x.dtype)
-        if successor.dtype is not x.dtype:
-            raise ValueError(f"{first.name!r} enters the loop as {x.dtype.name}, but becomes {successor.dtype.name}")
-        if not may_equal(x.type.shape, successor.type.shape):
-            raise ValueError(
-                f"{first.name!r} enters the loop with shape {x.shape}, but has shape {successor.shape} after one "
-                "iteration. To let it change, give while_loop a less specific shape in shape_invariants."
-            )
-        carries.append(Carry(_kept_to(first, x.shape), x, _kept_to(successor, x.shape)))
-    return carries
-
-
-def _kept_to(x: Tensor, invariant: TensorShape) -> Tensor:
-    """`x`, with a check while running of whatever its static shape leaves open."""
-    return x if x.type.is_static or invariant.ndims is None else ensure_shape(x, invariant)
-
-
-def _delivered(outputs: Sequence[Tensor], back_prop: bool) -> list[Tensor]:
-    """Each output through an op of its own, so that waiting for one runs only its part of the loop."""
-    return [(identity if back_prop else stop_gradient)(output, name="Exit") for output in outputs]

@@ -8,7 +8,7 @@ import numpy as np
 from ...base import dtypes
 from ...base.naming import named
 from ...graph import Tensor, TensorLike, convert_to_tensor, name_scope
-from ..arrays.gathering import IndexedSlices
+from ...graph.composites import Sparse
 from ..arrays.joining import stack, unstack
 from ..arrays.nd_indexing import tensor_scatter_nd_add, tensor_scatter_nd_sub, tensor_scatter_nd_update
 from ..math.elementwise import Unary, add_n, cast, maximum, minimum, multiply, negative, subtract
@@ -63,6 +63,6 @@ def scalar_mul(scalar: TensorLike, x: TensorLike, name: str | None = None) -> An
     factor = convert_to_tensor(scalar, getattr(x, "dtype", None))
     if factor.type.rank:
         raise ValueError(f"scalar_mul needs a scalar, but got shape {factor.shape}")
-    if isinstance(x, IndexedSlices):
-        return IndexedSlices(multiply(factor, x.values, name), x.indices, x.dense_shape)
+    if isinstance(x, Sparse):
+        return x.with_values(multiply(factor, x.values, name))
     return multiply(factor, x, name)

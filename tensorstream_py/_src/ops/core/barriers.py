@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...graph import Linearity, Operation, OpType, Tensor, TensorLike, convert_to_tensor, name_scope
+from ...graph import Linearity, Operation, OpType, Tensor, TensorLike, name_scope
+from ...graph.composites import as_value
 from .._shared import same_type
-from ..arrays.gathering import IndexedSlices
 from .basics import control_dependencies, group, identity
 
 
 def tuple(tensors: Sequence[Any], name: str | None = None, control_inputs: Iterable[Any] | None = None) -> list[Any]:
     """The same tensors, each of which waits for all of them and for `control_inputs`. None stays None."""
     with name_scope(name, "tuple", tensors):
-        members = [
-            x if x is None or isinstance(x, (Operation, IndexedSlices)) else convert_to_tensor(x) for x in tensors
-        ]
+        members = [x if x is None or isinstance(x, Operation) else as_value(x) for x in tensors]
         awaited = [x for x in members if x is not None] + list(control_inputs or ())
         if not awaited:
             raise ValueError("tuple needs at least one tensor")
@@ -23,8 +21,6 @@ def tuple(tensors: Sequence[Any], name: str | None = None, control_inputs: Itera
 
 
 def _anew(member: Any) -> Any:
-    if isinstance(member, IndexedSlices):
-        return IndexedSlices(identity(member.values), member.indices, member.dense_shape)
     if isinstance(member, Operation):
         return group(member)
     return None if member is None else identity(member, "control_dependency")

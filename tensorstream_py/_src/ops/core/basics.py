@@ -18,8 +18,10 @@ from ...graph import (
     TensorType,
     building,
     get_default_graph,
+    name_scope,
 )
-from ...graph.conversion import CONVERSIONS, graph_of
+from ...graph.composites import Composite, Sparse
+from ...graph.conversion import graph_of
 from ...graph.sizes import merge_shapes
 from .._shared import pass_through, same_axis, same_type
 
@@ -72,7 +74,10 @@ def _merged(given: StaticShape, wanted: StaticShape) -> StaticShape:
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
-    """A new tensor with the value of `input`."""
+    """A new tensor with the value of `input`; or a new composite, such as a sparse tensor."""
+    if isinstance(input, Composite):
+        with name_scope(name, "Identity", [input]):
+            return input.map_components(identity)  # type: ignore[return-value]
     return IDENTITY(input, name=name)
 
 
@@ -92,6 +97,8 @@ ENSURE_LIKE = _transparent("EnsureLike", _ensured_like_type, shape_only=[1], ret
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
     """`input`, as a constant for every derivative."""
+    if isinstance(input, Sparse):
+        return input.with_values(stop_gradient(input.values, name))  # type: ignore[return-value]
     return STOP_GRADIENT(input, name=name)
 
 
@@ -99,8 +106,8 @@ STOP_GRADIENT = OpType("StopGradient", same_type, pass_through, differentiable=F
 
 
 def is_tensor(x: Any) -> bool:
-    """Whether `x` belongs to a graph and has a value in a run, as a tensor, a variable or IndexedSlices do."""
-    return isinstance(x, Tensor) or (type(x) in CONVERSIONS and not isinstance(x, list))
+    """Whether `x` belongs to a graph and has a value in a run, as a tensor, a variable or a sparse tensor does."""
+    return isinstance(x, (Tensor, Sparse))
 
 
 def no_op(name: str | None = None) -> Operation:

@@ -24,6 +24,7 @@ from ...graph import (
     name_scope,
     static_value,
 )
+from ...graph.composites import Sparse
 from ...graph.conversion import first_tensor
 from ...graph.sizes import broadcast_shapes, known, merge_shapes, same_size
 from .._shared import ALL, FLOATS, NUMBERS, from_the_right, if_in_range
@@ -289,10 +290,12 @@ ADD_N = OpType(
 
 
 def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
-    """`x` in another dtype. Floats become integers by dropping their fraction.
+    """`x` in another dtype. Floats become integers by dropping their fraction. What is sparse stays so.
 
     A float beyond the integer's range gives the nearest end of it, and NaN gives 0. Integers wrap.
     """
+    if isinstance(x, Sparse):
+        return x.with_values(cast(x.values, dtype, name))  # type: ignore[return-value]
     dtype = dtypes.as_dtype(dtype)
     with name_scope(name, "Cast", [x]) as scope:
         if isinstance(x, float) and dtype is dtypes.float64:
