@@ -153,6 +153,7 @@ from ._src.ops.control.loops import (
     scan as scan,
     while_loop as while_loop,
 )
+from ._src.ops.control.tensor_arrays import TensorArray as TensorArray
 from ._src.ops.core.aliases import (
     accumulate_n as accumulate_n,
     mat_mul as mat_mul,
@@ -339,6 +340,12 @@ from ._src.ops.math.special import (
     log_sigmoid as log_sigmoid,
     polygamma as polygamma,
     sec as sec,
+)
+from ._src.ops.sparse.tensor import (
+    SparseTensor as SparseTensor,
+    SparseTensorValue as SparseTensorValue,
+    convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
+    sparse_placeholder as sparse_placeholder,
 )
 from ._src.ops.state.scatters import (
     scatter_add as scatter_add,

@@ -41,13 +41,13 @@ def test_imports_and_abbreviations_are_followed(check):
         from tensorflow.examples.tutorials.mnist import input_data
         import horovod.torch
         v1 = tf.compat.v1
-        v1.TensorArray(array_ops.concat, input_data.read_data_sets, tf.flags.FLAGS.mine)
+        v1.RaggedTensor(array_ops.concat, input_data.read_data_sets, tf.flags.FLAGS.mine)
     """) == [
         (2, "tf.train.Supervisor"),
         (4, "tf.keras"),
         (5, "tf.python.ops.resources"),
         (7, "horovod.torch"),
-        (9, "tf.TensorArray"),
+        (9, "tf.RaggedTensor"),
     ]
 
 

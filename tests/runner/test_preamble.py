@@ -19,7 +19,7 @@ from tensorstream_py._src.runtime import hardware
         ("data", "placeholder"),
         ("enable_eager_execution", "nd, autograd"),
         ("train.shuffle_batch", "placeholder"),
-        ("TensorArray", "tf.scan"),
+        ("py_function", "tf.py_func"),
         ("estimator", "tf.layers"),
         ("config.experimental", "list_local_devices"),
         ("io.TFRecordWriter", "placeholder"),

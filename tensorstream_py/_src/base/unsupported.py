@@ -22,7 +22,6 @@ _ADVICE = {
     "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
     "Write the metric in ops, such as tf.reduce_mean(tf.cast(tf.equal(a, b), tf.float32))": "metrics contrib.metrics",
-    "tf.scan and tf.map_fn stack what each iteration gives": "TensorArray*",
     "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
     "Keep real and imaginary parts in two tensors": "*complex* real imag conj angle *fft* signal spectral",
     "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_* cholesky* svd qr self_adjoint_*",
