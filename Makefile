@@ -2,11 +2,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)/oldest
+PIP := pip install --quiet --disable-pip-version-check
+WORKERS ?= auto
 # The workers fill the cores already, and BLAS threads that wait for one spin.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal
-HAS_OPENCL := $(BIN)/python -c "import tensorstream_py as tf; tf.Session(evaluator='opencl')" 2>/dev/null
+pytest_in = OPENBLAS_NUM_THREADS=1 $(1)/bin/python -m pytest -q -n $(WORKERS) --maxprocesses 8 --dist worksteal
+PYTEST := $(call pytest_in,$(VENV))
 
-.PHONY: run test test-all lint clean
+.PHONY: run test test-all test-oldest test-intel test-without-float64 lint clean
 .PRECIOUS: $(VENV)/%.installed
 
 run: $(VENV)/samples.installed $(VENV)/opencl.probed
@@ -18,6 +21,23 @@ test: $(VENV)/test.installed $(VENV)/opencl.probed
 test-all: test
 	$(PYTEST) -m slow
 	$(PYTEST) tests/acceptance --evaluator opencl
+
+# Something of every dependency, at the oldest version that pyproject.toml allows.
+test-oldest: $(OLDEST)/installed
+	$(call pytest_in,$(OLDEST)) -m "not slow" \
+		$(patsubst %,tests/acceptance/test_%.py,files interfaces ops session) \
+		$(patsubst %,tests/evaluators/opencl/test_%.py,devices memory) \
+		tests/formats/test_summaries.py tests/runner/test_preamble.py tests/samples/test_equations.py \
+		tests/training/distributed/test_collectives.py tests/training/test_scipy_interface.py
+
+test-intel: $(OLDEST)/installed
+	OCL_ICD_VENDORS="$(abspath $(OLDEST))/lib/libintelocl.so" $(call pytest_in,$(OLDEST)) -m "not slow" \
+		$(patsubst %,tests/evaluators/opencl/test_%.py,accuracy devices memory random_programs texts) \
+		tests/evaluators/tiles
+
+test-without-float64: $(VENV)/test.installed
+	$(PYTEST) -p without_float64 --evaluator opencl tests/acceptance/test_programs.py \
+		"tests/samples/test_learning.py::test_word_embeddings_beat_word_frequencies[opencl]"
 
 lint: $(VENV)/test.installed $(VENV)/lint.installed
 	$(BIN)/ruff check .
@@ -31,11 +51,15 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(BIN)/python -m $(PIP) --editable ".[$*]"
 	@touch $@
 
-# Without a system OpenCL, try PoCL's wheel. It does not know every CPU, and then NumPy runs.
+$(OLDEST)/installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv $(OLDEST)
+	$(BIN)/python tools/oldest_versions.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/python -m $(PIP) --no-compile --constraint $(OLDEST)/constraints.txt --editable ".[test,intel]"
+	@touch $@
+
 $(VENV)/opencl.probed: | $(VENV)/samples.installed
-	@$(HAS_OPENCL) || { $(BIN)/python -m pip install --quiet --disable-pip-version-check "pyopencl[pocl]" && $(HAS_OPENCL); } \
-		|| { $(BIN)/python -m pip uninstall --quiet --yes pocl-binary-distribution; echo "No OpenCL device works, so NumPy runs."; }
+	@$(BIN)/python tools/install_driver.py
 	@touch $@

@@ -58,7 +58,7 @@ def starting_drivers() -> Iterator[None]:
         settings["POCL_AFFINITY"] = "1"
     # Intel's wheel does not make itself known to the loader.
     intel = Path(sys.prefix, "lib", "libintelocl.so")
-    if intel.exists() and not {"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"} & os.environ.keys():
+    if intel.exists() and "OCL_ICD_FILENAMES" not in os.environ:
         settings["OCL_ICD_FILENAMES"] = str(intel)
     with _variables(settings):
         yield

@@ -1,14 +1,13 @@
 """A device without float64, such as Apple's GPUs, and what `auto` does with all that a device cannot run."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from random_programs import DTYPES, check, random_program
+from without_float64 import pretend
 
 import tensorstream_py as tf
 from tensorstream_evaluators import opencl
-from tensorstream_evaluators.opencl import doubles, driver, programs
+from tensorstream_evaluators.opencl import doubles, programs
 from tensorstream_evaluators.opencl.compiling import BuildError
 
 pytestmark = pytest.mark.opencl
@@ -16,16 +15,7 @@ pytestmark = pytest.mark.opencl
 
 @pytest.fixture
 def without_float64(monkeypatch):
-    """Every device reports none, and its compiler refuses the type."""
-    target, build = driver.Driver.target.fget, programs.Programs.build
-
-    def strict_build(self, sources):
-        assert not any("double" in source for source in sources)
-        build(self, sources)
-
-    lacking = property(lambda self: dataclasses.replace(target(self), has_double=False))
-    monkeypatch.setattr(driver.Driver, "target", lacking)
-    monkeypatch.setattr(programs.Programs, "build", strict_build)
+    pretend(monkeypatch)
 
 
 def seeds(quick, count):
