@@ -43,7 +43,7 @@ def test_every_op_type_has_an_export_or_a_refusal():
             importlib.import_module(module.name)
     ours = {name for name, definition in OP_TYPES.items() if definition.infer.__module__.startswith("tensorstream_py")}
     handled = {*SIGNATURES, *OURS_ALONE, *writer.REWRITES, *writer.CONTROL_FLOW, *writer.REFUSED}
-    assert ours - handled == {"Raw", "Unsupported"}  # which are nodes already
+    assert ours - handled == {"Raw", "SaverNode", "Unsupported"}  # which are nodes already
 
 
 def test_op_that_cannot_be_exported_fails_only_when_needed(graph):

@@ -47,7 +47,7 @@ def read_all(prefix):
 def folder(written_by_tensorflow, tmp_path):
     folder = shutil.copytree(written_by_tensorflow / "checkpoint", tmp_path / "copy")
     values = {"w": np.arange(6.0).reshape(2, 3), "s": np.array([b"ab", b""], object), "n": np.array(3)}
-    (folder / "ours.safetensors").write_bytes(native.encode(values, {"noise": 2}))
+    (folder / "ours.safetensors").write_bytes(b"".join(native.encode(values.items, {"noise": 2})))
     return folder
 
 

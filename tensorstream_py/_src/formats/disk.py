@@ -8,13 +8,14 @@ import platform
 import re
 import secrets
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
 from ..base import errors
 
 PathLike: TypeAlias = str | bytes | os.PathLike[str]
+Content: TypeAlias = bytes | Iterable[bytes | memoryview]  # of a file: all at once, or piece by piece
 
 _ERRORS: dict[int | None, type[errors.OpError]] = {
     errno.ENOENT: errors.NotFoundError,
@@ -62,7 +63,7 @@ def decode_text(content: bytes) -> str:
     return re.sub(r"\r+\n?", "\n", content.decode("utf-16" if is_wide else "utf-8-sig"))
 
 
-def replace(contents: Mapping[str, bytes]) -> None:
+def replace(contents: Mapping[str, Content]) -> None:
     """Write files. All of them reach the disk under other names first; then each replaces its path, in order."""
     drafts: dict[str, Path] = {}
     try:
@@ -73,7 +74,7 @@ def replace(contents: Mapping[str, bytes]) -> None:
                 _remove_abandoned_drafts(folder)
                 drafts[path] = folder / f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.partial"
                 with open(drafts[path], "xb") as file:
-                    file.write(content)
+                    file.writelines([content] if isinstance(content, bytes) else content)
                     file.flush()
                     os.fsync(file.fileno())
         for path, draft in drafts.items():

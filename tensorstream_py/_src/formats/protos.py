@@ -34,6 +34,13 @@ _DECLARED = {
         3: "repeated double all_model_checkpoint_timestamps",
         4: "double last_preserved_timestamp",
     },
+    # The same as it is stored, since a path need not be UTF-8.
+    "StoredCheckpointState": {
+        1: "bytes model_checkpoint_path",
+        2: "repeated bytes all_model_checkpoint_paths",
+        3: "repeated double all_model_checkpoint_timestamps",
+        4: "double last_preserved_timestamp",
+    },
     "BundleVersion": {1: "int32 producer", 2: "int32 min_consumer"},
     "BundleHeader": {1: "int32 num_shards", 2: "int32 endianness", 3: "BundleVersion version"},
     "Dim": {1: "int64 size"},
@@ -49,6 +56,11 @@ _DECLARED = {
         6: "fixed32 crc32c",
         7: "repeated Slice slices",
     },
+    # A single-file checkpoint
+    "SavedTensor": {1: "string name", 2: "Shape shape", 3: "int32 dtype"},
+    "SavedContents": {1: "repeated SavedTensor tensor"},
+    "SavedPiece": {1: "string name", 2: "Slice slice", 3: "bytes tensor"},
+    "SavedRecord": {1: "SavedContents contents", 2: "SavedPiece piece"},
 }
 
 

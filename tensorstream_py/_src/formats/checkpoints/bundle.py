@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from ...base import dtypes, errors
 from .. import disk, protos
 from ..crc32c import masked_crc32c
 from .native import split_strings
-from .reader import CheckpointReader, Entry
-from .table import Cursor, Malformed, read_table
+from .reader import CheckpointReader, Entry, assembled, extents_of
+from .table import Cursor, Malformed, read_table, varint, write_table
 
 VERSION = 1
 
@@ -79,7 +79,7 @@ class BundleReader(CheckpointReader):
         """A partitioned variable, from its slices."""
         shape, parts = self.entries[name].shape, {}
         for piece in record.slices:
-            extents = tuple((extent.start, extent.length[-1] if extent.length else -1) for extent in piece.extent)
+            extents = extents_of(piece)
             part = self._records.get(_slice_key(name, extents))
             if part is None or part.dtype != record.dtype:
                 raise Malformed("one of its slices is missing")
@@ -87,16 +87,7 @@ class BundleReader(CheckpointReader):
         lengths = {path: os.path.getsize(path) for path in (self._data_path(name, part) for part in parts.values())}
         if not math.prod(shape) <= sum(part.size for part in parts.values()) <= sum(lengths.values()):
             raise Malformed("it claims other sizes than its slices have")
-        whole, covered = np.empty(shape, dtypes.as_dtype(record.dtype).numpy), np.zeros(shape, bool)
-        for extents, part in parts.items():
-            region = tuple(slice(start, None if length < 0 else start + length) for start, length in extents)
-            value = self._stored(name, part)
-            if len(region) != len(shape) or np.shape(whole[region]) != value.shape:
-                raise Malformed("a slice lies outside its shape")
-            whole[region], covered[region] = value, True
-        if not covered.all():
-            raise Malformed("its slices do not cover it")
-        return whole
+        return assembled(self.entries[name], ((extents, self._stored(name, part)) for extents, part in parts.items()))
 
 
 def _entry(record: Any) -> Entry:
@@ -111,8 +102,11 @@ def _strings(content: bytes, count: int) -> tuple[np.ndarray, bytes]:
     if sum(lengths) != cursor.remaining:
         raise Malformed(f"its strings claim {sum(lengths)} bytes where {cursor.remaining} remain")
     text = cursor.take(cursor.remaining)
-    widened = (length.to_bytes(8 if length >> 32 else 4, "little") for length in lengths)
-    return split_strings(text, lengths), b"".join([*widened, checksum_of_lengths, text])
+    return split_strings(text, lengths), b"".join([_widened(lengths), checksum_of_lengths, text])
+
+
+def _widened(lengths: Sequence[int]) -> bytes:
+    return b"".join(length.to_bytes(8 if length >> 32 else 4, "little") for length in lengths)
 
 
 def _slice_key(name: str, extents: Sequence[tuple[int, int]]) -> bytes:
@@ -127,3 +121,34 @@ def _ordered(number: int) -> bytes:
         return bytes(byte ^ 0xFF for byte in _ordered(~number))
     size = number.bit_length() // 7 + 1
     return ((2**size - 1) << 7 * size | number).to_bytes(size, "big")
+
+
+# Writing
+
+
+def encode(prefix: str, values: Mapping[str, np.ndarray]) -> dict[str, disk.Content]:
+    """The files of a checkpoint that TensorFlow reads."""
+    table = {b"": protos.BundleHeader(num_shards=1, version={"producer": VERSION}).SerializeToString()}
+    offset = 0
+    for name, value in values.items():
+        content, checked = _encoded(value)
+        table[name.encode()] = protos.BundleEntry(
+            dtype=dtypes.as_dtype(value.dtype).as_datatype_enum,
+            shape={"dim": [{"size": size} for size in value.shape]},
+            offset=offset,
+            size=len(content),
+            crc32c=masked_crc32c(checked),
+        ).SerializeToString()
+        offset += len(content)
+    data = (_encoded(value)[0] for value in values.values())  # again, so that only one is held at a time
+    return {f"{prefix}.data-00000-of-00001": data, f"{prefix}.index": write_table(table)}
+
+
+def _encoded(value: np.ndarray) -> tuple[bytes, bytes]:
+    """What is stored, and what its checksum covers."""
+    if value.dtype != object:
+        content = value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
+        return content, content
+    lengths = [len(item) for item in value.flat]
+    rest = b"".join([masked_crc32c(_widened(lengths)).to_bytes(4, "little"), *value.flat])
+    return b"".join(map(varint, lengths)) + rest, _widened(lengths) + rest

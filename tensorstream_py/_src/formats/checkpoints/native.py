@@ -6,7 +6,7 @@ docs/files.md describes the format. Every release must read what every earlier o
 import json
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,22 +22,41 @@ VERSION = 1
 _LENGTH = np.dtype("<u8")  # of a string
 
 
-def encode(values: Mapping[str, np.ndarray], random_draws: Mapping[str, int]) -> bytes:
-    if "__metadata__" in values:
-        raise ValueError("No variable can be saved as '__metadata__'; give the Saver a dict with another name for it")
-    stored = {name: _stored(value) for name, value in values.items()}
-    variables = {
-        name: {"dtype": dtypes.as_dtype(value.dtype).name, "shape": value.shape, "crc32": _checksum(stored[name])}
-        for name, value in values.items()
-    }
+def encode(
+    read: Callable[[], Iterable[tuple[str, np.ndarray]]], random_draws: Mapping[str, int]
+) -> Iterator[bytes | memoryview]:
+    """The file, piece by piece. The safetensors library would need all the values at once.
+
+    `read()` gives the names and values, widest dtype first so that each is aligned. It is called twice, because the
+    header holds their checksums.
+    """
+    yield _header(read(), random_draws)
+    for _, value in read():
+        yield _stored(value).reshape(-1).data
+        del value  # before the next is read
+
+
+def _header(values: Iterable[tuple[str, np.ndarray]], random_draws: Mapping[str, int]) -> bytes:
+    header: dict[str, Any] = {}
+    variables, end = {}, 0
+    for name, value in values:
+        if name == "__metadata__":
+            raise ValueError(f"No variable can be saved as {name!r}; give the Saver a dict with another name for it")
+        stored = _stored(value)
+        variables[name] = {"dtype": dtypes.as_dtype(value.dtype).name, "shape": value.shape, "crc32": _checksum(stored)}
+        kind, start, end = _safetensors_name(dtypes.as_dtype(stored.dtype)), end, end + stored.nbytes
+        header[name] = {"dtype": kind, "shape": stored.shape, "data_offsets": [start, end]}
+        del value, stored
     manifest = json.dumps({"variables": variables, "random_draws": random_draws}, sort_keys=True)
-    metadata = {
+    header["__metadata__"] = {
         "kind": KIND,
         "format_version": str(VERSION),
         "manifest": manifest,
         "manifest_crc32": str(zlib.crc32(manifest.encode())),
     }
-    return extras.require("safetensors.numpy", "files", "Saving a checkpoint").save(stored, metadata)
+    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
+    text += b" " * (-len(text) % 8)
+    return len(text).to_bytes(8, "little") + text
 
 
 def _stored(value: np.ndarray) -> np.ndarray:

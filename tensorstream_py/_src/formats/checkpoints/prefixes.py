@@ -10,6 +10,8 @@ from .. import disk
 from .bundle import BundleReader
 from .native import SUFFIX, NativeReader
 from .reader import CheckpointReader
+from .single_file import SingleFileReader
+from .table import MAGIC
 
 INDEX_SUFFIX = ".index"
 
@@ -20,10 +22,24 @@ INDEX_MARKER = (
 )
 
 _FILE_OF_A_CHECKPOINT = re.compile(r"(.*)\.(safetensors|index|meta|data-\d+-of-\d+)", re.DOTALL)
+_SHARDS = re.compile(r"(.*)(-\?{5}-of-[\d?]{5}|-?\*)", re.DOTALL)
 
 
 def is_checkpoint(prefix: disk.PathLike) -> bool:
-    return any(os.path.isfile(disk.local(prefix) + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
+    return _has_suffixed_files(disk.local(prefix)) or bool(_single_files(disk.local(prefix)))
+
+
+def _has_suffixed_files(prefix: str) -> bool:
+    return any(os.path.isfile(prefix + suffix) for suffix in (SUFFIX, INDEX_SUFFIX))
+
+
+def _single_files(prefix: str) -> list[str]:
+    """The file of this very name, or its shards. A damaged one counts, or a script would start afresh."""
+    if os.path.isfile(prefix):
+        return [] if _FILE_OF_A_CHECKPOINT.fullmatch(prefix) else [prefix]
+    if match := _SHARDS.fullmatch(prefix):
+        return sorted(glob.glob(glob.escape(match[1]) + match[2]))
+    return []
 
 
 def checkpoint_exists(checkpoint_prefix: disk.PathLike) -> bool:
@@ -42,8 +58,8 @@ def why_missing(prefix: str) -> str:
         return f"{reason} Name it by its prefix, {match[1]}."
     if os.path.isdir(prefix):
         return f"{reason} For a folder, use tf.train.latest_checkpoint."
-    if os.path.isfile(prefix):
-        return f"{reason} The single-file checkpoints of TensorFlow 0.11 and earlier are unsupported."
+    if _single_files(pattern := f"{prefix}-?????-of-?????"):
+        return f"{reason} Name its shards by the pattern {pattern}."
     return reason
 
 
@@ -52,6 +68,8 @@ def NewCheckpointReader(filepattern: disk.PathLike) -> CheckpointReader:
     prefix = disk.local(filepattern)
     if not is_checkpoint(prefix):
         raise errors.NotFoundError(None, None, why_missing(prefix))
+    if not _has_suffixed_files(prefix):
+        return SingleFileReader(prefix, _single_files(prefix))
     return BundleReader(prefix) if _has_tensorflow_index(prefix) else NativeReader(prefix)
 
 
@@ -66,8 +84,16 @@ def _has_tensorflow_index(prefix: str) -> bool:
 def remove_checkpoint(checkpoint_prefix: disk.PathLike, meta_graph_suffix: str = "meta") -> None:
     """Delete the files of a checkpoint, and its meta graph."""
     prefix = disk.local(checkpoint_prefix)
+    if not _has_suffixed_files(prefix):
+        _remove([path for path in _single_files(prefix) if _is_table(path)])
     _remove([f"{prefix}.{meta_graph_suffix}", prefix + INDEX_SUFFIX, prefix + SUFFIX])
     remove_tensorflow_data(prefix)
+
+
+def _is_table(path: str) -> bool:
+    with disk.reporting("read", path), open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - len(MAGIC), 0))
+        return file.read() == MAGIC
 
 
 def remove_tensorflow_data(prefix: str) -> None:

@@ -1,12 +1,14 @@
 """What every format of checkpoint offers to its readers."""
 
 import abc
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...base import dtypes, errors
+
+Extents = tuple[tuple[int, int], ...]  # where a slice starts along each axis, and its length, or -1 for all of it
 
 
 class Entry(NamedTuple):
@@ -24,6 +26,25 @@ class Entry(NamedTuple):
             return Entry(dtypes.as_dtype(dtype), shape)
         except TypeError:
             return Entry(None, shape)
+
+
+def assembled(entry: Entry, parts: Iterable[tuple[Extents, np.ndarray]]) -> np.ndarray:
+    """A partitioned variable, from its slices. Raises ValueError if they do not make it up."""
+    assert entry.dtype
+    whole, covered = np.empty(entry.shape, entry.dtype.numpy), np.zeros(entry.shape, bool)
+    for extents, value in parts:
+        region = (*(slice(start, None if length < 0 else start + length) for start, length in extents), ...)
+        if len(extents) != whole.ndim or whole[region].size != value.size:
+            raise ValueError("a slice lies outside its shape")
+        whole[region], covered[region] = value.reshape(whole[region].shape), True
+    if not covered.all():
+        raise ValueError("its slices do not cover it")
+    return whole
+
+
+def extents_of(piece: Any) -> Extents:
+    """Those of a `Slice` message."""
+    return tuple((extent.start, extent.length[-1] if extent.length else -1) for extent in piece.extent)
 
 
 class CheckpointReader(abc.ABC):
@@ -45,10 +66,13 @@ class CheckpointReader(abc.ABC):
             raise errors.NotFoundError(None, None, f"Key {name} not found in checkpoint {self.path}.{hint}")
         return self.entries[name]
 
-    def get_tensor(self, name: str) -> np.ndarray:
+    def get_array(self, name: str) -> np.ndarray:
         if self.entry(name).dtype is None:
             raise errors.UnimplementedError(None, None, f"{name!r} in {self.path} has a dtype that is unsupported")
-        value = self._read(name)
+        return self._read(name)
+
+    def get_tensor(self, name: str) -> np.ndarray:
+        value = self.get_array(name)
         return value if value.ndim else value[()]
 
     def has_tensor(self, name: str) -> bool:

@@ -1,10 +1,11 @@
 """`tf.train.Saver`. It adds no ops to the graph: it reads and sets a session's variables directly."""
 
+import functools
 import math
 import os
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ..graphs import meta
 from . import draws, native, prefixes, state
 from .history import History, Saved
 from .reader import CheckpointReader
+
+_BATCH_BYTES = 2**24
 
 
 class Saver:
@@ -88,18 +91,29 @@ class Saver:
         variables, prefix = self._variables_in(sess), disk.local(save_path)
         if latest_filename and os.path.dirname(latest_filename):
             raise ValueError(f"latest_filename must be a name without a folder, but is {latest_filename!r}")
-        with sess._lock:  # no other thread's step comes between these
+        with sess._lock:  # no other thread's step may come between the reading of two values
             if global_step is not None:
                 step = sess.run(global_step) if isinstance(global_step, Tensor) else global_step
                 prefix = self._step_format.format(prefix, int(step))
-            values, random_draws = sess.run(variables), draws.recorded(sess)
-        if not variables:
-            return None
+            if variables:
+                self._write(sess, prefix, latest_filename, meta_graph_suffix, write_meta_graph, write_state)
+        return prefix if variables else None
 
-        arrays = {name: np.asarray(value, variables[name].dtype.numpy) for name, value in values.items()}
+    def _write(
+        self,
+        sess: Session,
+        prefix: str,
+        latest_filename: str | None,
+        meta_graph_suffix: str,
+        write_meta_graph: bool,
+        write_state: bool,
+    ) -> None:
+        values = functools.partial(_values, sess, self._variables_in(sess))
         # In this order, a file that a script looks for never appears before the values.
-        files = {
-            prefix + native.SUFFIX: native.encode(arrays, random_draws),
+        files: dict[str, disk.Content] = {
+            prefix + native.SUFFIX: native.encode(
+                lambda: _values(sess, self._variables_in(sess)), draws.recorded(sess)
+            ),
             prefix + prefixes.INDEX_SUFFIX: prefixes.INDEX_MARKER,
         }
         if write_meta_graph:
@@ -108,7 +122,7 @@ class Saver:
             try:
                 files[meta_path] = self.export_meta_graph(graph=sess.graph).SerializeToString()
             except Exception as error:  # a script can build its graph again, but not its values
-                warnings.warn(f"Saving without {meta_path}: the graph cannot be exported: {error!r}", stacklevel=2)
+                warnings.warn(f"Saving without {meta_path}: the graph cannot be exported: {error!r}", stacklevel=3)
         saved = Saved.at(prefix, time.time())
         if write_state:
             folder, kept = os.path.dirname(saved.location), [each.location for each in self._history.kept_with(saved)]
@@ -118,7 +132,6 @@ class Saver:
         prefixes.remove_tensorflow_data(prefix)  # which this save has overwritten
         if write_state:
             self._history.add(saved, meta_graph_suffix)
-        return prefix
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -169,6 +182,27 @@ class Saver:
             sess._load(values)
             if resumes and reader.random_draws is not None:
                 draws.resume(sess, reader.random_draws)
+
+
+def _values(sess: Session, variables: Mapping[str, Tensor]) -> Iterator[tuple[str, np.ndarray]]:
+    """Each variable's value, widest dtype first. They are fetched a few at a time, which bounds the memory."""
+    batches: list[dict[str, Tensor]] = []
+    room = 0
+    for name, variable in sorted(variables.items(), key=lambda item: -_width(item[1])):
+        size = (variable.shape.num_elements() or 0) * _width(variable)
+        if size >= room:
+            batches.append({})
+            room = _BATCH_BYTES
+        batches[-1][name], room = variable, room - size
+    for batch in batches:
+        values = sess.run(batch)
+        for name, variable in batch.items():
+            yield name, np.asarray(values.pop(name), variable.dtype.numpy)
+
+
+def _width(variable: Tensor) -> int:
+    """The bytes of an element as it is stored."""
+    return 1 if variable.dtype is dtypes.string else variable.dtype.size
 
 
 def import_meta_graph(

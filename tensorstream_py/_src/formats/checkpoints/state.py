@@ -4,6 +4,7 @@ import ntpath
 import os
 import re
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,9 @@ def state_path(folder: disk.PathLike, latest_filename: str | None) -> str:
 
 def encode_state(folder: str, latest: str, prefixes: Iterable[str]) -> bytes:
     """The paths are written relative to the folder, so that it can move."""
-    paths = [_relative(prefix, folder) for prefix in [*(prefix for prefix in prefixes if prefix != latest), latest]]
-    state = protos.CheckpointState(model_checkpoint_path=paths[-1], all_model_checkpoint_paths=paths)
+    ordered = [*(prefix for prefix in prefixes if prefix != latest), latest]
+    paths = [os.fsencode(_relative(prefix, folder)) for prefix in ordered]
+    state = protos.StoredCheckpointState(model_checkpoint_path=paths[-1], all_model_checkpoint_paths=paths)
     return protos.serialize(state, as_text=True)
 
 
@@ -60,16 +62,24 @@ def get_checkpoint_state(checkpoint_dir: disk.PathLike, latest_filename: str | N
     except UnicodeDecodeError:
         raise disk.damaged(path, "it is not text in UTF-8 or UTF-16") from None
     text = _UNESCAPED_WINDOWS_PATH.sub(lambda match: match[0].replace("\\", "/"), text)
-    state = protos.parse_text(protos.CheckpointState, text, path)
+    state = protos.parse_text(protos.StoredCheckpointState, text, path)
     if not state.model_checkpoint_path:
         raise disk.damaged(path, "it has no model_checkpoint_path")
-    state.model_checkpoint_path = _located(state.model_checkpoint_path, folder)
-    state.all_model_checkpoint_paths[:] = [_located(prefix, folder) for prefix in state.all_model_checkpoint_paths]
-    return state
+    fields = {
+        "model_checkpoint_path": _located(state.model_checkpoint_path, folder),
+        "all_model_checkpoint_paths": [_located(each, folder) for each in state.all_model_checkpoint_paths],
+        "all_model_checkpoint_timestamps": list(state.all_model_checkpoint_timestamps),
+        "last_preserved_timestamp": state.last_preserved_timestamp,
+    }
+    try:
+        return protos.CheckpointState(**fields)
+    except ValueError:  # a message holds only UTF-8
+        return SimpleNamespace(**fields)
 
 
-def _located(recorded: str, folder: str) -> str:
+def _located(stored: bytes, folder: str) -> str:
     """Where a recorded prefix is now. A folder that was moved or copied means its own files, not the originals."""
+    recorded = os.fsdecode(stored)
     as_written = os.path.join(folder, recorded)
     beside = os.path.join(folder, ntpath.basename(recorded))
     if "://" in recorded:  # the folder was downloaded from a bucket

@@ -1,14 +1,17 @@
-"""The `.index` file of a TensorFlow checkpoint: a sorted table in LevelDB's layout.
+"""The `.index` file of a TensorFlow checkpoint, or the whole of a single-file one: a sorted table in LevelDB's layout.
 
 It is blocks of keys and values, then a block that says where those are, then a footer that says where that is.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from ...base import extras
 from ..crc32c import masked_crc32c
 
-_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
+MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _FOOTER_SIZE = 48
+_PLAIN, _SNAPPY = 0, 1  # the last byte of a block
+_SNAPPY_RATIO_LIMIT = 22  # its densest code spells 64 bytes in 3
 _KEY_LIMIT = 4096  # keys share prefixes, so without a limit a small file could spell out gigabytes of them
 
 
@@ -46,8 +49,8 @@ class Cursor:
 
 
 def read_table(content: bytes) -> dict[bytes, bytes]:
-    if len(content) < _FOOTER_SIZE or not content.endswith(_MAGIC):
-        raise Malformed("it is truncated, or is not the index of a TensorFlow checkpoint")
+    if len(content) < _FOOTER_SIZE or not content.endswith(MAGIC):
+        raise Malformed("it is truncated, or is not a TensorFlow checkpoint or the index of one")
     footer = Cursor(content[-_FOOTER_SIZE:])
     _block(content, footer)  # the metadata, which checkpoints leave empty
     table: dict[bytes, bytes] = {}
@@ -64,9 +67,19 @@ def _block(content: bytes, handle: Cursor) -> bytes:
     block = cursor.take(handle.varint() + 1)
     if masked_crc32c(block) != cursor.uint32():
         raise Malformed("it is damaged: the checksum of a block does not match")
-    if block[-1]:
-        raise Malformed("it has a compressed block, which is unsupported")
-    return block[:-1]
+    if block[-1] not in (_PLAIN, _SNAPPY):
+        raise Malformed("a block is compressed in an unknown way")
+    return _decompressed(block[:-1]) if block[-1] == _SNAPPY else block[:-1]
+
+
+def _decompressed(block: bytes) -> bytes:
+    cramjam = extras.require("cramjam", "files", "Reading a compressed checkpoint")
+    if Cursor(block).varint() > _SNAPPY_RATIO_LIMIT * len(block):
+        raise Malformed("a compressed block claims more bytes than it can hold")
+    try:
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise Malformed(f"a compressed block is damaged ({error})") from None
 
 
 def _items(block: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -81,3 +94,31 @@ def _items(block: bytes) -> Iterator[tuple[bytes, bytes]]:
             raise Malformed("a key claims an impossible length")
         key = key[:shared] + cursor.take(fresh)
         yield key, cursor.take(value_size)
+
+
+# Writing
+
+
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def write_table(table: Mapping[bytes, bytes]) -> bytes:
+    content = bytearray()
+
+    def add_block(items: Mapping[bytes, bytes]) -> bytes:
+        """Gives the block's handle. No key shares a prefix, so a reader may seek to any."""
+        block, starts = bytearray(), []
+        for key, value in sorted(items.items()):
+            starts.append(len(block))
+            block += varint(0) + varint(len(key)) + varint(len(value)) + key + value
+        for number in [*(starts or [0]), len(starts) or 1]:
+            block += number.to_bytes(4, "little")
+        handle = varint(len(content)) + varint(len(block))
+        block.append(_PLAIN)
+        content.extend(block + masked_crc32c(bytes(block)).to_bytes(4, "little"))
+        return handle
+
+    data = add_block(table)
+    handles = add_block({}) + add_block({max(table): data})
+    return bytes(content) + handles.ljust(_FOOTER_SIZE - len(MAGIC), b"\0") + MAGIC

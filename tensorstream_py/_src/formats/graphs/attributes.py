@@ -53,10 +53,16 @@ def stored_elements(proto: Any) -> tuple[np.ndarray, tuple[int, ...]]:
     dtype, shape = to_dtype(proto.dtype), tuple(dim.size for dim in proto.tensor_shape.dim)
     if content := proto.tensor_content:
         return np.frombuffer(content, dtype.numpy.newbyteorder("<")).astype(dtype.numpy), shape
-    listed = list(getattr(proto, _VALUE_FIELDS[dtype.name])) or [b"" if dtype is dtypes.string else 0]
+    listed = listed_elements(proto, dtype)
+    return listed if listed.size else np.array([b"" if dtype is dtypes.string else 0], dtype.numpy), shape
+
+
+def listed_elements(proto: Any, dtype: dtypes.DType) -> np.ndarray:
+    """What a `TensorProto` holds in the repeated field for `dtype`."""
+    listed = getattr(proto, _VALUE_FIELDS[dtype.name])
     if dtype is dtypes.float16:
-        return np.array(listed).astype(np.uint16).view(np.float16), shape
-    return np.array(listed, np.int32 if dtype.size < 4 else dtype.numpy).astype(dtype.numpy), shape
+        return np.fromiter(listed, np.int32).astype(np.uint16).view(np.float16)
+    return np.fromiter(listed, np.int32 if dtype.size < 4 else dtype.numpy, len(listed)).astype(dtype.numpy, copy=False)
 
 
 def tensor_to_proto(array: np.ndarray) -> Any:

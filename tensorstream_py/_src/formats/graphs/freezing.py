@@ -1,6 +1,6 @@
 """Cutting a `GraphDef` down, and turning its variables into constants. This works on nodes of any type."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...base import dtypes
 from ...runtime.session import Session
 from .. import protos
 from . import attributes
-from .wiring import Port, by_name
+from .wiring import Port, by_name, inputs_of
 
 _VARIABLES = ("Variable", "VariableV2")
 
@@ -22,11 +22,11 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
     needed, stack = set(), list(dest_nodes)
     while stack:
         if (name := stack.pop()) not in nodes:
-            hint = "; name the op, without ':0'" if Port.parse(name).node in nodes else ""
+            hint = "; name the op, without ':0'" if Port.parse(name, nodes).node in nodes else ""
             raise AssertionError(f"{name} is not in graph{hint}")
         if name not in needed:
             needed.add(name)
-            stack += [Port.parse(text).node for text in nodes[name].input]
+            stack += [Port.parse(text, nodes).node for text in nodes[name].input]
     kept = protos.GraphDef(node=[node for node in graph_def.node if node.name in needed], versions=graph_def.versions)
     if functions := _called(kept.node, graph_def.library.function):
         kept.library.function.extend(functions)
@@ -57,7 +57,7 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
 
     def source(text: str) -> str:
         for _ in sources:  # no chain is longer, unless it is a cycle
-            if (name := Port.parse(text).node) not in sources:
+            if (name := Port.parse(text, nodes).node) not in sources:
                 break
             text = sources[name]
         return text
@@ -86,14 +86,17 @@ def convert_variables_to_constants(
         and (variable_names_whitelist is None or node.name in variable_names_whitelist)
         and node.name not in (variable_names_blacklist or ())
     }
-    for node in graph_def.node:
-        taken = [
-            variables[port.node] for port in map(Port.parse, node.input) if port.node in variables and port.number == 0
-        ]
+    nodes = by_name(graph_def.node)
+    certain = _needed_in_every_run(nodes, output_node_names)
+    for name, ports in inputs_of(nodes).items():
+        node, taken = (
+            nodes[name],
+            [variables[port.node] for port in ports if port.node in variables and not port.number],
+        )
         if node.op != "ReadVariableOp" and any(variable.op == "VarHandleOp" for variable in taken):
             raise ValueError(f"Cannot freeze this GraphDef at {node.name!r}; import it, and freeze sess.graph_def")
-        if taken and Port.parse(node.input[0]).node == taken[0].name:
-            _take_a_value(node)
+        if taken and ports[0].node == taken[0].name:
+            _take_a_value(node, taken[0].name, is_certain=name in certain)
     for name, value in sess.run({name: f"{name}:0" for name in variables}).items():
         array = np.asarray(value, object if isinstance(value, bytes) else None)
         node = variables[name]
@@ -101,17 +104,28 @@ def convert_variables_to_constants(
     return graph_def
 
 
-def _take_a_value(node: Any) -> None:
-    """Adapt a node whose first input is about to become a constant."""
+def _needed_in_every_run(nodes: Mapping[str, Any], outputs: Sequence[str]) -> set[str]:
+    """What the outputs need whichever way their branches go."""
+    inputs, needed, stack = inputs_of(nodes), set(), list(outputs)
+    while stack:
+        if (name := stack.pop()) not in needed:
+            needed.add(name)
+            ports = {"If": inputs[name][:1], "Merge": []}.get(nodes[name].op, inputs[name])
+            stack += [port.node for port in ports]
+    return needed
+
+
+def _take_a_value(node: Any, variable: str, is_certain: bool) -> None:
+    """Adapt a node whose first input is about to become a constant. An update in a branch fails only if it runs."""
     if node.op == "ReadVariableOp":
         _retype(node, "Identity", T=node.attr["dtype"])
     elif node.op == "RefSwitch":
         node.op = "Switch"
-    elif node.op.startswith(("Assign", "Scatter", "Apply", "SparseApply")):
-        raise ValueError(f"Cannot freeze {node.input[0]!r}, as the outputs need {node.name!r}, which updates it")
+    elif is_certain and node.op.startswith(("Assign", "Scatter", "Apply", "SparseApply")):
+        raise ValueError(f"Cannot freeze {variable!r}, as the outputs need {node.name!r}, which updates it")
     elif node.op == "IsVariableInitialized":
         _retype(node, "Const", dtype=dtypes.bool, value=np.array(True))
-        node.input[0] = f"^{Port.parse(node.input[0]).node}"
+        node.input[0] = f"^{variable}"
 
 
 def _retype(node: Any, op: str, **attrs: Any) -> None:

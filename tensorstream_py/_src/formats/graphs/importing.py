@@ -6,7 +6,7 @@ from typing import Any
 from ...graph import Operation, Tensor, TensorLike, building, convert_to_tensor, get_default_graph, name_scope
 from .. import protos
 from . import attributes
-from .wiring import CONTROL, Port, by_name
+from .wiring import CONTROL, Port, by_name, inputs_of
 
 _LAST_WITHOUT_UNKNOWN_RANKS = 21  # up to this version, the empty shape of a placeholder meant any shape
 
@@ -47,13 +47,14 @@ class Imported:
             raise TypeError(f"input_map must be a dict from names to tensors, but got {input_map!r}")
         self.nodes = checked_nodes(graph_def)
         for role, texts in {"input_map": input_map or (), "return_elements": wanted}.items():
-            if missing := [text for text in texts if Port.parse(text).node not in self.nodes]:
+            if missing := [text for text in texts if Port.parse(text, self.nodes).node not in self.nodes]:
                 raise ValueError(f"{role} names {missing}, which graph_def does not have")
-        ports = {name: list(map(Port.parse, node.input)) for name, node in self.nodes.items()}
+        self.inputs = inputs_of(self.nodes)
         graph = get_default_graph()
         building.require_open(graph)
-        given = {Port.parse(text): _stand_in_for(text, value) for text, value in (input_map or {}).items()}
-        self._walk = Walk(self.nodes, ports, Library(graph_def.library.function, Walk), given)
+        mapped = {Port.parse(text, self.nodes): value for text, value in (input_map or {}).items()}
+        given = {port: _stand_in_for(port, value) for port, value in mapped.items()}
+        self._walk = Walk(self.nodes, self.inputs, Library(graph_def.library.function, Walk), given)
         with name_scope(scope):
             self._walk.run()
         self.ops = self._walk.ops
@@ -63,15 +64,17 @@ class Imported:
 
     def element(self, text: str) -> Any:
         """The op or tensor that had this name in the file."""
-        port = Port.parse(text)
+        if text in self.ops:
+            return self.ops[text]
+        port = Port.parse(text, self.nodes)
         if port.node not in self.ops:
             raise ValueError(f"The graph has nothing named {text!r} outside its loops")
-        return self.ops[port.node] if text.removeprefix("^") == port.node else self._walk.output(port)
+        return self.ops[port.node] if port.number == CONTROL else self._walk.output(port)
 
 
 def checked_nodes(graph_def: Any) -> dict[str, Any]:
     nodes = by_name(graph_def.node)
-    is_old = 0 < graph_def.versions.producer <= _LAST_WITHOUT_UNKNOWN_RANKS
+    is_old = graph_def.versions.producer <= _LAST_WITHOUT_UNKNOWN_RANKS
     for name, node in nodes.items():
         if node.op == "Const" and "value" in node.attr:
             try:
@@ -83,8 +86,8 @@ def checked_nodes(graph_def: Any) -> dict[str, Any]:
     return nodes
 
 
-def _stand_in_for(text: str, value: Any) -> Tensor | Operation:
-    element = value if text.startswith("^") else convert_to_tensor(value)
+def _stand_in_for(port: Port, value: Any) -> Tensor | Operation:
+    element = value if port.number == CONTROL else convert_to_tensor(value)
     return get_default_graph().as_graph_element(element)
 
 

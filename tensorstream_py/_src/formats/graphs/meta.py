@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...graph import Graph, GraphKeys, Operation, Tensor, get_default_graph, static_value
 from ...ops.state.variables import Variable
 from .. import disk, protos
@@ -124,9 +126,9 @@ def _items(key: str, collection: Any, imported: Imported) -> list[Any]:
 def _variable(proto: Any, imported: Imported) -> Tensor:
     from .reading.state import set_initializer
 
-    variable = imported.element(f"{Port.parse(proto.variable_name).node}:0")
+    variable = imported.element(f"{proto.variable_name.removesuffix(':0')}:0")
     if isinstance(variable, Variable) and proto.initializer_name:
-        set_initializer(variable, imported.element(Port.parse(proto.initializer_name).node))
+        set_initializer(variable, imported.element(proto.initializer_name.removesuffix(":0")))
     if proto.HasField("save_slice_info_def"):
         part = proto.save_slice_info_def
         region = tuple(slice(start, start + size) for start, size in zip(part.var_offset, part.var_shape))
@@ -135,25 +137,25 @@ def _variable(proto: Any, imported: Imported) -> Tensor:
 
 
 def _restored_by(restore_op: str, imported: Imported) -> dict[str, Tensor]:
-    """TensorFlow's saver is part of its graph: a group of assignments from the outputs of `RestoreV2` nodes."""
+    """TensorFlow's saver is part of its graph: a group of assignments from the outputs of `Restore*` nodes."""
     nodes = imported.nodes
     saved: dict[str, Tensor] = {}
-    stack, seen = [Port.parse(restore_op).node], set()
+    stack, seen = [Port.parse(restore_op, nodes).node], set()
     while stack:
         if (name := stack.pop()) in seen:
             continue
         seen.add(name)
-        op, inputs = imported.element(name), list(map(Port.parse, nodes[name].input))
+        op, inputs = imported.element(name), imported.inputs[name]
         if op.type != "Assign" or not isinstance(op.inputs[0], Variable):
             stack += [port.node for port in inputs if nodes[name].op == "NoOp"]
             continue
         source = inputs[1]
         while nodes[source.node].op in ("Identity", "Reshape"):
-            source = Port.parse(nodes[source.node].input[0])
+            source = imported.inputs[source.node][0]
         variable = op.inputs[0]
-        if nodes[source.node].op == "RestoreV2" and not hasattr(variable, "_part_of"):
-            names = static_value(imported.element(source.node).inputs[1])
-            saved[names[source.number].decode()] = variable  # type: ignore[index]
+        if nodes[source.node].op in ("RestoreV2", "RestoreSlice", "Restore") and not hasattr(variable, "_part_of"):
+            names = np.ravel(np.asarray(static_value(imported.element(source.node).inputs[1]), object))
+            saved[names[source.number].decode()] = variable
         else:
             saved[inputs[0].node] = variable
     return saved

@@ -6,7 +6,7 @@ from typing import Any
 from ...graph import Graph
 from .. import disk, protos
 from .importing import checked_nodes
-from .wiring import Port, forward_edges
+from .wiring import forward_edges, inputs_of
 from .writing.writer import graph_to_proto
 
 
@@ -25,7 +25,7 @@ def read_graph(path: disk.PathLike) -> Any:
     graph_def = protos.load(protos.GraphDef, path)
     try:
         nodes = checked_nodes(graph_def)
-        forward_edges(nodes, {name: list(map(Port.parse, node.input)) for name, node in nodes.items()})
+        forward_edges(nodes, inputs_of(nodes))
     except ValueError as error:
         raise disk.damaged(path, error) from None
     if not nodes:

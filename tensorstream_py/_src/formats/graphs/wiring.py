@@ -1,7 +1,7 @@
 """How the nodes of a `GraphDef` refer to each other."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...graph import Operation, Tensor
@@ -21,11 +21,16 @@ class Port(NamedTuple):
     number: int
 
     @staticmethod
-    def parse(text: str) -> "Port":
-        if text.startswith("^"):
-            return Port(text[1:], CONTROL)
+    def parse(text: str, nodes: Container[str]) -> "Port":
+        """A caret marks a control input, unless only the name of one of `nodes` explains it."""
         node, colon, number = text.rpartition(":")
-        return Port(node, int(number)) if colon and number.isdecimal() else Port(text, 0)
+        output = Port(node, int(number)) if colon and number.isdecimal() else Port(text, 0)
+        is_control = text.startswith("^") and (text[1:] in nodes or output.node not in nodes)
+        return Port(text[1:], CONTROL) if is_control else output
+
+
+def inputs_of(nodes: Mapping[str, Any]) -> dict[str, list[Port]]:
+    return {name: [Port.parse(text, nodes) for text in node.input] for name, node in nodes.items()}
 
 
 def by_name(nodes: Iterable[Any]) -> dict[str, Any]:

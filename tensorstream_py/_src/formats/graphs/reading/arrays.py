@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ....autodiff import gradients
 from ....base import dtypes
 from ....graph import OP_TYPES, OpType, Tensor, TensorType, Unknown, constant, static_value
@@ -164,6 +166,17 @@ def _set_difference(a: Tensor, b: Tensor, *, set_operation: str) -> Sequence[Ten
     return [slice_and_pad.pad(rows, [[0, 0], [0, 1]]), nd_indexing.gather_nd(a[..., 0], rows), dense_shape]
 
 
+def _sparse_to_dense(indices: Tensor, sizes: Tensor, values: Tensor, default: Tensor) -> Tensor:
+    rows = shaping.reshape(indices, [-1, shaping.size(sizes)])
+    values = shaping.broadcast_to(values, shaping.shape(rows)[:1])
+    return nd_indexing.tensor_scatter_nd_update(creation.fill(sizes, default), rows, values)
+
+
+def _reverse_by_flags(x: Tensor, flags: Tensor) -> Tensor:
+    """Before version 1.0, `reverse` took a bool for each axis."""
+    return OP_TYPES["ReverseV2"](x, np.flatnonzero(np.asarray(static_value(flags))).astype(np.int32))
+
+
 def _top_k(x: Tensor, k: Tensor, *, sorted: bool = True, index_type: Any = dtypes.int32) -> Sequence[Tensor]:
     values, indices = sorting.top_k(x, k)
     return [values, elementwise.cast(indices, index_type)]
@@ -214,6 +227,10 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["MatrixDiagPartV2", "MatrixDiagPartV3"], _diag_part),
     **dict.fromkeys(["MatrixSetDiagV2", "MatrixSetDiagV3"], _set_diag),
     "MatrixBandPart": diagonals.matrix_band_part,
+    "BatchMatrixDiag": diagonals.matrix_diag,
+    "BatchMatrixDiagPart": diagonals.matrix_diag_part,
+    "BatchMatrixSetDiag": diagonals.matrix_set_diag,
+    "BatchMatrixBandPart": diagonals.matrix_band_part,
     "Const": _constant,
     "Placeholder": lambda *, dtype, shape=None: basics.placeholder(dtype, shape),
     "PlaceholderV2": lambda *, dtype, shape: basics.placeholder(dtype, shape),
@@ -243,6 +260,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "ArgMin": lambda x, axis, *, output_type=dtypes.int64: reductions.argmin(x, axis, output_type=output_type),
     "Cumsum": _scan(scans.cumsum),
     "Cumprod": _scan(scans.cumprod),
+    "TopK": lambda x, *, k, sorted=True: sorting.top_k(x, k),
     "TopKV2": _top_k,
     "LowerBound": _search("left"),
     "UpperBound": _search("right"),
@@ -282,6 +300,8 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["DynamicStitch", "ParallelDynamicStitch"], _stitch),
     "Unique": lambda x, *, out_idx=dtypes.int32: partitions.unique(x, out_idx),
     "UniqueWithCounts": lambda x, *, out_idx=dtypes.int32: partitions.unique_with_counts(x, out_idx),
+    "SparseToDense": _sparse_to_dense,
+    "Reverse": _reverse_by_flags,
     "DenseToDenseSetOperation": _set_difference,
     "ListDiff": lambda x, y, *, out_idx=dtypes.int32: partitions.setdiff1d(x, y, out_idx),
 }

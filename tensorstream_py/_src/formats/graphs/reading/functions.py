@@ -24,6 +24,7 @@ class Library:
     def __init__(self, definitions: Iterable[Any], walk: Callable[..., Any]) -> None:
         self._definitions, self._walk = {each.signature.name: each for each in definitions}, walk
         self._active: set[str] = set()
+        self.is_reshaped = False  # whether the call that is being imported may get other shapes than the file records
         self.functions: dict[str, Function] = {}  # those that have been needed so far
         self.converters: dict[str, Callable[..., Any]] = {
             **{name: functools.partial(self._call, f=FunctionName(name)) for name in self._definitions},
@@ -92,16 +93,27 @@ class Library:
             lambda *carried: elementwise.cast(self._call(*everything(carried), f=cond)[0], dtypes.bool),
             step,
             [inputs[number] for number in changing],
-            [_invariant(inputs[number], output_shapes[number] if output_shapes else None) for number in changing],
+            [self._invariant(inputs[number], output_shapes[number] if output_shapes else None) for number in changing],
             return_same_structure=True,
         )
         return everything(finals)
 
+    def _invariant(self, initial: Tensor, declared: TensorShape | None) -> TensorShape:
+        """TensorFlow declares a list to be a scalar, where ours is the stack of its rows."""
+        if declared is None or (declared.ndims == 0 and initial.type.rank != 0):
+            return TensorShape(None)
+        if self.is_reshaped:
+            keeps_rank = declared.ndims is not None and declared.ndims == initial.type.rank
+            return TensorShape([None] * len(declared) if keeps_rank else None)
+        return declared
+
 
 def _port(text: str, nodes: dict[str, Any]) -> Port:
     """Inside a function, an input is "^node", "argument" or "node:output's name:number"."""
-    if text.startswith("^") or text in nodes:
-        return Port(text.removeprefix("^"), CONTROL if text.startswith("^") else 0)
+    if text.startswith("^") and text[1:] in nodes:
+        return Port(text[1:], CONTROL)
+    if text in nodes:
+        return Port(text, 0)
     node, output, number = text.rsplit(":", 2)
     names = list(SIGNATURES[nodes[node].op].outputs) if nodes[node].op in SIGNATURES else []
     return Port(node, int(number) + (names.index(output) if output in names else 0))
@@ -124,9 +136,3 @@ def _passes_on(function: Function, number: int) -> bool:
         seen.add(port)
         port = function.ports[port.node][0]
     return port == function.arguments[number]
-
-
-def _invariant(initial: Tensor, declared: TensorShape | None) -> TensorShape:
-    """TensorFlow declares a list to be a scalar, where ours is the stack of its rows."""
-    is_list = declared is not None and declared.ndims == 0 and initial.type.rank != 0
-    return TensorShape(None) if declared is None or is_list else declared

@@ -6,7 +6,7 @@ from typing import Any
 
 from ....autodiff import gradients
 from ....base import dtypes
-from ....graph import OpType, Tensor, static_value
+from ....graph import OpType, Tensor, constant, static_value
 from ....networks.nn import activations, cross_entropy, images as nn_images, normalization, ranking
 from ....networks.nn.activations import bias_add, leaky_relu, log_softmax, softmax
 from ....networks.nn.normalization import normalized_along, unbiased
@@ -155,6 +155,37 @@ def _batch_norm_grad(
     return [by_x, reductions.reduce_sum(wide * normal, axes), reductions.reduce_sum(wide, axes), unused, unused]
 
 
+def _global_batch_norm(
+    x: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    offset: Tensor,
+    scale: Tensor,
+    *,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+) -> Tensor:
+    scaling = scale if scale_after_normalization else None
+    return normalization.batch_normalization(x, mean, variance, offset, scaling, variance_epsilon)
+
+
+def _global_batch_norm_grad(
+    x: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    scale: Tensor,
+    grad: Tensor,
+    *,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+) -> list[Tensor]:
+    precision = elementwise.rsqrt(variance + variance_epsilon)
+    slope = precision * scale if scale_after_normalization else precision
+    total, along_x = (reductions.reduce_sum(each, [0, 1, 2]) for each in (grad, grad * (x - mean)))
+    by_scale = along_x * precision if scale_after_normalization else creation.zeros_like(scale)
+    return [grad * slope, -total * slope, -0.5 * along_x * slope * elementwise.square(precision), total, by_scale]
+
+
 def _local_response(
     x: Tensor, *, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
 ) -> Tensor:
@@ -204,7 +235,11 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "BatchToSpaceND": _batch_to_space,
     "ResizeNearestNeighbor": _resizer(nearest=True),
     "ResizeBilinear": _resizer(nearest=False),
+    "SpaceToBatch": lambda x, paddings, *, block_size: _space_to_batch(x, constant([block_size] * 2), paddings),
+    "BatchToSpace": lambda x, crops, *, block_size: _batch_to_space(x, constant([block_size] * 2), crops),
     "LRN": _local_response,
+    "BatchNormWithGlobalNormalization": _global_batch_norm,
+    "BatchNormWithGlobalNormalizationGrad": _global_batch_norm_grad,
     **{f"FusedBatchNorm{version}": _batch_norm for version in ("", "V2", "V3")},
     # Gradients
     **{f"FusedBatchNormGrad{version}": _batch_norm_grad for version in ("", "V2", "V3")},

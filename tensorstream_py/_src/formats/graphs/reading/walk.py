@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ....base.dtypes import float64
-from ....graph import Operation, Tensor, building, get_default_graph
+from ....graph import Operation, Tensor, TensorShape, building, get_default_graph
 from ....graph.sizes import may_equal
 from ....ops.state.variables import Variable
 from .. import attributes, wiring
 from ..wiring import CONTROL, Port
-from . import arrays, lists, networks, state
+from . import arrays, lists, networks, saving, state
 from .frames import without_frames
 from .functions import Library
 from .stand_ins import likely_dtypes, stand_in
@@ -55,14 +55,27 @@ class Walk:
         self._guards = Guards(nodes, self._edges)
         self._variables: dict[str, Tensor] = {}  # by the names of the nodes that only pass them on
         self._direct: dict[Port, Tensor] = {}  # outputs that bypass their node's op
+        self._reshaped: set[str] = set()  # the nodes for which the shapes that the file records may no longer hold
         self.ops: dict[str, Operation] = {}
 
     def run(self) -> None:
-        names = self._reserved_names()
-        for name in self._edges:
+        names, is_call_reshaped = self._reserved_names(), self._library.is_reshaped
+        for name, ports in self._edges.items():
             first_new = self._graph.version
+            self._library.is_reshaped = is_call_reshaped or any(map(self._is_reshaped, ports))
+            if self._library.is_reshaped:
+                self._reshaped.add(name)
             self.ops[name] = self._import(self._nodes[name], names[name], first_new)
             self._guards.record(name, building.ops_since(self._graph, first_new))
+        self._library.is_reshaped = is_call_reshaped
+
+    def _is_reshaped(self, port: Port) -> bool:
+        """Whether `port` may bring another shape than it did in the graph that was saved."""
+        given, outputs = self._given.get(port), self.ops[port.node].outputs
+        if not isinstance(given, Tensor) or port.number not in range(len(outputs)):  # a function's argument has none
+            return port.number != CONTROL and port.node in self._reshaped
+        original = outputs[port.number].shape
+        return original.ndims is not None and not _is_within(given.shape, original)
 
     def _reserved_names(self) -> dict[str, str]:
         """Each node's name in the current scope, numbered if the graph has it. No op built on the way can take one."""
@@ -100,7 +113,8 @@ class Walk:
             op.gradient_override = str(attributes.decode(node.attr["_gradient_op_type"]))
         if inputs and isinstance(inputs[0], Variable):
             self._note_use_of_variable(node, op, inputs[0])
-        _refine_shapes(op, node)
+        if node.name not in self._reshaped:
+            _refine_shapes(op, node)
         return op
 
     def _input(self, port: Port, waits: bool) -> Tensor:
@@ -116,6 +130,8 @@ class Walk:
             if _is_only_more_accurate(node, inputs):
                 self._direct.update((Port(node.name, number), x) for number, x in enumerate(inputs) if number)
                 return inputs[:1]  # with one output, forward mode can pass through it
+            if node.op in saving.OPS:
+                return saving.build(node, inputs)
             converter = CONVERTERS.get(node.op) or self._library.converters.get(node.op)
             if converter is None:
                 remedy = _LOOP_GRADIENT_REMEDY if node.op in _OF_LOOP_GRADIENTS else ""
@@ -179,6 +195,10 @@ def _first_line(error: Exception) -> str:
 def _keywords(converter: Callable[..., Any]) -> Iterable[str]:
     code = getattr(inspect.unwrap(converter), "__code__", None)
     return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount] if code else ()
+
+
+def _is_within(shape: TensorShape, wider: TensorShape) -> bool:
+    return shape.ndims == wider.ndims and all(b in (a, None) for a, b in zip(shape.as_list(), wider.as_list()))
 
 
 def _refine_shapes(op: Operation, node: Any) -> None:

@@ -100,8 +100,9 @@ class _LoopWriter:
             self.count = parameter(TensorType(dtypes.int32, ()))
             vectors = [(x.dtype, dtypes.int32) for x in self.emits.values()]
             self.stacks = [parameter(TensorType(dtype, None)) for pair in vectors for dtype in pair]
-        self.constants = list(op.inputs[len(self.loop.carried) :])
-        self.sequences = self.constants[: len(self.loop.sliced)]
+        self.sequences = list(op.inputs[len(self.loop.carried) : len(self.loop.parameters)])
+        # Under control dependencies the op takes a reading of each captured variable, but its body names the variable.
+        self.constants = [*self.sequences, *self.loop.body.captured]
         self.arguments = [*self.loop.carried, self.count, *self.stacks, *self.constants]
 
     def _part(self, results: Sequence[Tensor]) -> Subgraph:
@@ -150,7 +151,7 @@ def write_loop(writer: Writer, op: Operation) -> Step:
         "body": _function(writer, loop.arguments, loop.loop.body.ops, loop.body),
         "output_shapes": [TensorShape([None]) if x in loop.stacks else x.shape for x in loop.arguments],
     }
-    return lambda *inputs: loop.run(attrs, *inputs), op.inputs
+    return lambda *inputs: loop.run(attrs, *inputs), [*op.inputs[: len(loop.loop.carried)], *loop.constants]
 
 
 def _known_sizes(x: Tensor) -> np.ndarray:

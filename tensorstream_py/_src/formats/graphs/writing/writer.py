@@ -117,7 +117,7 @@ class Writer:
         names = list(signature.outputs) or ["output"]
         for number, x in enumerate(op.outputs):
             if not self._in_function:
-                self.edges[x] = f"{name}:{number}" if number or ":" in name else name
+                self.edges[x] = f"{name}:{number}" if number or ":" in name or name.startswith("^") else name
             elif len(names) > 1:
                 self.edges[x] = f"{name}:{names[number]}:0"
             else:
