@@ -145,6 +145,13 @@ class Session:
         with self._lock:
             self._variables.update({variable: to_resident(self.evaluator, array) for variable, array in arrays.items()})
 
+    def _peek(self, variable: Tensor) -> np.ndarray:
+        """A variable's value, copied only if it is on a device. It is valid while the caller holds the lock."""
+        resident = self._variables.get(variable)
+        if resident is None:
+            return np.asarray(self.run(variable), variable.dtype.numpy)  # which says why it has none
+        return resident if isinstance(resident, np.ndarray) else self.evaluator.download(resident)
+
     def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:
         """A function from the values of `feed_list` to those of `fetches`."""
         return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))

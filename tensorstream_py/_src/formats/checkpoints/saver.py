@@ -20,8 +20,6 @@ from . import draws, native, prefixes, state
 from .history import History, Saved
 from .reader import CheckpointReader
 
-_BATCH_BYTES = 2**24
-
 
 class Saver:
     """Saves variables, and restores them from our checkpoints or TensorFlow's.
@@ -111,9 +109,7 @@ class Saver:
         values = functools.partial(_values, sess, self._variables_in(sess))
         # In this order, a file that a script looks for never appears before the values.
         files: dict[str, disk.Content] = {
-            prefix + native.SUFFIX: native.encode(
-                lambda: _values(sess, self._variables_in(sess)), draws.recorded(sess)
-            ),
+            prefix + native.SUFFIX: native.encode(values, draws.recorded(sess)),
             prefix + prefixes.INDEX_SUFFIX: prefixes.INDEX_MARKER,
         }
         if write_meta_graph:
@@ -185,19 +181,9 @@ class Saver:
 
 
 def _values(sess: Session, variables: Mapping[str, Tensor]) -> Iterator[tuple[str, np.ndarray]]:
-    """Each variable's value, widest dtype first. They are fetched a few at a time, which bounds the memory."""
-    batches: list[dict[str, Tensor]] = []
-    room = 0
+    """Each variable's value, one at a time and widest dtype first."""
     for name, variable in sorted(variables.items(), key=lambda item: -_width(item[1])):
-        size = (variable.shape.num_elements() or 0) * _width(variable)
-        if size >= room:
-            batches.append({})
-            room = _BATCH_BYTES
-        batches[-1][name], room = variable, room - size
-    for batch in batches:
-        values = sess.run(batch)
-        for name, variable in batch.items():
-            yield name, np.asarray(values.pop(name), variable.dtype.numpy)
+        yield name, sess._peek(variable)
 
 
 def _width(variable: Tensor) -> int:

@@ -89,10 +89,8 @@ def convert_variables_to_constants(
     nodes = by_name(graph_def.node)
     certain = _needed_in_every_run(nodes, output_node_names)
     for name, ports in inputs_of(nodes).items():
-        node, taken = (
-            nodes[name],
-            [variables[port.node] for port in ports if port.node in variables and not port.number],
-        )
+        node = nodes[name]
+        taken = [variables[port.node] for port in ports if port.node in variables and port.number == 0]
         if node.op != "ReadVariableOp" and any(variable.op == "VarHandleOp" for variable in taken):
             raise ValueError(f"Cannot freeze this GraphDef at {node.name!r}; import it, and freeze sess.graph_def")
         if taken and ports[0].node == taken[0].name:
