@@ -420,6 +420,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         nest as nest,
         nn as nn,
         random as random,
+        runner as runner,
         summary as summary,
         test as test,
         train as train,

@@ -1,5 +1,6 @@
 """`tensorstream run` and `tensorstream devices`. A script takes over its process, so each test starts one."""
 
+import json
 import os
 import subprocess
 import sys
@@ -20,9 +21,9 @@ def run(tmp_path):
     (tmp_path / "installed" / "tensorflow" / "data.py").write_text("")
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "installed"), *sys.path])}
 
-    def run(source, *arguments, options=("--evaluator", "numpy")):
-        (tmp_path / "script.py").write_text(textwrap.dedent(source))
-        command = [sys.executable, "-m", "tensorstream_py", "run", *options, tmp_path / "script.py", *arguments]
+    def run(source, *arguments, options=("--evaluator", "numpy"), name="script.py"):
+        (tmp_path / name).write_text(textwrap.dedent(source))
+        command = [sys.executable, "-m", "tensorstream_py", "run", *options, tmp_path / name, *arguments]
         return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
 
     return run
@@ -78,6 +79,40 @@ def test_a_result_of_one_element_passes_for_a_number(run):
         print(*(type(each).__name__ for each in (rate.mean(), rate[0], rate * table, pickle.loads(pickle.dumps(rate)))))
     """)
     assert done.stdout == "1.0 2 [3. 0.] array([2.], dtype=float32)\nfloat32 float32 ndarray ndarray\n", done.stderr
+
+
+def test_old_idioms_work_in_the_script_and_the_library_stays_strict(run):
+    done = run("""
+        import collections, scipy
+        import numpy as np
+        import pytest
+        import tensorflow as tf
+
+        assert np.arange(2, dtype=np.uint8).tostring() == b"\\0\\1" and np.arange(3).ptp() == 2
+        assert np.asarray([np.ones((2, 3)), np.ones((2, 4))]).shape == (2,) and len(np.linspace(0, 1, 3.0)) == 3
+        assert isinstance([], collections.Iterable) and scipy.misc.comb(4, 2) == 6
+        assert scipy.misc.imresize(np.ones((5, 6, 3)), (2, 4)).shape == (2, 4, 3)
+        assert np.array(scipy.misc.toimage(np.array([[0.2, 2]]), cmin=0, cmax=1)).tolist() == [[51, 255]]
+        assert [*xrange(2), *xrange(1)] == [0, 1, 0]
+        pytest.raises(ValueError, np.array, [[1], [2, 3]], float)
+        pytest.raises(ValueError, tf.constant, [[1], [2, 3]])
+    """)
+    assert (done.returncode, done.stderr.count("xrange is from Python 2")) == (0, 1), done.stderr
+
+
+def test_a_notebook_runs_cell_by_cell(run):
+    sources = ["!pip install tensorflow\nimport tensorflow as tf", "%%time\nprint(tf.VERSION)", "1\ntf.tpu # here"]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    done = run(json.dumps({"cells": cells, "nbformat": 4}), name="old.ipynb")
+    assert (done.returncode, done.stdout) == (1, "1.15.5\n")
+    assert all(text in done.stderr for text in ["IPython: !pip", 'cell 3", line 2', "tf.tpu # here"]), done.stderr
+
+
+def test_one_line_makes_tensorflow_this_library():
+    source = "import tensorstream_py; tensorstream_py.runner.install()\n"
+    source += "import tensorflow as tf, numpy; print(tf.__version__, numpy.float(1))"
+    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "1.15.5 1.0\n", done.stderr
 
 
 def test_a_failure_is_traced_from_the_script(run):

@@ -11,7 +11,8 @@ from tensorstream_py import __version__
 from ..base import errors
 from ..runtime import evaluator
 from ..runtime.compiler import numerics
-from . import check, script
+from . import script
+from .checking import check
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     devices = commands.add_parser("devices", help="list the devices, and say why any cannot be used")
     devices.set_defaults(command=_devices)
 
-    run = commands.add_parser("run", help="run a script, with this library as its `tensorflow`")
+    run = commands.add_parser("run", help="run a script or a notebook, with this library as its `tensorflow`")
     run.add_argument("--evaluator", metavar="NAME", help="numpy, opencl, opencl:<device number> or auto")
     run.add_argument("--check-numerics", action="store_true", help="stop at the first op to make a NaN or an infinity")
     # One list, because argparse would swallow a `--` that follows a positional argument.
@@ -36,7 +37,9 @@ def _parser() -> argparse.ArgumentParser:
     run.set_defaults(command=_run, fail=run.error)
 
     checker = commands.add_parser("check", help="list the unsupported names in scripts, without running them")
-    checker.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a script, or a folder of them")
+    checker.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a script, a notebook, or a folder of them"
+    )
     checker.set_defaults(command=_check, fail=checker.error)
     return parser
 
@@ -60,17 +63,17 @@ def _run(options: argparse.Namespace) -> int:
     if not argv:
         options.fail("name the script to run")
     try:
-        source = Path(argv[0]).read_bytes()
+        parts = script.parts_of(argv[0], Path(argv[0]).read_bytes())
         # Opening an OpenCL device is left to the script, which may want to fork first.
         if options.evaluator and options.evaluator.partition(":")[0] not in ("auto", "opencl"):
             evaluator.choose(options.evaluator)
-    except (OSError, ValueError, errors.UnavailableError) as error:
+    except (OSError, ValueError, ImportError, errors.UnavailableError) as error:
         options.fail(str(error))
     if options.evaluator:
         os.environ["TENSORSTREAM_EVALUATOR"] = options.evaluator
     if options.check_numerics:
         numerics.enable_check_numerics()
-    return script.run(source, argv)
+    return script.run(parts, argv)
 
 
 def _check(options: argparse.Namespace) -> int:
@@ -78,7 +81,7 @@ def _check(options: argparse.Namespace) -> int:
         if not path.exists():
             options.fail(f"{path} does not exist")
     files = [file for path in options.paths for file in check.scripts_in(path)]
-    findings = [finding for file in files for finding in check.examine(file)]
+    findings = check.examine(files)
     for finding in findings:
         print(finding)
     print(f"Files checked: {len(files)}. With problems: {len({each.path for each in findings})}.", file=sys.stderr)

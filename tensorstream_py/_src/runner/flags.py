@@ -50,6 +50,10 @@ class _SelfParsingFlags:
     def __call__(self, argv: list[str], known_only: bool = False) -> list[str]:
         return _absl().FLAGS(argv, known_only)
 
+    def _parse_flags(self, args: list[str] | None = None) -> list[str]:
+        """Parse the command line now, and give what is left of it, as scripts did up to TensorFlow 1.4."""
+        return self([sys.argv[0], *(sys.argv[1:] if args is None else args)], known_only=True)[1:]
+
     def __str__(self) -> str:
         return str(_absl().FLAGS)
 

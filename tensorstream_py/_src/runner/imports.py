@@ -137,6 +137,5 @@ def install() -> None:
 
 def replace(name: str) -> None:
     """Put the alias in the place of the stand-in that is being imported as `name`."""
-    install()
     del sys.modules[name]
     importlib.import_module(name)

@@ -1,0 +1,1 @@
+"""`tensorstream check`: finding the unsupported names in a project by reading it."""
