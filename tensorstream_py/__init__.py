@@ -66,6 +66,10 @@ from ._src.inspection.drawing import to_graphml as to_graphml, to_graphviz as to
 from ._src.inspection.gradient_checks import check_gradients as check_gradients
 from ._src.inspection.profiling import list_local_devices as list_local_devices, profile_for as profile_for
 from ._src.networks import initializers as _initializers
+from ._src.networks.nn.patches import (
+    extract_image_patches as extract_image_patches,
+    extract_volume_patches as extract_volume_patches,
+)
 from ._src.networks.sharing.scopes import (
     AUTO_REUSE as AUTO_REUSE,
     VariableScope as VariableScope,

@@ -73,6 +73,12 @@ from .._src.networks.nn.sampling import (
     sampled_softmax_loss as sampled_softmax_loss,
     uniform_candidate_sampler as uniform_candidate_sampler,
 )
+from .._src.networks.nn.volumes import (
+    avg_pool3d as avg_pool3d,
+    conv3d as conv3d,
+    conv3d_transpose as conv3d_transpose,
+    max_pool3d as max_pool3d,
+)
 from .._src.ops.arrays.sorting import top_k as top_k
 from .._src.ops.arrays.transposing import depth_to_space as depth_to_space, space_to_depth as space_to_depth
 from .._src.ops.math.elementwise import sigmoid as sigmoid, tanh as tanh

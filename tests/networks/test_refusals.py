@@ -24,7 +24,7 @@ REFUSED = {
     "Cannot sample 5 distinct": lambda: tf.nn.uniform_candidate_sampler([[0]], 1, 5, True, 4),
     "Partitioned variables": lambda: tf.get_variable("w", [2], partitioner=lambda **_: [2]),
     "2 groups cannot share 1 output": lambda: tf.nn.conv2d(IMAGES, FILTER[:, :, :1], 1, "SAME"),
-    "filters of rank 3 or 4": lambda: tf.nn.convolution(IMAGES[None], FILTER[None], "SAME"),
+    "filters of rank 3 to 5": lambda: tf.nn.convolution(IMAGES[None, None], FILTER[None, None], "SAME"),
     "pool does not support dilation": lambda: tf.nn.pool(IMAGES, [2, 2], "MAX", "SAME", [2, 2]),
     "linalg.inv is unsupported": lambda: tf.linalg.inv(ROWS),
     "variable_def": lambda: tf.Variable(variable_def=b""),

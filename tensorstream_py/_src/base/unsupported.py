@@ -7,7 +7,6 @@ _LOOP = "Build the model from tf.layers, and call Session.run in a loop"
 
 # The first advice with a pattern that matches a name, as it follows `tf.`, is given.
 _ADVICE = {
-    "Use tf.image.decode_png or tf.image.decode_jpeg": "io.decode_png io.decode_jpeg *.decode_image",
     "For imperative code use `from tensorstream_py import nd, autograd`": (
         "enable_eager_execution enable_v2_behavior GradientTape contrib.eager python.eager compat.v2"
     ),
@@ -16,7 +15,6 @@ _ADVICE = {
         "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io.* feature_column "
         "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
     ),
-    "Prepare images with Pillow or NumPy before feeding them": "image.*",
     _LOOP: "estimator keras contrib.learn* contrib.slim contrib.keras",
     "Use tf.train.MonitoredTrainingSession": "train.Supervisor train.S*Session* train.WorkerSessionCreator",
     "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",

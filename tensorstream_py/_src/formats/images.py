@@ -1,4 +1,4 @@
-"""`tf.image`: PNG and JPEG files, coded on the host by Pillow. An image has the shape [height, width, channels]."""
+"""Pictures as files, coded on the host by Pillow. An image has the shape [height, width, channels]."""
 
 import io
 from typing import Any
@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes, errors, extras
-from ..graph import OpType, ShapeError, Tensor, TensorLike, TensorType, Unknown, convert_to_tensor
+from ..graph import OpType, ShapeError, Tensor, TensorLike, TensorType, Unknown, convert_to_tensor, name_scope
 from ..graph.sizes import known
-from ..ops.core.basics import ensure_shape
+from ..networks.vision.colours import convert_image_dtype
+from ..networks.vision.geometry import crop_to_bounding_box
+from ..ops.arrays.joining import unstack
+from ..ops.arrays.shaping import shape
+from ..ops.core.basics import ensure_shape, identity
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's, by the number of channels
 _PNG_BIT_DEPTH = 24  # where in a file it is
@@ -89,6 +93,75 @@ DECODE_PNG = OpType("DecodePng", _decoded_type, host=_decode, alike=slice(1), ki
 DECODE_JPEG = OpType("DecodeJpeg", _decoded_type, host=_decode, alike=slice(1), kinds="O", differentiable=False)
 
 
+def decode_image(
+    contents: TensorLike,
+    channels: int | None = None,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    """The pixels of a PNG, JPEG, BMP or GIF file. A GIF has an axis of frames first, if animations are expanded."""
+    with name_scope(name, "decode_image", [contents]) as scope:
+        dtype = dtypes.as_dtype(dtype)
+        stored = dtype if dtype is dtypes.uint16 else dtypes.uint8
+        pixels = DECODE_IMAGE(contents, channels=channels or 0, dtype=stored, expand_animations=expand_animations)
+        return convert_image_dtype(pixels, dtype, name=scope)
+
+
+def decode_bmp(contents: TensorLike, channels: int = 0, name: str | None = None) -> Tensor:
+    """The pixels of a BMP file."""
+    return decode_image(contents, channels, name=name or "DecodeBmp", expand_animations=False)
+
+
+def decode_gif(contents: TensorLike, name: str | None = None) -> Tensor:
+    """The frames of a GIF file, in three channels."""
+    return ensure_shape(decode_image(contents, 3), [None, None, None, 3], name or "DecodeGif")
+
+
+def decode_and_crop_jpeg(
+    contents: TensorLike, crop_window: TensorLike, channels: int = 0, name: str | None = None, **options: Any
+) -> Tensor:
+    """The part of `decode_jpeg` at [top, left, height, width]."""
+    with name_scope(name, "DecodeAndCropJpeg", [contents, crop_window]) as scope:
+        top, left, height, width = unstack(crop_window, 4)
+        return identity(
+            crop_to_bounding_box(decode_jpeg(contents, channels, **options), top, left, height, width), scope
+        )
+
+
+def extract_jpeg_shape(contents: TensorLike, output_type: Any = dtypes.int32, name: str | None = None) -> Tensor:
+    """The shape of `decode_jpeg`."""
+    return shape(decode_jpeg(contents), name or "ExtractJpegShape", output_type)
+
+
+def _any_decoded_type(contents: TensorType, *, expand_animations: bool, **attrs: Any) -> TensorType:
+    still = _decoded_type(contents, ratio=1, **attrs)
+    return TensorType(still.dtype, None) if expand_animations else still
+
+
+def _decode_any(
+    contents: np.ndarray, *, channels: int, dtype: dtypes.DType, expand_animations: bool
+) -> list[np.ndarray]:
+    pillow, data = _pillow(), contents.item()
+    if data.startswith((b"\x89PNG", b"\xff\xd8")):
+        return _decode(contents, channels=channels, dtype=dtype, ratio=1)
+    try:
+        with pillow.open(io.BytesIO(data), formats=["BMP", "GIF"]) as image:
+            is_animation, frames = expand_animations and image.format == "GIF", []
+            mode = _MODES[channels or (3 if image.format == "GIF" else _own_channels(image))]
+            for number in range(image.n_frames if is_animation else 1):
+                image.seek(number)
+                frames.append(_pixels(image, mode, ratio=1).astype(dtype.numpy) * (dtype.max // 255))
+    except (OSError, SyntaxError, ValueError, EOFError, pillow.DecompressionBombError) as error:
+        raise ShapeError(f"needs the bytes of a whole PNG, JPEG, BMP or GIF file ({error})") from None
+    return [np.stack(frames) if is_animation else frames[0]]
+
+
+DECODE_IMAGE = OpType(
+    "DecodeImage", _any_decoded_type, host=_decode_any, alike=slice(1), kinds="O", differentiable=False
+)
+
+
 def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
     """The bytes of a PNG file, for an image of uint8 with 1 to 4 channels, or of uint16 with one."""
     if not -1 <= compression <= 9:
@@ -112,6 +185,14 @@ def encode_jpeg(
     channels = {"": None, "grayscale": 1, "rgb": 3}[format]
     image = ensure_shape(convert_to_tensor(image, dtypes.uint8), [None, None, channels])
     return ENCODE_JPEG(image, format="JPEG", subsampling=2 * chroma_downsampling, name=name, **options)
+
+
+def adjust_jpeg_quality(image: TensorLike, jpeg_quality: int, name: str | None = None) -> Tensor:
+    """The image as it comes back from a JPEG file of that quality."""
+    with name_scope(name, "adjust_jpeg_quality", [image]) as scope:
+        x = convert_to_tensor(image)
+        file = encode_jpeg(convert_image_dtype(x, dtypes.uint8, saturate=True), quality=jpeg_quality)
+        return convert_image_dtype(ensure_shape(decode_jpeg(file), x.shape), x.dtype, name=scope)
 
 
 def _encoded_type(image: TensorType, *, format: str, **options: Any) -> TensorType:

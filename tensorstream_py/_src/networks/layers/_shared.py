@@ -104,7 +104,7 @@ def per_side(given: Any, rank: int, role: str) -> tuple[int, ...]:
 
 def axis_letters(data_format: str | None, rank: int) -> str:
     """`tf.nn`'s name for a layer's data format."""
-    sides, data_format = "HW"[-rank:], data_format or "channels_last"
+    sides, data_format = "DHW"[-rank:], data_format or "channels_last"
     formats = {"channels_last": f"N{sides}C", "channels_first": f"NC{sides}"}
     if data_format.lower() not in formats:
         raise ValueError(f"data_format must be 'channels_last' or 'channels_first', but got {data_format!r}")

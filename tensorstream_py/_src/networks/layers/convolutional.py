@@ -1,12 +1,13 @@
 """Convolutional layers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ...graph import Tensor, TensorShape
 from ...ops.arrays.shaping import shape
 from .. import initializers
-from ..nn import convolutions, images
+from ..nn import convolutions, images, volumes
 from ._shared import Affine, axis_letters, functional, known_size, per_side
 
 
@@ -79,11 +80,18 @@ class Conv2D(_Convolution):
         return self._finish(images.conv2d(inputs, self.kernel, self.strides, **self._geometry()), self._format)
 
 
-@dataclass(eq=False, repr=False)
-class Conv2DTranspose(_Convolution):
-    """The adjoint of a convolution, which makes images `strides` times as large."""
+class Conv3D(_Convolution):
+    """Convolve volumes."""
 
-    rank = 2
+    rank = 3
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return self._finish(volumes.conv3d(inputs, self.kernel, self.strides, **self._geometry()), self._format)
+
+
+@dataclass(eq=False, repr=False)
+class _Transposed(_Convolution):
+    _transpose: ClassVar[Callable[..., Tensor]]
 
     dilation_rate: Any = field(default=1, kw_only=True)  # has no place among the positional arguments
 
@@ -93,12 +101,26 @@ class Conv2DTranspose(_Convolution):
     def call(self, inputs: Tensor) -> Tensor:
         given = shape(inputs)
         sizes = {"N": given[0], "C": self.filters}
-        for side, taps, stride, dilation in zip("HW", self.kernel_size, self.strides, self.dilation_rate):
+        for side, taps, stride, dilation in zip(
+            "DHW"[-self.rank :], self.kernel_size, self.strides, self.dilation_rate
+        ):
             overhang = max((taps - 1) * dilation + 1 - stride, 0) if self.padding.upper() == "VALID" else 0
             sizes[side] = given[self._format.index(side)] * stride + overhang
         output_shape = [sizes[axis] for axis in self._format]
-        outputs = images.conv2d_transpose(inputs, self.kernel, output_shape, self.strides, **self._geometry())
+        outputs = type(self)._transpose(inputs, self.kernel, output_shape, self.strides, **self._geometry())
         return self._finish(outputs, self._format)
+
+
+class Conv2DTranspose(_Transposed):
+    """The adjoint of a convolution, which makes images `strides` times as large."""
+
+    rank, _transpose = 2, images.conv2d_transpose
+
+
+class Conv3DTranspose(_Transposed):
+    """The adjoint of a convolution, which makes volumes `strides` times as large."""
+
+    rank, _transpose = 3, volumes.conv3d_transpose
 
 
 @dataclass(eq=False, repr=False)
@@ -142,4 +164,6 @@ class SeparableConv2D(_Sliding):
 conv1d = functional(Conv1D, "conv1d")
 conv2d = functional(Conv2D, "conv2d")
 conv2d_transpose = functional(Conv2DTranspose, "conv2d_transpose")
+conv3d = functional(Conv3D, "conv3d")
+conv3d_transpose = functional(Conv3DTranspose, "conv3d_transpose")
 separable_conv2d = functional(SeparableConv2D, "separable_conv2d")

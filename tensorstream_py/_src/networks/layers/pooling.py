@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ...graph import Tensor
-from ..nn import images
+from ..nn import images, volumes
 from ._shared import Configured, axis_letters, functional, per_side
 
 
@@ -49,7 +49,21 @@ class AveragePooling2D(_Pooling):
     rank, _pool = 2, images.avg_pool
 
 
+class MaxPooling3D(_Pooling):
+    """The maximum of each window of a volume."""
+
+    rank, _pool = 3, volumes.max_pool3d
+
+
+class AveragePooling3D(_Pooling):
+    """The mean of each window of a volume."""
+
+    rank, _pool = 3, volumes.avg_pool3d
+
+
 max_pooling1d = functional(MaxPooling1D, "max_pooling1d", last="")
 max_pooling2d = functional(MaxPooling2D, "max_pooling2d", last="")
+max_pooling3d = functional(MaxPooling3D, "max_pooling3d", last="")
+average_pooling3d = functional(AveragePooling3D, "average_pooling3d", last="")
 average_pooling1d = functional(AveragePooling1D, "average_pooling1d", last="")
 average_pooling2d = functional(AveragePooling2D, "average_pooling2d", last="")

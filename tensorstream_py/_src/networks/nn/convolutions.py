@@ -8,7 +8,7 @@ from ...ops._shared import either
 from ...ops.core.basics import ensure_shape
 from ...ops.math.elementwise import as_one_dtype
 from ...ops.nn.convolution import depthwise
-from . import images
+from . import images, volumes
 
 
 def atrous_conv2d(value: TensorLike, filters: TensorLike, rate: int, padding: str, name: str | None = None) -> Tensor:
@@ -35,15 +35,15 @@ def convolution(
     filters: TensorLike = None,
     dilations: Any = None,
 ) -> Tensor:
-    """`conv1d` or `conv2d`, by the rank of the filter."""
+    """`conv1d`, `conv2d` or `conv3d`, by the rank of the filter."""
     filter = either("filters", filters, "filter", filter)
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     with name_scope(name, "convolution", [input, filter]) as scope:
         x, filter = as_one_dtype(input, filter)
         rank = filter.type.rank or x.type.rank
-        if rank not in (3, 4):
-            raise NotImplementedError(f"convolution supports filters of rank 3 or 4, but got shape {filter.shape}")
-        convolve: Any = images.conv1d if rank == 3 else images.conv2d
+        if rank not in (3, 4, 5):
+            raise NotImplementedError(f"convolution supports filters of rank 3 to 5, but got shape {filter.shape}")
+        convolve: Any = {3: images.conv1d, 4: images.conv2d, 5: volumes.conv3d}[rank]
         return convolve(x, filter, strides, padding, data_format=data_format, dilations=dilations, name=scope)
 
 
@@ -91,8 +91,10 @@ def separable_conv2d(
 _POOLINGS: dict[tuple[str, int], Callable[..., Tensor]] = {
     ("MAX", 1): images.max_pool1d,
     ("MAX", 2): images.max_pool,
+    ("MAX", 3): volumes.max_pool3d,
     ("AVG", 1): images.avg_pool1d,
     ("AVG", 2): images.avg_pool,
+    ("AVG", 3): volumes.avg_pool3d,
 }
 
 
@@ -107,12 +109,14 @@ def pool(
     data_format: str | None = None,
     dilations: Any = None,
 ) -> Tensor:
-    """The "MAX" or the "AVG" of each window, over sequences or images by the length of `window_shape`."""
+    """The "MAX" or the "AVG" of each window, over sequences, images or volumes by the length of `window_shape`."""
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     if dilations is not None and set(dilations) != {1}:
         raise NotImplementedError(f"pool does not support dilation, but got {dilations!r}")
     pooling = _POOLINGS.get((pooling_type, len(window_shape)))
     if pooling is None:
-        raise ValueError(f"pool needs 'MAX' or 'AVG' over one or two axes, but got {pooling_type!r} and {window_shape}")
+        raise ValueError(
+            f"pool needs 'MAX' or 'AVG' over one to three axes, but got {pooling_type!r} and {window_shape}"
+        )
     strides, name = 1 if strides is None else strides, name or f"{pooling_type.lower()}_pool"
     return pooling(convert_to_tensor(input), window_shape, strides, padding, data_format, name)

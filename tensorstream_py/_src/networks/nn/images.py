@@ -12,7 +12,7 @@ from ...ops.nn.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPRO
 from ...ops.nn.pooling import AVG_POOL, MAX_POOL
 
 
-def _per_axis(given: Any, role: str, data_format: str) -> tuple[int, ...]:
+def per_axis(given: Any, role: str, data_format: str) -> tuple[int, ...]:
     """One number for each axis, from one for all the spatial axes, one for each of them, or one for every axis."""
     spatial = [axis for axis in data_format if axis not in "NC"]
     numbers = [operator.index(n) for n in (given if hasattr(given, "__len__") else [1 if given is None else given])]
@@ -24,12 +24,12 @@ def _per_axis(given: Any, role: str, data_format: str) -> tuple[int, ...]:
     return tuple(by_axis.get(axis, 1) for axis in data_format)
 
 
-def sliding(strides: Any, padding: Any, data_format: str | None, **per_axis: Any) -> dict[str, Any]:
+def sliding(strides: Any, padding: Any, data_format: str | None, **others: Any) -> dict[str, Any]:
     """The attributes of an op that slides a window."""
     data_format = data_format or "NHWC"
     if data_format not in ("NHWC", "NCHW"):
         raise ValueError(f"data_format must be 'NHWC' or 'NCHW', but got {data_format!r}")
-    attrs = {role: _per_axis(given, role, data_format) for role, given in {"strides": strides, **per_axis}.items()}
+    attrs = {role: per_axis(given, role, data_format) for role, given in {"strides": strides, **others}.items()}
     return {**attrs, **_padding(padding, data_format), "data_format": data_format}
 
 
@@ -133,7 +133,7 @@ def _as_one_row(definition: OpType, x: Tensor, *others: Tensor, name: str, paddi
         raise ValueError(f"data_format must be 'NWC' or 'NCW', but got {given!r}")
     of_sequences = given.replace("H", "")
     height = of_sequences.index("W")
-    pairs = {role: (1, _per_axis(numbers, role, of_sequences)[height]) for role, numbers in settings.items()}
+    pairs = {role: (1, per_axis(numbers, role, of_sequences)[height]) for role, numbers in settings.items()}
     attrs = sliding(padding=padding, data_format=of_sequences.replace("W", "HW"), **pairs)
     return squeeze(definition(expand_dims(x, height), *others, name=name, **attrs), [height])
 

@@ -10,9 +10,9 @@ from ....graph import OpType, Tensor, constant, static_value
 from ....networks.nn import activations, cross_entropy, images as nn_images, normalization, ranking
 from ....networks.nn.activations import bias_add, leaky_relu, log_softmax, softmax
 from ....networks.nn.normalization import normalized_along, unbiased
-from ....ops.arrays import creation, gathering, joining, selection, shaping, slice_and_pad
-from ....ops.core import aliases, basics
-from ....ops.math import elementwise, norms, reductions
+from ....ops.arrays import creation, joining, selection, shaping, slice_and_pad
+from ....ops.core import basics
+from ....ops.math import elementwise, reductions
 from ....ops.math.logic import kink, mask
 from ....ops.nn import convolution, pooling
 from ....ops.nn.activations import SELU_ALPHA, SELU_SCALE
@@ -41,18 +41,18 @@ def _windowed(function: Callable[..., Tensor] | OpType) -> Callable[..., Tensor]
     return converter
 
 
-def _adjoint(function: Callable[[Tensor], Tensor], sizes: Tensor, grad: Tensor) -> Tensor:
+def adjoint(function: Callable[[Tensor], Tensor], sizes: Tensor, grad: Tensor) -> Tensor:
     """The gradient through a linear function whose input has these sizes."""
     like = creation.zeros(sizes, grad.dtype)
     return gradients.gradients(function(like), like, grad, mode="reverse")[0]
 
 
 def _depthwise_by_input(sizes: Tensor, kernel: Tensor, grad: Tensor, **attrs: Any) -> Tensor:
-    return _adjoint(lambda images: convolution.depthwise(images, kernel, **attrs), sizes, grad)
+    return adjoint(lambda images: convolution.depthwise(images, kernel, **attrs), sizes, grad)
 
 
 def _depthwise_by_filter(images: Tensor, sizes: Tensor, grad: Tensor, **attrs: Any) -> Tensor:
-    return _adjoint(lambda kernel: convolution.depthwise(images, kernel, **attrs), sizes, grad)
+    return adjoint(lambda kernel: convolution.depthwise(images, kernel, **attrs), sizes, grad)
 
 
 def _space_to_batch(x: Tensor, block: Tensor, paddings: Tensor) -> Tensor:
@@ -78,30 +78,6 @@ def _batch_to_space(x: Tensor, block: Tensor, crops: Tensor) -> Tensor:
     )
     amounts = joining.unstack(shaping.reshape(elementwise.cast(crops, dtypes.int32), [-1]), 2 * count)
     return x[(slice(None), *map(slice, amounts[::2], map(elementwise.subtract, fine, amounts[1::2])))]
-
-
-def _resize(images: Tensor, sizes: Tensor, nearest: bool, align_corners: bool, half_pixel_centers: bool) -> Tensor:
-    images = images if nearest else elementwise.cast(images, dtypes.float32)
-    for axis, wanted in enumerate(joining.unstack(sizes, 2), 1):
-        given = shaping.shape(images)[axis]
-        scale = aliases.to_float(given - int(align_corners)) / aliases.to_float(
-            elementwise.maximum(wanted - int(align_corners), 1)
-        )
-        places = (aliases.to_float(creation.range(wanted)) + 0.5 * half_pixel_centers) * scale
-        places += 0.5 * align_corners if nearest else -0.5 * half_pixel_centers
-        low, high = (
-            gathering.gather(images, norms.clip_by_value(aliases.to_int32(rounded(places)), 0, given - 1), axis=axis)
-            for rounded in (elementwise.floor, elementwise.ceil)
-        )
-        images = low if nearest else low + (high - low) * shaping.reshape(places % 1, [-1] + [1] * (3 - axis))
-    return images
-
-
-def _resizer(nearest: bool) -> Callable[..., Tensor]:
-    def converter(x: Tensor, sizes: Tensor, *, align_corners: bool = False, half_pixel_centers: bool = False) -> Tensor:
-        return _resize(x, sizes, nearest, align_corners, half_pixel_centers)
-
-    return converter
 
 
 # Normalization
@@ -233,8 +209,6 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "AvgPool": _windowed(pooling.AVG_POOL),
     "SpaceToBatchND": _space_to_batch,
     "BatchToSpaceND": _batch_to_space,
-    "ResizeNearestNeighbor": _resizer(nearest=True),
-    "ResizeBilinear": _resizer(nearest=False),
     "SpaceToBatch": lambda x, paddings, *, block_size: _space_to_batch(x, constant([block_size] * 2), paddings),
     "BatchToSpace": lambda x, crops, *, block_size: _batch_to_space(x, constant([block_size] * 2), crops),
     "LRN": _local_response,

@@ -12,7 +12,7 @@ from ....graph.sizes import may_equal
 from ....ops.state.variables import Variable
 from .. import attributes, wiring
 from ..wiring import CONTROL, Port
-from . import arrays, lists, networks, saving, state
+from . import arrays, lists, networks, saving, state, vision
 from .frames import without_frames
 from .functions import Library
 from .stand_ins import likely_dtypes, stand_in
@@ -24,6 +24,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **lists.CONVERTERS,
     **networks.CONVERTERS,
     **state.CONVERTERS,
+    **vision.CONVERTERS,
 }
 
 _RESOURCE = 20  # the dtype of a variable's handle
