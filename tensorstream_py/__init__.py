@@ -19,6 +19,8 @@ from ._src.base.dtypes import (
     DType as DType,
     as_dtype as as_dtype,
     bool as bool,
+    complex64 as complex64,
+    complex128 as complex128,
     double as double,
     float16 as float16,
     float32 as float32,
@@ -222,6 +224,17 @@ from ._src.ops.core.debugging import (
     check_numerics as check_numerics,
     verify_tensor_all_finite as verify_tensor_all_finite,
 )
+from ._src.ops.linalg import (
+    determinants as _determinants,
+    factorizations as _factorizations,
+    functions as _matrix_functions,
+    systems as _systems,
+)
+from ._src.ops.linalg.factorizations import cholesky as cholesky, qr as qr, svd as svd
+from ._src.ops.linalg.functions import cross as cross
+from ._src.ops.linalg.systems import cholesky_solve as cholesky_solve
+from ._src.ops.math.complex_arithmetic import angle as angle
+from ._src.ops.math.complex_parts import complex as complex, conj as conj, imag as imag, real as real
 from ._src.ops.math.contraction import einsum as einsum, tensordot as tensordot
 from ._src.ops.math.elementwise import (
     abs as abs,
@@ -345,6 +358,14 @@ from ._src.ops.math.special import (
     polygamma as polygamma,
     sec as sec,
 )
+from ._src.ops.signal.fourier import (
+    fft as fft,
+    fft2d as fft2d,
+    fft3d as fft3d,
+    ifft as ifft,
+    ifft2d as ifft2d,
+    ifft3d as ifft3d,
+)
 from ._src.ops.sparse.tensor import (
     SparseTensor as SparseTensor,
     SparseTensorValue as SparseTensorValue,
@@ -425,6 +446,8 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         nn as nn,
         random as random,
         runner as runner,
+        signal as signal,
+        spectral as spectral,
         summary as summary,
         test as test,
         train as train,
@@ -434,10 +457,17 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
 constant_initializer = _initializers.constant
 glorot_normal_initializer = _initializers.glorot_normal
 glorot_uniform_initializer = _initializers.glorot_uniform
+matrix_determinant = _determinants.det
+matrix_inverse = _systems.inv
+matrix_solve = _systems.solve
+matrix_solve_ls = _matrix_functions.lstsq
+matrix_triangular_solve = _systems.triangular_solve
 ones_initializer = _initializers.ones
 orthogonal_initializer = _initializers.orthogonal
 random_normal_initializer = _initializers.random_normal
 random_uniform_initializer = _initializers.random_uniform
+self_adjoint_eig = _factorizations.eigh
+self_adjoint_eigvals = _factorizations.eigvalsh
 truncated_normal_initializer = _initializers.truncated_normal
 uniform_unit_scaling_initializer = _initializers.uniform_unit_scaling
 variance_scaling_initializer = _initializers.variance_scaling

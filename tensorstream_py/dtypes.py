@@ -4,6 +4,8 @@ from ._src.base.dtypes import (
     DType as DType,
     as_dtype as as_dtype,
     bool as bool,
+    complex64 as complex64,
+    complex128 as complex128,
     double as double,
     float16 as float16,
     float32 as float32,
@@ -20,5 +22,6 @@ from ._src.base.dtypes import (
     uint64 as uint64,
 )
 from ._src.base.namespaces import publish as _publish
+from ._src.ops.math.complex_parts import complex as complex
 
 _publish(__name__)

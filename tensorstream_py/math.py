@@ -14,6 +14,8 @@ from ._src.ops.arrays.permutations import invert_permutation as invert_permutati
 from ._src.ops.arrays.sorting import top_k as top_k
 from ._src.ops.core.aliases import accumulate_n as accumulate_n, scalar_mul as scalar_mul
 from ._src.ops.math import special as _special
+from ._src.ops.math.complex_arithmetic import angle as angle
+from ._src.ops.math.complex_parts import conj as conj, imag as imag, real as real
 from ._src.ops.math.elementwise import (
     abs as abs,
     acos as acos,

@@ -9,7 +9,7 @@ from typing import Any
 from .graph import Graph, Tensor
 from .graph.nodes import METHODS
 from .ops.arrays import selection, strided_slices
-from .ops.math import elementwise, logic, products
+from .ops.math import complex_arithmetic, elementwise, logic, products
 
 
 def _subscript(tensor: Tensor, key: Any) -> Tensor:
@@ -54,3 +54,4 @@ METHODS.update(
         "as_graph_def": _as_graph_def,
     }
 )
+complex_arithmetic.install()

@@ -26,10 +26,18 @@ A, B, ROW = spread(2, 3), spread(2, 3, low=-0.8, high=1.3), spread(3, low=-0.9)
 POSITIVE, ABOVE_ONE = spread(2, 3, low=0.3, high=2), spread(2, 3, low=1.3, high=3)
 WITH_ZEROS = np.array([[0.5, 0.0, -1.2, 0.7], [0.0, 0.9, 0.0, 1.1]])
 IMAGES, FILTER = spread(1, 4, 4, 2), spread(2, 2, 2, 3)
+SQUARES, TALL = (
+    np.array([[[2.1, 0.3, -0.4], [0.5, -1.7, 0.2], [0.1, 0.6, 1.3]]]),
+    np.array([[[1.9, 0.2], [-0.3, 0.9], [0.4, 0.1]]]),
+)
 
 ANYWHERE = "abs acos asin asinh atan atanh cos cosh erf exp expm1 log1p negative sigmoid sign sin sinh square tan tanh"
 ACTIVATIONS = "relu relu6 leaky_relu elu selu softplus softsign softmax log_softmax"
 BROADCASTING = "add subtract multiply maximum minimum squared_difference atan2"
+
+
+def parts(z):
+    return [tf.real(z), tf.imag(z)]
 
 
 def conv2d(images, kernel):
@@ -109,6 +117,20 @@ CASES = {
     **{name: (getattr(tf, name), POSITIVE) for name in ["erfc", "lgamma", "digamma"]},
     "erfinv": (tf.math.erfinv, 0.7 * A),
     "polygamma": (lambda x: tf.polygamma(2, x), ABOVE_ONE),
+    "solve": (lambda a, b: tf.linalg.solve(a, b) * tf.linalg.solve(a, b, adjoint=True), SQUARES, TALL),
+    "triangular_solve": (lambda a, b: tf.linalg.triangular_solve(a, b, lower=False), SQUARES, TALL),
+    "inv": (lambda a: tf.linalg.inv(a, adjoint=True), SQUARES),
+    "pinv": (tf.linalg.pinv, TALL),
+    "det": (tf.linalg.det, SQUARES),
+    "backward of det": (backward(tf.linalg.det), spread(1, 5, 5) / 2 + np.eye(5)),
+    "slogdet": (lambda a: tf.linalg.slogdet(a)[1], SQUARES),
+    "cholesky": (lambda a: tf.cholesky(tf.matmul(a, a, transpose_b=True)), SQUARES),
+    "qr": (lambda a: [x * x for x in tf.qr(a)], TALL),
+    "eigh": (lambda a: [x * x for x in tf.linalg.eigh(a)], SQUARES),
+    "svd": (lambda a: [x * x for x in tf.svd(a)], TALL),
+    "complex": (lambda x, y: parts(tf.exp(tf.complex(x, y)) * tf.complex(y, x[0])), A, B),
+    "fft": (lambda x, y: parts(tf.ifft(tf.square(tf.fft2d(tf.complex(x, y))))), A, B),
+    "rfft": (lambda x: tf.signal.irfft(tf.square(tf.signal.rfft(x, [4])), [3]), A),
     "roll": (lambda x: tf.roll(x, 1, 1), A),
     "identities": (lambda x: tf.ensure_shape(tf.placeholder_with_default(tf.identity(x), None), [2, 3]), A),
     "head": (lambda x, head: tf.gradients(tf.sin(x), x, head), A, B),

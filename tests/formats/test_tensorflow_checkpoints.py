@@ -18,17 +18,13 @@ def folder(written_by_tensorflow, tmp_path):
 
 
 def test_every_dtype_in_two_shards_and_a_partitioned_variable(folder):
-    expected = {name: np.arange(6).reshape(2, 3).astype(name) for name in NUMBERS.split()}
+    expected = {name: np.arange(6).reshape(2, 3).astype(name) for name in [*NUMBERS.split(), "complex64"]}
     expected |= {"strings": np.array([b"", b"zero\0", b"long" * 50], object), "empty": np.zeros([0, 2])}
     expected |= {"scalar": np.float32(2.5), "parts": np.arange(400, dtype=np.float32).reshape(200, 2)}
     assert len(list(folder.glob("model.data-*-of-00002"))) == 2
-    assert dict(tf.train.list_variables(folder)) == {"complex64": [2, 3]} | {
-        k: list(v.shape) for k, v in expected.items()
-    }
+    assert dict(tf.train.list_variables(folder)) == {k: list(v.shape) for k, v in expected.items()}
     for name, value in expected.items():
         np.testing.assert_array_equal(tf.train.load_variable(folder, f"{name}:0"), value, strict=True)
-    with pytest.raises(tf.errors.UnimplementedError, match="complex64"):
-        tf.train.load_variable(folder, "complex64")
 
 
 def test_index_of_several_blocks(folder):

@@ -26,7 +26,7 @@ REFUSED = {
     "2 groups cannot share 1 output": lambda: tf.nn.conv2d(IMAGES, FILTER[:, :, :1], 1, "SAME"),
     "filters of rank 3 to 5": lambda: tf.nn.convolution(IMAGES[None, None], FILTER[None, None], "SAME"),
     "pool does not support dilation": lambda: tf.nn.pool(IMAGES, [2, 2], "MAX", "SAME", [2, 2]),
-    "linalg.inv is unsupported": lambda: tf.linalg.inv(ROWS),
+    "linalg.sqrtm is unsupported": lambda: tf.linalg.sqrtm(ROWS),
     "variable_def": lambda: tf.Variable(variable_def=b""),
     "renorm": lambda: tf.layers.batch_normalization(ROWS, renorm=True),
     "zero_debias_moving_mean": lambda: tf.contrib.layers.batch_norm(ROWS, zero_debias_moving_mean=True),

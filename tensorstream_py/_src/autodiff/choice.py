@@ -44,6 +44,8 @@ class Chooser:
             return "one reverse sweep serves all the xs"
         if stops and any(output in stops for op in path_between(xs, ys) for output in op.outputs):
             return "stop_gradients cuts a path"
+        if any(y.dtype.is_complex for y in ys):
+            return "a complex y is two numbers, which one sweep would mix"
         sweeps = 0
         for x in xs:
             if x.type.shape is None or not x.dtype.is_floating:

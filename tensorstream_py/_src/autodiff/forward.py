@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..base.dtypes import has_fractions
 from ..graph import Linearity, Operation, Tensor, building, convert_to_tensor
 from ..graph.subgraphs import with_nested
 from ..ops.arrays.creation import absent_like, ones_like, zeros_like
@@ -56,7 +57,7 @@ class ForwardMode:
                 x = stack[-1]
                 if x in known:
                     stack.pop()
-                elif x.op.id <= oldest or not x.dtype.is_floating:
+                elif x.op.id <= oldest or not has_fractions(x.dtype):
                     known[x] = None
                 elif (partial := self._partial(x, direction)) in self._partials:
                     known[x] = _rescaled(self._partials[partial], 1 / self._origin(x, direction)[0])
@@ -120,13 +121,14 @@ class ForwardMode:
         if x in algebra.sums:
             return [algebra.write(self._leibniz(algebra.sums[x], known), x)]
         moving = {index: tangent for index in differentiable_inputs(op) if (tangent := known[op.inputs[index]])}
-        if has_user_rule(op) or not (definition.elementwise or definition.linear):
+        has_real_slopes = definition.elementwise and not x.dtype.is_complex  # the algebra knows no others
+        if has_user_rule(op) or not (has_real_slopes or definition.linear):
             return self._by_dummy_head(op, moving)
-        if definition.elementwise:
+        if has_real_slopes:
             return [algebra.write(self._chain_rule(x, moving), x)]
         if definition.linear is Linearity.SEPARATE:
             return [algebra.write(self._leibniz({Product(op, op.inputs): 1.0}, known), x)]
-        factor = next(iter(moving.values())).factor
+        factor = 1.0 if x.dtype.is_complex else next(iter(moving.values())).factor
         inputs = list(op.inputs)
         for index in differentiable_inputs(op):
             tangent = _rescaled(moving.get(index), 1 / factor)
@@ -163,7 +165,7 @@ class ForwardMode:
 
     def _by_dummy_head(self, op: Operation, moving: dict[int, Scaled]) -> list[Scaled | None]:
         """A gradient is linear in its head, so differentiating it by the head transposes the Jacobian back."""
-        dummies: list[Any] = [zeros_like(output) if output.dtype.is_floating else None for output in op.outputs]
+        dummies: list[Any] = [zeros_like(output) if has_fractions(output.dtype) else None for output in op.outputs]
         gradients = _compute_derivative(op.outputs[0], dummies if len(dummies) > 1 else dummies[0])
         flowing = [index for index in moving if gradients[index] is not None]
         ys, heads = (

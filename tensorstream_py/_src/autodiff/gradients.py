@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from ..base.dtypes import has_fractions
 from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
 from ..graph.sizes import may_equal
 from ..ops.arrays.creation import ones_like, zeros_like
@@ -110,7 +111,7 @@ def _summand(y: Tensor, endpoints: Sequence[Tensor]) -> Tensor:
 
 
 def _delivered(gradient: Any, x: Tensor, unconnected: str) -> Any:
-    if gradient is None or not x.dtype.is_floating:
+    if gradient is None or not has_fractions(x.dtype):
         return zeros_like(x) if unconnected == "zero" else None
     if isinstance(gradient, IndexedSlices):
         return gradient

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..base import nest
+from ..base.dtypes import has_fractions
 from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
 from ..ops.arrays.creation import ones_like, range as count_to, zeros_like
 from ..ops.arrays.joining import concat, stack
@@ -56,7 +57,7 @@ def _tangent_of_each(xs: Any, tangents: Any) -> list[Any]:
 
 
 def _moving(x: TensorLike, function: str) -> Tensor:
-    if not isinstance(x, Tensor) or not x.dtype.is_floating:
+    if not isinstance(x, Tensor) or not has_fractions(x.dtype):
         raise TypeError(f"{function} needs to differentiate by float tensors, but got {x!r}")
     return x
 

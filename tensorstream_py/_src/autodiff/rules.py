@@ -23,6 +23,7 @@ from ..ops.arrays.strided_slices import STRIDED_SLICE, unslice
 from ..ops.arrays.tiling import reverse, roll, tile, untile
 from ..ops.core.basics import identity, stop_gradient
 from ..ops.core.debugging import check_numerics
+from ..ops.math.complex_parts import complex, imag, real, times_real
 from ..ops.math.contraction import contract, terms_of
 from ..ops.math.elementwise import (
     abs,
@@ -51,7 +52,8 @@ from ..ops.nn.activations import SELU_ALPHA, SELU_SCALE
 from ..ops.nn.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from ..ops.nn.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from ..ops.nn.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
-from . import subgraphs, user_rules
+from ..ops.signal.fourier import FOURIER, INVERSE_REAL_FOURIER, REAL_FOURIER, multiplicities, point_count
+from . import matrix_rules, subgraphs, user_rules
 from .masks import Masks, moved_masks, unbroadcast
 from .sparse import sparsely
 from .user_rules import Gradient, has_user_rule, per_output
@@ -363,6 +365,47 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             by_a = matmul(b, grad, flips_b, True) if flips_a else matmul(grad, b, False, not flips_b)
             by_b = matmul(grad, a, True, flips_a) if flips_b else matmul(a, grad, not flips_a, False)
             return [by_a, by_b] if node.type.rank == 2 else [sum_to(by_a, a), sum_to(by_b, b)]
+
+        # Linear algebra, whose longer formulas have a file of their own
+        case "matrix_solve" | "matrix_triangular_solve":
+            return matrix_rules.of_solve(node, grad)
+        case "matrix_inverse":
+            return [matrix_rules.of_inverse(node, grad)]
+        case "pseudo_inverse":
+            return [matrix_rules.of_pseudo_inverse(node, grad)]
+        case "matrix_determinant":
+            return [matrix_rules.of_determinant(inputs[0], grad)]
+        case "cofactors":
+            return [matrix_rules.of_cofactors(inputs[0], grad)]
+        case "log_matrix_determinant":
+            return [matrix_rules.of_log_determinant(node.op, *grad)]
+        case "cholesky":
+            return [matrix_rules.of_cholesky(node, grad)]
+        case "qr":
+            return [matrix_rules.of_qr(node.op, *grad)]
+        case "eigh":
+            return [matrix_rules.of_eigh(node.op, *grad)]
+        case "svd":
+            return [matrix_rules.of_svd(node.op, *grad)]
+
+        # Complex numbers
+        case "complex":
+            x, y = inputs
+            return [sum_to(real(grad), x), sum_to(imag(grad), y)]
+        case "real":
+            return [complex(grad, absent_like(grad))]
+        case "imag":
+            return [complex(absent_like(grad), grad)]
+        case "fourier":
+            count = point_count(node, attrs["axes"])
+            back = FOURIER(grad, axes=attrs["axes"], inverse=not attrs["inverse"])
+            return [times_real(back, 1 / count if attrs["inverse"] else count)]
+        case "real_fourier":
+            (x,) = inputs
+            shares = times_real(grad, point_count(x, attrs["axes"]) / multiplicities(x))
+            return [INVERSE_REAL_FOURIER(shares, shape(x)[-1:], **attrs)]
+        case "inverse_real_fourier":
+            return [times_real(REAL_FOURIER(grad, **attrs), multiplicities(node) / point_count(node, attrs["axes"]))]
 
         # Moving elements
         case "reshape" | "expand_dims" | "squeeze":

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ..base.dtypes import has_fractions
 from ..graph import Operation, Tensor, constant, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import Boundary, Loop, Subgraph, enclosure
@@ -57,7 +58,7 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
     reached = _flowing(loop, [x for x in loop.carried if last_heads[x] is not None], [x for x, _ in stack_heads])
     flowing = [x for x in reached if x not in invariants]
     heads = [zeros_like(lasts[x]) if last_heads[x] is None else convert_to_tensor(last_heads[x]) for x in flowing]
-    zeros = {x: zeros_like(outside) for x, outside in invariants.items() if x.dtype.is_floating}
+    zeros = {x: zeros_like(outside) for x, outside in invariants.items() if has_fractions(x.dtype)}
     sequences = {x: stack for x, stack in _records(op).items() if x not in constants}
     sequences |= {x: given[x] for x in loop.sliced}
     cropped = {x: loop.padded[x] for x in sequences if x in loop.padded and x not in loop.sliced} | {**loop.cropped}
@@ -123,7 +124,7 @@ def _gradients(
     derive: Derive, ys: Sequence[Tensor], heads: Sequence[Gradient], sources: Sequence[Tensor]
 ) -> dict[Tensor, Gradient]:
     """The gradients by those of a subgraph's `sources` that are connected to `ys`."""
-    xs = [x for x in sources if x.dtype.is_floating]
+    xs = [x for x in sources if has_fractions(x.dtype)]
     gradients = backpropagate(derive, ys, heads, xs, stops=sources)
     return {x: gradient for x, gradient in zip(xs, gradients) if gradient is not None}
 
@@ -135,7 +136,7 @@ def _flowing(loop: Loop, carried: Iterable[Tensor], emits: Sequence[Tensor]) -> 
         ys = [*emits, *(successor for x, successor in zip(loop.carried, loop.successors) if x in flowing)]
         ops = ancestors((y.op for y in ys if y.op in loop.body.ops), lambda op: _inner_operands(op, loop.body.ops))
         reached = {*ys, *(op.inputs[index] for op in ops for index in differentiable_inputs(op))}
-        new = {x for x in loop.carried if x in reached and x.dtype.is_floating} - flowing
+        new = {x for x in loop.carried if x in reached and has_fractions(x.dtype)} - flowing
         if not new:
             return [x for x in loop.carried if x in flowing]
         flowing |= new

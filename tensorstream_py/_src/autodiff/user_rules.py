@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..base.dtypes import has_fractions
 from ..graph import Operation, Role, Tensor
 from ..ops.arrays.gathering import IndexedSlices
 from .masks import Masks
@@ -49,7 +50,7 @@ def differentiable_inputs(op: Operation) -> list[int]:
     return [
         index
         for index, (x, role) in enumerate(zip(op.inputs, roles))
-        if role in (Role.VALUE, Role.LAZY) and (x.type.dtype.is_floating or x.operation == "kink")
+        if role in (Role.VALUE, Role.LAZY) and (has_fractions(x.type.dtype) or x.operation == "kink")
     ]
 
 

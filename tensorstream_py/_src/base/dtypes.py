@@ -11,7 +11,7 @@ import numpy as np
 class DType:
     """The type of a tensor's elements. There is one object for each."""
 
-    def __init__(self, name: str, as_datatype_enum: int) -> None:
+    def __init__(self, name: str, as_datatype_enum: int, real_dtype: DType | None = None) -> None:
         self.name, self.as_datatype_enum = name, as_datatype_enum
         self.numpy: np.dtype[Any] = np.dtype(object if name == "string" else name)
         self.as_numpy_dtype = self.numpy.type
@@ -20,8 +20,9 @@ class DType:
         self.is_integer = self.numpy.kind in "iu"
         self.is_unsigned = self.numpy.kind == "u"
         self.is_bool = self.numpy.kind == "b"
-        self.is_complex = False
-        self.base_dtype = self.real_dtype = self
+        self.is_complex = self.numpy.kind == "c"
+        self.base_dtype = self
+        self.real_dtype: DType = real_dtype or self
 
     @property
     def min(self) -> Any:
@@ -62,6 +63,8 @@ class DType:
 float16 = half = DType("float16", 19)
 float32 = DType("float32", 1)
 float64 = double = DType("float64", 2)
+complex64 = DType("complex64", 8, float32)
+complex128 = DType("complex128", 18, float64)
 int8 = DType("int8", 6)
 int16 = DType("int16", 5)
 int32 = DType("int32", 3)
@@ -73,7 +76,23 @@ uint64 = DType("uint64", 23)
 bool = DType("bool", 10)
 string = DType("string", 7)
 
-_ALL = (float16, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool, string)
+_ALL = (
+    float16,
+    float32,
+    float64,
+    complex64,
+    complex128,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    bool,
+    string,
+)
 NAMES = frozenset(dtype.name for dtype in _ALL)
 _SPELLINGS: dict[Any, DType] = {
     **{spelling: dtype for dtype in _ALL for spelling in (dtype.name, dtype.as_datatype_enum, dtype.numpy)},
@@ -100,6 +119,11 @@ def as_dtype(type_value: Any) -> DType:
     raise TypeError(f"{type_value!r} is not a supported dtype; choose from {', '.join(d.name for d in _ALL)}")
 
 
+def has_fractions(dtype: DType) -> builtins.bool:
+    """Whether numbers of this dtype are real or complex, and so can be differentiated."""
+    return dtype.is_floating or dtype.is_complex
+
+
 def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     """A new array that holds `value`. Python's numbers become float32 and int32, and no fraction is dropped."""
     array = np.asarray(value)
@@ -111,8 +135,8 @@ def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
         return to_bytes_array(value)
     dtype = dtype or _inferred_dtype(value, array)
     from_python = not isinstance(value, (np.ndarray, np.generic))
-    loses_meaning = array.dtype.kind == "f" and not dtype.is_floating and from_python and array.size > 0
-    if loses_meaning or dtype is string or array.dtype.kind == "c":
+    loses_meaning = array.dtype.kind == "f" and not has_fractions(dtype) and from_python and array.size > 0
+    if loses_meaning or dtype is string or (array.dtype.kind == "c" and not dtype.is_complex):
         raise TypeError(f"Expected {dtype.name}, but got {_abridged(value)}")
     with np.errstate(over="ignore"):
         return np.array(array, dtype.numpy, order="C")

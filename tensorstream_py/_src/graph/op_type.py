@@ -18,7 +18,7 @@ from .nodes import OP_TYPES, Operation, Tensor
 from .subgraphs import Loop
 from .tensor_type import ELEMENTS_LIMIT, TensorType
 
-_KIND_NAMES = {"f": "floats", "i": "integers", "b": "bools", "O": "strings"}
+_KIND_NAMES = {"f": "floats", "c": "complex numbers", "i": "integers", "b": "bools", "O": "strings"}
 
 
 class Site(Protocol):
@@ -49,6 +49,9 @@ class Site(Protocol):
 
     def ask(self, question: Callable[[Any], Hashable]) -> Any:
         """Like `demand`, for a fact about the run's `Frame`."""
+
+    def on_host(self, function: Callable[..., Any], *values: ir.Value) -> list[ir.Value]:
+        """The op's outputs, where `function` gives a list of their arrays from those of `values`. This ends a stage."""
 
     def random_key(self) -> ir.Value:
         """A uint64 scalar that follows from the op's `seed` attribute, and is new in each run."""
@@ -104,7 +107,7 @@ class OpType:
     collective: bool = False  # a host op that all ranks run together, and so in one order
     operation: str = ""  # what rules dispatch on; by default, the name in snake case
     alike: slice | None = None  # the inputs that share one dtype
-    kinds: str = "fiubO"  # the NumPy kinds that this dtype may have
+    kinds: str = "fiubcO"  # the NumPy kinds that this dtype may have
     static: Sequence[int] = ()  # inputs whose elements decide sizes; `lower` gets them as tuples
     shape_only: Sequence[int] = ()  # inputs whose elements do not matter
     variable: int | None = None  # the input that names a variable instead of reading it; `lower` gets the variable
@@ -126,6 +129,8 @@ class OpType:
     returns_input_if_same_shape: bool = False  # likewise, but only if the result has that input's shape
     is_source: bool = False  # it stands for a value that the user gives, so a formula calls it by its name
     is_computed: bool = True  # False if its value can only come from a feed or from the session's state
+    # Given complex inputs and the attributes, the result in other ops. `ops/math/complex_arithmetic.py` sets it.
+    on_complex: Callable[..., Tensor] | None = None
 
     def __post_init__(self) -> None:
         self.operation = self.operation or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
@@ -140,7 +145,16 @@ class OpType:
         if graph._scopes.control_inputs or not all(isinstance(x, Tensor) for x in inputs):
             with graph.as_default(), graph._scoped(name=f"{name}/"):
                 inputs = self._converted(inputs)
+        if self.on_complex and self._takes_complex(inputs, attrs):
+            with graph.as_default(), graph._scoped(name=f"{name}/"):
+                return graph._add(OP_TYPES["Identity"], [self.on_complex(*inputs, **attrs)], {}, name)
         return graph._add(self, inputs, attrs, name)
+
+    def _takes_complex(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> bool:
+        """Inputs of different dtypes are left for the type rule to refuse."""
+        if not any(x.type.dtype.is_complex for x in inputs):
+            return getattr(attrs.get("dtype"), "is_complex", False)
+        return not self.alike or len({x.dtype for x in inputs[self.alike]}) == 1
 
     def _converted(self, inputs: Sequence[TensorLike]) -> tuple[Tensor, ...]:
         alike = range(len(inputs))[self.alike] if self.alike else range(0)

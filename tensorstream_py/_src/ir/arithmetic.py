@@ -39,7 +39,7 @@ def _as_values(operands: Sequence[Any], dtype: np.dtype[Any]) -> list[Value]:
     return [operand if isinstance(operand, Value) else full((), operand, dtype) for operand in operands]
 
 
-def _joint_shape(shapes: Sequence[Shape]) -> Shape:
+def joint_shape(shapes: Sequence[Shape]) -> Shape:
     joint = shapes[0]
     for shape in shapes[1:]:
         if shape and shape != joint:
@@ -49,7 +49,7 @@ def _joint_shape(shapes: Sequence[Shape]) -> Shape:
 
 
 def _map(function: str, operands: Sequence[Value], dtype: np.dtype[Any]) -> Value:
-    shape = _joint_shape([operand.shape for operand in operands])
+    shape = joint_shape([operand.shape for operand in operands])
     args = tuple(broadcast(operand, shape) for operand in operands)
     if 0 in shape:
         return full(shape, 0, dtype)
@@ -60,7 +60,7 @@ def _map(function: str, operands: Sequence[Value], dtype: np.dtype[Any]) -> Valu
         return uniform(Literal(scalar, any(arg.attr.varying for arg in args)), shape)
     if all(arg.is_uniform or arg.primitive is Primitive.BROADCAST for arg in args):
         sources = [uniform(arg.attr, ()) if arg.is_uniform else arg.args[0] for arg in args]
-        if _joint_shape([source.shape for source in sources]) != shape:
+        if joint_shape([source.shape for source in sources]) != shape:
             return broadcast(_map(function, sources, dtype), shape)
     return build(Primitive.MAP, args, function, dtype, shape)
 

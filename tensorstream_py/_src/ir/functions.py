@@ -69,6 +69,19 @@ FUNCTIONS: dict[str, Function] = {
 }
 
 
+def _complex(real: np.ndarray, imag: np.ndarray) -> np.ndarray:
+    """Not `real + 1j * imag`, in which an infinity would spoil the other part."""
+    return np.stack([real, imag], -1).view(np.result_type(real, np.complex64))[..., 0]
+
+
+# These are gone before a program reaches an evaluator.
+OF_COMPLEX = {
+    "complex": Function(_complex, 2, "f"),
+    "real": Function(np.real, 1, "c"),
+    "imag": Function(np.imag, 1, "c"),
+}
+
+
 def identity_of(function: str, dtype: np.dtype[Any]) -> Any:
     """The scalar of `dtype` that a reduction by `function` starts from, such as 0 for "add" and -inf for "max"."""
     if function in ("add", "or"):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .functions import FUNCTIONS
+from .functions import FUNCTIONS, OF_COMPLEX
 from .value import Contraction, Primitive, Shape, Value, Window
 
 
@@ -25,7 +25,7 @@ def _compute(value: Value, *args: np.ndarray) -> Any:
         case Primitive.IOTA:
             return np.broadcast_to(np.arange(shape[attr]).reshape(-1, *[1] * (len(shape) - attr - 1)), shape)
         case Primitive.MAP:
-            return FUNCTIONS[attr].numpy(*args)
+            return (FUNCTIONS.get(attr) or OF_COMPLEX[attr]).numpy(*args)
         case Primitive.RESHAPE:
             return args[0].reshape(shape)
         case Primitive.TRANSPOSE:

@@ -23,7 +23,7 @@ _INTERNALS = {
         "python.framework": "constant_op dtypes importer ops random_seed tensor_shape",
         "python.ops": (
             "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
-            "gradients gradients_impl init_ops math_ops random_ops script_ops state_ops variable_scope variables"
+            "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops variable_scope variables"
         ),
     },
     "app": {"python.platform": "app"},
@@ -34,6 +34,7 @@ _INTERNALS = {
     "gfile": {"python.platform": "gfile"},
     "graph_util": {"python.framework": "graph_util"},
     "layers": {"python.layers": "convolutional core layers normalization pooling"},
+    "linalg": {"python.ops": "linalg"},
     "logging": {"python.platform": "tf_logging"},
     "nest": {"python.util": "nest"},
     "nn": {"python.ops": "embedding_ops gen_nn_ops nn nn_impl nn_ops rnn"},

@@ -60,11 +60,15 @@ def _header(values: Iterable[tuple[str, np.ndarray]], random_draws: Mapping[str,
 
 
 def _stored(value: np.ndarray) -> np.ndarray:
-    """Safetensors has no strings, so they become bytes: all the lengths, then all the contents."""
+    """Safetensors has no strings, so they become bytes: all the lengths, then all the contents.
+
+    Complex numbers gain a last axis, for their two parts.
+    """
     if value.dtype == object:
         lengths = np.array([len(item) for item in value.flat], _LENGTH)
         return np.frombuffer(b"".join([lengths.tobytes(), *value.flat]), np.uint8)
-    return np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+    stored = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+    return stored[..., None].view(stored.real.dtype) if stored.dtype.kind == "c" else stored
 
 
 def _checksum(stored: np.ndarray) -> int:
@@ -106,11 +110,17 @@ class NativeReader(CheckpointReader):
         dtype, shape = self.entries[name]
         view = self._file.get_slice(name)
         found = (view.get_dtype(), tuple(view.get_shape()))
-        if found != (("U8", found[1][:1] or None) if dtype is dtypes.string else (_safetensors_name(dtype), shape)):
+        if dtype is dtypes.string:
+            expected: Any = ("U8", found[1][:1] or None)
+        else:
+            expected = (_safetensors_name(dtype.real_dtype), (*shape, 2) if dtype.is_complex else shape)
+        if found != expected:
             raise disk.damaged(self.path, f"the dtype or shape of {name!r} is not what its manifest says")
         stored = self._file.get_tensor(name)
         if _checksum(stored) != self._variables[name]["crc32"]:
             raise disk.damaged(self.path, f"{name!r} is damaged: the checksum does not match")
+        if dtype.is_complex:
+            return stored.view(dtype.numpy).reshape(shape)
         return self._strings(name, stored.tobytes(), shape) if dtype is dtypes.string else stored
 
     def _strings(self, name: str, content: bytes, shape: tuple[int, ...]) -> np.ndarray:

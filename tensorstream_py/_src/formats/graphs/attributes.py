@@ -15,6 +15,7 @@ _VALUE_FIELDS = {
     **dict.fromkeys(["int8", "int16", "int32", "uint8", "uint16"], "int_val"),
     **{name: f"{name}_val" for name in ["int64", "uint32", "uint64", "bool", "string"]},
     **{"float16": "half_val", "float32": "float_val", "float64": "double_val"},
+    **{"complex64": "scomplex_val", "complex128": "dcomplex_val"},  # each number as its two parts
 }
 
 
@@ -43,7 +44,9 @@ def check_sizes(proto: Any) -> None:
         dtype, size = to_dtype(proto.dtype), len(proto.tensor_content)
         if size and (dtype is dtypes.string or size != math.prod(shape) * dtype.size):
             raise ValueError(f"it claims to be {dtype.name} {shape}, but has {size} bytes")
-        if (count := len(getattr(proto, _VALUE_FIELDS[dtype.name]))) > max(math.prod(shape), 1):
+        if (count := len(getattr(proto, _VALUE_FIELDS[dtype.name])) // (2 if dtype.is_complex else 1)) > max(
+            math.prod(shape), 1
+        ):
             raise ValueError(f"it claims the shape {shape}, but has {count} elements")
 
 
@@ -60,6 +63,8 @@ def stored_elements(proto: Any) -> tuple[np.ndarray, tuple[int, ...]]:
 def listed_elements(proto: Any, dtype: dtypes.DType) -> np.ndarray:
     """What a `TensorProto` holds in the repeated field for `dtype`."""
     listed = getattr(proto, _VALUE_FIELDS[dtype.name])
+    if dtype.is_complex:
+        return np.fromiter(listed, dtype.real_dtype.numpy, len(listed) // 2 * 2).view(dtype.numpy)
     if dtype is dtypes.float16:
         return np.fromiter(listed, np.int32).astype(np.uint16).view(np.float16)
     return np.fromiter(listed, np.int32 if dtype.size < 4 else dtype.numpy, len(listed)).astype(dtype.numpy, copy=False)
@@ -71,7 +76,7 @@ def tensor_to_proto(array: np.ndarray) -> Any:
     is_repetition = array.size > 0 and not any(array.strides)
     if is_repetition or dtype is dtypes.string:
         listed = array.flat[:1] if is_repetition else array.ravel()
-        bits = listed.view(np.uint16) if dtype is dtypes.float16 else listed
+        bits = listed.view(np.uint16) if dtype is dtypes.float16 else listed.view(dtype.real_dtype.numpy)
         getattr(proto, _VALUE_FIELDS[dtype.name]).extend(bits.tolist())
     else:
         proto.tensor_content = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()

@@ -23,8 +23,11 @@ _GROUPS = {
     "T -> y:bool": "IsFinite IsInf IsNan",
     "bool T T -> output:T": "Select SelectV2",
     "T T -> product:T": "MatMul",
-    "T T -> output:T": "BatchMatMulV2 BiasAdd Conv2D",
-    "T -> output:T": "AvgPool CheckNumerics EnsureShape Identity MaxPool RandomShuffle Squeeze StopGradient",
+    "T T -> output:T": "BatchMatMulV2 BiasAdd Conv2D MatrixSolve MatrixTriangularSolve",
+    "T -> output:T": (
+        "AvgPool CheckNumerics EnsureShape Identity MaxPool RandomShuffle Squeeze StopGradient "
+        "Cholesky MatrixDeterminant MatrixInverse"
+    ),
     # Reductions and scans
     "T Tidx -> output:T": "BroadcastTo Max Mean Min Prod ReverseV2 Sum",
     "bool Tidx -> output:bool": "All Any",
@@ -82,6 +85,16 @@ _GROUPS = {
     "T T T T T -> y:T batch_mean:T batch_variance:T reserve_space_1:T reserve_space_2:T": "FusedBatchNorm",
     "T T float32 U U U -> x_backprop:T scale_backprop:U offset_backprop:U": "FusedBatchNormGradV3",
     "T T float32 U U -> x_backprop:T scale_backprop:U offset_backprop:U": "FusedBatchNormGrad FusedBatchNormGradV2",
+    # Linear algebra, complex numbers and Fourier transforms
+    "T -> sign:T log_abs_determinant:T": "LogMatrixDeterminant",
+    "T -> q:T r:T": "Qr",
+    "T -> e:T v:T": "SelfAdjointEigV2",
+    "T -> s:T u:T v:T": "Svd",
+    "T T -> out:Tout": "Complex",
+    "T -> output:Tout": "Imag Real",
+    "Tcomplex -> output:Tcomplex": "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D",
+    "Treal int32 -> output:Tcomplex": "RFFT RFFT2D RFFT3D",
+    "Tcomplex int32 -> output:Treal": "IRFFT IRFFT2D IRFFT3D",
     # Sources and state
     "-> output:dtype": "Const Placeholder",
     "dtype -> output:dtype": "PlaceholderWithDefault",

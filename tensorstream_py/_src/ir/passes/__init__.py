@@ -3,6 +3,7 @@
 The constructors of values have already simplified and folded constants while the graph was lowered. Then:
 
     For          Pass                    What it does
+    complex      complex_pairs.in_pairs  Leaves only real values; it changes the types of inputs and outputs too
     all          streams.merge_streams   Sends fewer derivatives through each weight
     NumPy        packing.pack            Joins the updates of many small variables
                  rows.partition          Finds the regions that can run on a block of rows at a time

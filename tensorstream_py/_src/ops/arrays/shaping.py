@@ -21,6 +21,7 @@ from ...graph import (
 )
 from ...graph.sizes import known, normalize_axes, normalize_axis, same_shape, same_size, unknown_shape
 from .._shared import either, from_the_right
+from ..math.complex_parts import conj
 
 
 def shape(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
@@ -175,7 +176,7 @@ def transpose(
     a: TensorLike, perm: TensorLike = None, name: str | None = "transpose", conjugate: bool = False
 ) -> Tensor:
     """Reorder the axes as `perm` lists them, by default in reverse."""
-    return TRANSPOSE(a, [] if perm is None else perm, name=name)
+    return TRANSPOSE(conj(a) if conjugate else a, [] if perm is None else perm, name=name)
 
 
 def _permutation(perm: Sequence[int], rank: int) -> list[int]:

@@ -3,6 +3,7 @@
 from ...graph import Tensor, TensorLike, convert_to_tensor, name_scope, static_value
 from ...graph.sizes import normalize_axis
 from ..core.basics import ensure_shape
+from ..math.complex_parts import conj
 from ..math.logic import equal, select
 from ..math.reductions import reduce_prod
 from . import creation
@@ -26,7 +27,7 @@ def matrix_transpose(a: TensorLike, name: str | None = "matrix_transpose", conju
         a = convert_to_tensor(a, name="a")
         if a.type.rank in (0, 1):
             raise ValueError(f"matrix_transpose needs a tensor of rank 2 or more, but got shape {a.shape}")
-        return swap_axes(a, -2, -1, "transpose")
+        return swap_axes(conj(a) if conjugate else a, -2, -1, "transpose")
 
 
 def as_matrix(x: Tensor, leading: TensorLike) -> Tensor:

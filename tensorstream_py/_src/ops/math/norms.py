@@ -9,8 +9,10 @@ from ...graph import Tensor, TensorLike, convert_to_tensor, name_scope
 from ...graph.conversion import first_tensor
 from .._shared import either, zero_of
 from ..arrays.gathering import IndexedSlices
-from ..arrays.shaping import reshape, size, squeeze
+from ..arrays.shaping import expand_dims, reshape, size, squeeze, transpose
 from ..core.basics import identity, stop_gradient
+from ..linalg.factorizations import svd
+from .complex_parts import imag, real
 from .elementwise import abs, add, add_n, cast, exp, log, maximum, minimum, multiply, rsqrt, sqrt, square
 from .logic import equal, is_finite, not_equal, select
 from .reductions import reduce_max, reduce_mean, reduce_sum
@@ -38,26 +40,35 @@ def norm(
     _check_norm(ord, axes, of_matrices)
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
-        if ord in ("euclidean", "fro", 2):
-            result = _root(reduce_sum(square(x), axes, keepdims=True))
+        if axes and of_matrices and ord == 2:
+            result = _spectral_norm(x, axes)
+        elif ord in ("euclidean", "fro", 2):
+            squares = square(real(x)) + square(imag(x)) if x.dtype.is_complex else square(x)
+            result = _root(reduce_sum(squares, axes, keepdims=True))
         elif axes and of_matrices:
             summed, greatest = axes if ord == 1 else axes[::-1]
             result = reduce_max(reduce_sum(abs(x), summed, keepdims=True), greatest, keepdims=True)
         elif ord in (1, math.inf):
             result = (reduce_sum if ord == 1 else reduce_max)(abs(x), axes, keepdims=True)
         else:
-            magnitudes = x if ord % 2 == 0 else abs(x)  # an even power is smooth at zero
+            magnitudes = x if ord % 2 == 0 and not x.dtype.is_complex else abs(x)  # an even power is smooth at zero
             result = _root(reduce_sum(magnitudes**ord, axes, keepdims=True), ord)
+        result = cast(result, x.dtype)
         return result if keep else reshape(result, [], "Squeeze") if axes is None else squeeze(result, axes)
+
+
+def _spectral_norm(x: Tensor, axes: list[int]) -> Tensor:
+    """The greatest singular value, with axes of size one in the place of `axes`."""
+    pair = [axis % len(x.shape) for axis in axes]
+    matrices = transpose(x, [axis for axis in range(len(x.shape)) if axis not in pair] + pair)
+    return expand_dims(svd(matrices, compute_uv=False)[..., 0], sorted(pair))
 
 
 def _check_norm(ord: Any, axes: list[int] | None, of_matrices: bool) -> None:
     if axes is not None and (len(axes) not in (1, 2) or len(set(axes)) < len(axes)):
         raise ValueError(f"norm needs one axis or two different ones, but got {axes}")
-    if of_matrices and ord == 2:
-        raise NotImplementedError("The spectral norm of a matrix is unsupported; ord='fro' is the Frobenius norm")
-    if of_matrices and ord not in ("euclidean", "fro", 1, math.inf):
-        raise ValueError(f"A matrix norm needs an ord of 'euclidean', 'fro', 1 or inf, but got {ord!r}")
+    if of_matrices and ord not in ("euclidean", "fro", 1, 2, math.inf):
+        raise ValueError(f"A matrix norm needs an ord of 'euclidean', 'fro', 1, 2 or inf, but got {ord!r}")
     if not of_matrices and ord != "euclidean" and (isinstance(ord, str) or not ord > 0):
         raise ValueError(f"A vector norm needs an ord that is 'euclidean' or positive, but got {ord!r}")
 

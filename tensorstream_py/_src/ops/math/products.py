@@ -4,6 +4,8 @@ from ... import ir
 from ...graph import Linearity, Operation, OpType, ShapeError, Site, Tensor, TensorLike, TensorType
 from ...graph.sizes import broadcast_shapes, merge_sizes
 from .._shared import ALL, NUMBERS, from_the_right
+from .complex_parts import conj
+from .elementwise import as_one_dtype
 
 
 def matmul(
@@ -22,6 +24,9 @@ def matmul(
     >>> matmul([[1.0, 2.0]], [[3.0, 4.0]], transpose_a=True).shape.as_list()
     [2, 2]
     """
+    if adjoint_a or adjoint_b:
+        a, b = as_one_dtype(a, b)
+        a, b = conj(a) if adjoint_a else a, conj(b) if adjoint_b else b
     return MATMUL(
         a, b, transpose_a=bool(transpose_a or adjoint_a), transpose_b=bool(transpose_b or adjoint_b), name=name
     )

@@ -1,13 +1,17 @@
-"""Functions that are built from others with care for their zeros, and those that SciPy computes on the host."""
+"""Functions that are built from others with care for their zeros, and the error and gamma functions."""
+
+from typing import Any
 
 import numpy as np
 
+from ... import ir
 from ...base import extras
-from ...graph import OpType, Tensor, TensorLike, TensorType, name_scope
+from ...graph import OpType, Site, Tensor, TensorLike, TensorType, name_scope
 from ...graph.sizes import broadcast_shapes
 from .._shared import ALL, FLOATS, from_the_right
 from ..nn.activations import SOFTPLUS
-from .elementwise import as_one_dtype, cos, log, multiply, negative, reciprocal, unary
+from . import series
+from .elementwise import as_one_dtype, cos, elementwise, log, multiply, negative, reciprocal, unary
 from .logic import equal, is_finite, is_nan, not_equal, select
 
 
@@ -57,25 +61,35 @@ def _times(weight: Tensor, x: Tensor, name: str) -> Tensor:
     return multiply(weight, select(not_equal(weight, 0) | is_finite(x), x, 0), name)
 
 
-def _from_scipy(name: str, function: str) -> OpType:
-    def infer(x: TensorType, *others: TensorType) -> TensorType:
-        return TensorType(x.dtype, broadcast_shapes(each.shape for each in (x, *others)))
-
-    def compute(*arrays: np.ndarray) -> list[np.ndarray]:
-        special = extras.require("scipy.special", "scipy", f"tf.{name.lower()}")
-        with np.errstate(all="ignore"):
-            return [getattr(special, function)(*(array.astype(np.float64) for array in arrays)).astype(arrays[0].dtype)]
-
-    return OpType(name, infer, host=compute, alike=ALL, kinds=FLOATS, elementwise=True, keeps_axis=from_the_right)
-
-
-erfc = unary("erfc", "`1 - erf(x)`, accurate for large `x`", _from_scipy("Erfc", "erfc"))
-erfinv = unary("erfinv", "The inverse of `erf`", _from_scipy("Erfinv", "erfinv"))
-lgamma = unary("lgamma", "The logarithm of the gamma function's absolute value", _from_scipy("Lgamma", "gammaln"))
-digamma = unary("digamma", "The derivative of `lgamma`", _from_scipy("Digamma", "digamma"))
-POLYGAMMA = _from_scipy("Polygamma", "polygamma")
+erfc = unary("erfc", "`1 - erf(x)`, accurate for large `x`", elementwise("Erfc", series.erfc))
+erfinv = unary("erfinv", "The inverse of `erf`", elementwise("Erfinv", series.erfinv))
+lgamma = unary("lgamma", "The logarithm of the gamma function's absolute value", elementwise("Lgamma", series.lgamma))
+digamma = unary("digamma", "The derivative of `lgamma`", elementwise("Digamma", lambda x: series.polygamma(x, 0)))
 
 
 def polygamma(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """Derivative number `a` of `digamma` at `x`."""
     return POLYGAMMA(a, x, name=name)
+
+
+def _lower_polygamma(site: Site, a: ir.Value, x: ir.Value) -> Any:
+    if a.is_uniform and not a.attr.varying and a.attr.array in range(series.ORDER_LIMIT + 1):
+        return ir.broadcast(series.polygamma(x, int(a.attr.array)), site.shape)
+    return site.on_host(_polygamma_by_scipy, a, x)
+
+
+def _polygamma_by_scipy(a: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+    special = extras.require("scipy.special", "scipy", "tf.polygamma of an order that is high or not constant")
+    with np.errstate(all="ignore"):
+        return [special.polygamma(a.astype(np.float64), x.astype(np.float64)).astype(x.dtype)]
+
+
+POLYGAMMA = OpType(
+    "Polygamma",
+    lambda a, x: TensorType(x.dtype, broadcast_shapes([a.shape, x.shape])),
+    _lower_polygamma,
+    alike=ALL,
+    kinds=FLOATS,
+    elementwise=True,
+    keeps_axis=from_the_right,
+)

@@ -55,8 +55,8 @@ def _increment(sign: str) -> Callable[..., ir.Value]:
 
 
 ASSIGN = update_type("Assign", _assign_type, lambda site, variable, value: value)
-ASSIGN_ADD = update_type("AssignAdd", _assign_type, _increment("add"), kinds=NUMBERS)
-ASSIGN_SUB = update_type("AssignSub", _assign_type, _increment("sub"), kinds=NUMBERS)
+ASSIGN_ADD = update_type("AssignAdd", _assign_type, _increment("add"), kinds=NUMBERS + "c")
+ASSIGN_SUB = update_type("AssignSub", _assign_type, _increment("sub"), kinds=NUMBERS + "c")
 
 
 def assign(

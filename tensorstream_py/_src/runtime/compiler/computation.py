@@ -20,7 +20,7 @@ def to_host(evaluator: Evaluator, array: np.ndarray | Resident) -> np.ndarray:
 def to_resident(evaluator: Evaluator, array: np.ndarray | Resident) -> Resident:
     if not isinstance(array, np.ndarray):
         return array
-    return array.copy() if array.dtype == object else evaluator.upload(np.asarray(array, order="C"))
+    return array.copy() if array.dtype.kind in "Oc" else evaluator.upload(np.asarray(array, order="C"))
 
 
 def program_for(

@@ -235,6 +235,9 @@ class OpSite:
     def ask(self, question: Callable[[Any], Hashable]) -> Any:
         return self._lowering.ask(self.op, question)
 
+    def on_host(self, function: Callable[..., Any], *values: ir.Value) -> list[ir.Value]:
+        return host.call(self._lowering, self.op, values, function)
+
     def random_key(self) -> ir.Value:
         return ir.input_(np.uint64, (), self.op)
 

@@ -8,7 +8,8 @@ import numpy as np
 from ... import ir
 from ...base import errors
 from ...graph import Operation
-from .computation import Computation, program_for, to_host
+from .complex_numbers import computation_for
+from .computation import program_for, to_host
 from .frame import Frame
 from .plan import Observer, Plan, Stage
 
@@ -66,7 +67,7 @@ class Stager:
             answer = self._past[len(self._answers)]
         else:
             program = program_for(fetched, [*kept, *carried], self._at_hand, self.labels)
-            computation = Computation(self.plan.evaluator, program, self.folds)
+            computation = computation_for(self.plan.evaluator, program, self.folds)
             stage = Stage(computation, observers, carried, action, purpose, None if live is None else {})
             self.plan.graft(self._answers, stage)
             answer = stage.run(self.frame)

@@ -78,7 +78,7 @@ def _scan(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _batch_matmul(a: Tensor, b: Tensor, *, adj_x: bool = False, adj_y: bool = False) -> Tensor:
-    product = products.matmul(a, b, adj_x, adj_y)
+    product = products.matmul(a, b, adjoint_a=adj_x, adjoint_b=adj_y)
     if a.type.rank is None or b.type.rank is None:
         product.type = TensorType(product.dtype, None)  # matmul would take them for matrices
     return product

@@ -12,7 +12,7 @@ from ....graph.sizes import may_equal
 from ....ops.state.variables import Variable
 from .. import attributes, wiring
 from ..wiring import CONTROL, Port
-from . import arrays, lists, networks, saving, state, vision
+from . import arrays, linalg, lists, networks, saving, state, vision
 from .frames import without_frames
 from .functions import Library
 from .stand_ins import likely_dtypes, stand_in
@@ -21,6 +21,7 @@ from .switches import MERGES, SWITCHES, Guards
 # Each takes a node's inputs by position and its attributes by keyword, and gives its outputs.
 CONVERTERS: dict[str, Callable[..., Any]] = {
     **arrays.CONVERTERS,
+    **linalg.CONVERTERS,
     **lists.CONVERTERS,
     **networks.CONVERTERS,
     **state.CONVERTERS,

@@ -1,0 +1,1 @@
+"""Fourier transforms, and the framing of signals."""
