@@ -81,7 +81,7 @@ def test_repeated_elements_are_not_allocated():
 @pytest.mark.parametrize(
     ("node", "words"),
     [
-        ("odd Cholesky x", "Cholesky 'odd'.*the op Cholesky is unsupported"),
+        ("odd MatrixSquareRoot x", "MatrixSquareRoot 'odd'.*the op MatrixSquareRoot is unsupported"),
         ('odd Cast x | attr { key: "DstT" value { type: DT_QINT8 } }', "DT_QINT8 is unsupported"),
         ('odd Neg x | attr { key: "newer" value { i: 3 } }', "Neg with newer=3 is unsupported"),
     ],

@@ -66,8 +66,9 @@ def of_log_determinant(op: Operation, by_sign: Tensor | None, by_logarithm: Tens
 def of_determinant(matrix: Tensor, grad: Tensor) -> Tensor:
     """By the cofactors, which unlike the inverse exist at every rank."""
     size = matrix.type.shape and matrix.type.shape[-1]
-    is_tiny = isinstance(size, int) and 0 < size <= MINORS_LIMIT
-    return _for_each_matrix(grad) * (conj(_signed_minors(matrix, size)) if is_tiny else COFACTORS(matrix))
+    if isinstance(size, int) and 0 < size <= MINORS_LIMIT:
+        return _for_each_matrix(grad) * conj(_signed_minors(matrix, size))
+    return _for_each_matrix(grad) * COFACTORS(matrix)
 
 
 def _signed_minors(matrix: Tensor, size: int) -> Tensor:

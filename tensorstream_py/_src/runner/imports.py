@@ -23,7 +23,8 @@ _INTERNALS = {
         "python.framework": "constant_op dtypes importer ops random_seed tensor_shape",
         "python.ops": (
             "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
-            "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops variable_scope variables"
+            "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops "
+            "variable_scope variables"
         ),
     },
     "app": {"python.platform": "app"},

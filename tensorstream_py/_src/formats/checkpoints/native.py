@@ -108,6 +108,7 @@ class NativeReader(CheckpointReader):
 
     def _read(self, name: str) -> np.ndarray:
         dtype, shape = self.entries[name]
+        assert dtype is not None  # only TensorFlow writes dtypes that we lack
         view = self._file.get_slice(name)
         found = (view.get_dtype(), tuple(view.get_shape()))
         if dtype is dtypes.string:

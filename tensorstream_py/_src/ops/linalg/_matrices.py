@@ -33,7 +33,7 @@ def matrix_sizes(matrix: TensorType) -> tuple[StaticShape, Size, Size]:
         return None, Unknown(), Unknown()
     if len(matrix.shape) < 2:
         raise ShapeError(f"needs matrices, of rank 2 or more, but got shape {list(matrix.shape)}")
-    return matrix.shape[:-2], *matrix.shape[-2:]
+    return matrix.shape[:-2], matrix.shape[-2], matrix.shape[-1]
 
 
 def square_sizes(matrix: TensorType) -> tuple[StaticShape, Size]:

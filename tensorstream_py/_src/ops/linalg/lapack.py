@@ -25,7 +25,7 @@ def _naming_the_culprit(reason: str, function: Callable[..., Any], *batches: np.
         raise
 
 
-def _require_of_each(holds: np.ndarray, reason: str) -> None:
+def _require_of_each(holds: np.ndarray | np.bool, reason: str) -> None:
     if not holds.all():
         raise ShapeError(reason.format(holds.argmin()))
 

@@ -52,12 +52,12 @@ def _scaled_erfc(x: float) -> float:
 
 
 @functools.cache
-def _erfc_coefficients(degree: int) -> np.ndarray:
+def _erfc_coefficients(degree: int) -> list[float]:
     def nearly_constant(t: float) -> float:
         x = _ERFC_PIVOT * (1 + t) / (1 - t)
         return (1 + 2 * x) * _scaled_erfc(x)
 
-    return Chebyshev.interpolate(np.vectorize(nearly_constant), degree).convert(kind=Polynomial).coef
+    return Chebyshev.interpolate(np.vectorize(nearly_constant), degree).convert(kind=Polynomial).coef.tolist()
 
 
 @at_least_float32
