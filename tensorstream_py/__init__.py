@@ -46,6 +46,7 @@ from ._src.base.preamble import (
     disable_tensor_equality as disable_tensor_equality,
     disable_v2_behavior as disable_v2_behavior,
     disable_v2_tensorshape as disable_v2_tensorshape,
+    enable_v2_tensorshape as enable_v2_tensorshape,
     executing_eagerly as executing_eagerly,
     executing_eagerly_outside_functions as executing_eagerly_outside_functions,
 )
@@ -64,6 +65,7 @@ from ._src.graph import (
     name_scope as name_scope,
     reset_default_graph as reset_default_graph,
 )
+from ._src.graph.tensor_shape import dimension_value as dimension_value
 from ._src.inspection.drawing import to_graphml as to_graphml, to_graphviz as to_graphviz
 from ._src.inspection.gradient_checks import check_gradients as check_gradients
 from ._src.inspection.profiling import list_local_devices as list_local_devices, profile_for as profile_for
@@ -435,6 +437,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         initializers as initializers,
         io as io,
         ir as ir,
+        keras as keras,
         layers as layers,
         linalg as linalg,
         logging as logging,

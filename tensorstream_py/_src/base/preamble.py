@@ -1,14 +1,28 @@
-"""What scripts call at their top to get TensorFlow 1's behaviour, which is the only one here."""
+"""What scripts call at their top to get TensorFlow 1's behaviour."""
 
 VERSION = "1.15.5"  # of the TensorFlow whose behaviour this library has
 
 
+class Shapes:
+    give_ints = False  # whether `shape[axis]` is an int or None, rather than a `Dimension`
+
+
+def enable_v2_tensorshape() -> None:
+    """Have `shape[axis]` give an int or None, rather than a `Dimension`."""
+    Shapes.give_ints = True
+
+
 def disable_v2_behavior() -> None:
+    """Undo `enable_v2_tensorshape`, which is all of TensorFlow 2's behaviour that there is."""
+    Shapes.give_ints = False
+
+
+def disable_eager_execution() -> None:
     """Nothing: there is no other behaviour."""
 
 
-disable_control_flow_v2 = disable_eager_execution = disable_resource_variables = disable_v2_behavior
-disable_tensor_equality = disable_v2_tensorshape = disable_v2_behavior
+disable_control_flow_v2 = disable_resource_variables = disable_tensor_equality = disable_eager_execution
+disable_v2_tensorshape = disable_v2_behavior
 
 
 def executing_eagerly() -> bool:

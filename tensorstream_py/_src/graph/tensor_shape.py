@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..base import preamble
 from .sizes import StaticShape, Unknown, common_shape, may_equal, merge_shapes
 
 
@@ -79,6 +80,15 @@ class Dimension:
         return "?" if self.value is None else str(self.value)
 
 
+def dimension_value(dimension: Any) -> Any:
+    """The int or None that `shape[axis]` stands for, whether or not `enable_v2_tensorshape` was called."""
+    return dimension.value if isinstance(dimension, Dimension) else dimension
+
+
+def _shown(size: int | None) -> Any:
+    return size if preamble.Shapes.give_ints else Dimension(size)
+
+
 class TensorShape:
     """A shape whose sizes, or even whose rank, may be unknown.
 
@@ -101,7 +111,7 @@ class TensorShape:
 
     @property
     def dims(self) -> list[Dimension] | None:
-        return None if self._sizes is None else list(self)
+        return None if self._sizes is None else list(map(Dimension, self._sizes))
 
     def as_list(self) -> list[Any]:
         """The sizes, with None for an unknown one. Raises `ValueError` if the rank is unknown."""
@@ -176,10 +186,10 @@ class TensorShape:
     def __getitem__(self, key: int | slice) -> Any:
         if isinstance(key, slice):
             return TensorShape(None if self._sizes is None else self._sizes[key])
-        return Dimension(None if self._sizes is None else self._sizes[key])
+        return _shown(None if self._sizes is None else self._sizes[key])
 
-    def __iter__(self) -> Iterator[Dimension]:
-        return map(Dimension, self.as_list())
+    def __iter__(self) -> Iterator[Any]:
+        return map(_shown, self.as_list())
 
     def __len__(self) -> int:
         return len(self.as_list())
@@ -202,4 +212,4 @@ class TensorShape:
     def __str__(self) -> str:
         if self._sizes is None:
             return "<unknown>"
-        return f"({', '.join(map(str, self))}{',' if len(self) == 1 else ''})"
+        return f"({', '.join(map(str, self.dims or ()))}{',' if len(self) == 1 else ''})"

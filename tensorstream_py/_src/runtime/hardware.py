@@ -1,6 +1,6 @@
-"""`tf.test`: what scripts ask about the machine."""
+"""What scripts ask about the machine."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .evaluator import list_devices
 
@@ -23,3 +23,19 @@ def is_built_with_cuda() -> bool:
 def is_built_with_gpu_support() -> bool:
     """True, whether or not this machine has a GPU; see `is_gpu_available`."""
     return True
+
+
+class PhysicalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The CPU, and each GPU that works, under TensorFlow's names for them."""
+    kinds = {"CPU": 1}
+    if device_type != "CPU":
+        kinds["GPU"] = sum(device.device_type == "GPU" and not device.problem for device in list_devices())
+    found = [
+        PhysicalDevice(f"/physical_device:{kind}:{n}", kind) for kind, count in kinds.items() for n in range(count)
+    ]
+    return [device for device in found if device_type in (None, device.device_type)]

@@ -10,6 +10,7 @@ from typing import Any
 from ...base import dtypes
 from ...base.naming import named
 from ...graph import Tensor, TensorLike, TensorShape
+from ...graph.tensor_shape import dimension_value
 from ...ops.arrays.shaping import shape
 from ...ops.control.branches import cond
 from ...ops.math.elementwise import cast
@@ -88,7 +89,7 @@ class Affine(Configured):
 
 
 def known_size(input_shape: TensorShape, axis: int, layer: str) -> int:
-    size = input_shape[axis].value
+    size = dimension_value(input_shape[axis])
     if size is None:
         raise ValueError(f"{layer} needs to know the size of axis {axis} of its input, but got shape {input_shape}")
     return size

@@ -191,7 +191,7 @@ def unstack(value: TensorLike, num: int | None = None, axis: int = 0, name: str 
     with name_scope(name, "unstack", [value]) as scope:
         value = convert_to_tensor(value)
         if num is None and value.type.rank is not None:
-            num = value.shape[normalize_axis(axis, value.type.rank)].value
+            num = value.shape.as_list()[normalize_axis(axis, value.type.rank)]
         if num is None:
             raise ValueError(f"unstack cannot tell the size of axis {axis} of shape {value.shape}; pass num=")
         return list(UNSTACK.build(value, num=int(num), axis=int(axis), name=scope).outputs)

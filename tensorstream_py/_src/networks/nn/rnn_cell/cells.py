@@ -29,7 +29,7 @@ class _StandardCell(RNNCell):
         self, prefix: str, input_shape: Any, gates: int, kernel_initializer: Any = None, bias_initializer: Any = None
     ) -> tuple[Variable, Variable]:
         """The kernel and the bias that take an input, joined to the last output, to `gates` values for each unit."""
-        depth = TensorShape(input_shape).with_rank(2)[1].value
+        depth = TensorShape(input_shape).with_rank(2).as_list()[1]
         if depth is None:
             raise ValueError(f"{type(self).__name__} needs inputs of known width, but got shape {input_shape}")
         width = gates * self._num_units
