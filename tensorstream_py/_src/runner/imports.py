@@ -12,6 +12,7 @@ from typing import Any
 import tensorstream_py
 
 from ..base import unsupported
+from . import libraries
 
 ROOTS = ("tensorflow", "horovod")
 STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
@@ -34,6 +35,7 @@ _INTERNALS = {
     "flags": {"python.platform": "flags"},
     "gfile": {"python.platform": "gfile"},
     "graph_util": {"python.framework": "graph_util"},
+    "keras": {"python": "keras", "contrib": "keras"},
     "layers": {"python.layers": "convolutional core layers normalization pooling"},
     "linalg": {"python.ops": "linalg"},
     "logging": {"python.platform": "tf_logging"},
@@ -99,10 +101,10 @@ class Alias(ModuleType):
     def __init__(self, name: str, target: ModuleType) -> None:
         super().__init__(name, target.__doc__)
         self.__wrapped__ = target
-        if target is tensorstream_py:
-            self.__version__ = tensorstream_py.VERSION  # scripts branch on it
 
     def __getattr__(self, name: str) -> Any:
+        if name == "__version__" and self.__wrapped__ is tensorstream_py:  # scripts branch on it
+            return libraries.version_for(sys._getframe(1).f_globals.get("__name__", ""))
         try:
             member = getattr(self.__wrapped__, name)
         except AttributeError as error:
@@ -135,6 +137,7 @@ class _Importer:
 @functools.cache
 def install() -> None:
     sys.meta_path.insert(0, _Importer())
+    libraries.choose_back_ends()
 
 
 def replace(name: str) -> None:
