@@ -21,6 +21,9 @@ class Layer:
 
     trainable: bool = True
     name: str | None = None
+    weights: list[Variable]
+    losses: list[Tensor]
+    updates: list[Tensor]
 
     def __init__(
         self,
@@ -33,9 +36,7 @@ class Layer:
     ) -> None:
         self.trainable, self.name, self.dtype, self._reuse, self._scope = trainable, name, dtype, _reuse, _scope
         self.built = False
-        self.weights: list[Variable] = []
-        self.losses: list[Tensor] = []
-        self.updates: list[Tensor] = []
+        vars(self).update(weights=[], losses=[], updates=[])  # not by assignment: Keras' layers compute these
         self._own_scope: VariableScope | None = None
 
     def build(self, input_shape: Any) -> None:

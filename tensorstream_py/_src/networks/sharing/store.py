@@ -90,7 +90,7 @@ def _true_getter(
         raise ValueError(
             f"Variable {name} does not exist, or was not made by tf.get_variable. Did you mean reuse=tf.AUTO_REUSE?"
         )
-    variable = Variable(_initial_value(name, shape, dtype, initializer), trainable, collections, name=name, **options)
+    variable = Variable(initial_value(name, shape, dtype, initializer), trainable, collections, name=name, **options)
     store[name] = variable
     if regularizer:
         regularize(variable, regularizer)
@@ -99,15 +99,20 @@ def _true_getter(
 
 def regularize(variable: Variable, regularizer: Callable[..., Any]) -> list[Tensor]:
     """Add the variable's loss, if it has one, to the regularization losses, and return what was added."""
+    losses = penalty_of(variable, regularizer)
+    variable.graph.get_collection_ref(GraphKeys.REGULARIZATION_LOSSES).extend(losses)
+    return losses
+
+
+def penalty_of(variable: Variable, regularizer: Callable[..., Any]) -> list[Tensor]:
+    """The variable's loss, if it has one. Like the variable, it belongs to no loop and waits for nothing."""
     graph = variable.graph
     with (
         building.scoped(graph, control_inputs=(), loop_counters=()),
         graph.name_scope(f"{variable.op.name}/Regularizer/"),
     ):
         loss = regularizer(variable)
-    losses = [] if loss is None else [loss]
-    graph.get_collection_ref(GraphKeys.REGULARIZATION_LOSSES).extend(losses)
-    return losses
+    return [] if loss is None else [loss]
 
 
 def _reused(variable: Variable, name: str, shape: TensorShape, dtype: dtypes.DType, reuse: Any) -> Variable:
@@ -122,7 +127,7 @@ def _reused(variable: Variable, name: str, shape: TensorShape, dtype: dtypes.DTy
     return variable
 
 
-def _initial_value(name: str, shape: TensorShape, dtype: dtypes.DType, initializer: Any) -> Any:
+def initial_value(name: str, shape: TensorShape, dtype: dtypes.DType, initializer: Any) -> Any:
     """A value, or a function that builds it."""
     if initializer is not None and not callable(initializer):
         if shape.ndims is not None:

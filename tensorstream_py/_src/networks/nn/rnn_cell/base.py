@@ -20,6 +20,11 @@ class LSTMStateTuple(NamedTuple):
         return self.c.dtype
 
 
+def zeros_for(sizes: Any, batch_size: TensorLike, dtype: Any) -> Any:
+    """A batch of zeros for each size in a structure of them."""
+    return nest.map_structure(lambda size: zeros([batch_size, *TensorShape(size).as_list()], dtype), sizes)
+
+
 class RNNCell(Layer):
     """A subclass defines `state_size` and `output_size`, and `call(inputs, state)`, which returns both anew.
 
@@ -35,9 +40,7 @@ class RNNCell(Layer):
     def zero_state(self, batch_size: TensorLike, dtype: Any) -> Any:
         """A state of zeros for `batch_size` examples, in the structure of `state_size`."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
-            return nest.map_structure(
-                lambda size: zeros([batch_size, *TensorShape(size).as_list()], dtype), self.state_size
-            )
+            return zeros_for(self.state_size, batch_size, dtype)
 
     def get_initial_state(self, inputs: Tensor | None = None, batch_size: TensorLike = None, dtype: Any = None) -> Any:
         """The `zero_state` for the batch size and dtype of `inputs`, or else for those given."""

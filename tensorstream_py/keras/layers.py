@@ -1,0 +1,100 @@
+"""`tf.keras.layers`."""
+
+from .._src.base.namespaces import publish as _publish
+from .._src.libraries.keras.adapted import (
+    AveragePooling1D as AveragePooling1D,
+    AveragePooling2D as AveragePooling2D,
+    AvgPool1D as AvgPool1D,
+    AvgPool2D as AvgPool2D,
+    BatchNormalization as BatchNormalization,
+    Conv1D as Conv1D,
+    Conv2D as Conv2D,
+    Conv2DTranspose as Conv2DTranspose,
+    Convolution1D as Convolution1D,
+    Convolution2D as Convolution2D,
+    Convolution2DTranspose as Convolution2DTranspose,
+    Dense as Dense,
+    DepthwiseConv2D as DepthwiseConv2D,
+    Dropout as Dropout,
+    Flatten as Flatten,
+    MaxPool1D as MaxPool1D,
+    MaxPool2D as MaxPool2D,
+    MaxPooling1D as MaxPooling1D,
+    MaxPooling2D as MaxPooling2D,
+    SeparableConv2D as SeparableConv2D,
+    SeparableConvolution2D as SeparableConvolution2D,
+    SpatialDropout1D as SpatialDropout1D,
+    SpatialDropout2D as SpatialDropout2D,
+)
+from .._src.libraries.keras.cells import (
+    AbstractRNNCell as AbstractRNNCell,
+    GRUCell as GRUCell,
+    LSTMCell as LSTMCell,
+    SimpleRNNCell as SimpleRNNCell,
+    StackedRNNCells as StackedRNNCells,
+)
+from .._src.libraries.keras.core import (
+    ELU as ELU,
+    Activation as Activation,
+    ActivityRegularization as ActivityRegularization,
+    Embedding as Embedding,
+    GaussianDropout as GaussianDropout,
+    GaussianNoise as GaussianNoise,
+    Lambda as Lambda,
+    LayerNormalization as LayerNormalization,
+    LeakyReLU as LeakyReLU,
+    Masking as Masking,
+    PReLU as PReLU,
+    ReLU as ReLU,
+    Softmax as Softmax,
+    ThresholdedReLU as ThresholdedReLU,
+)
+from .._src.libraries.keras.layer import InputSpec as InputSpec, Layer as Layer
+from .._src.libraries.keras.merging import (
+    Add as Add,
+    Average as Average,
+    Concatenate as Concatenate,
+    Dot as Dot,
+    Maximum as Maximum,
+    Minimum as Minimum,
+    Multiply as Multiply,
+    Subtract as Subtract,
+    add as add,
+    average as average,
+    concatenate as concatenate,
+    dot as dot,
+    maximum as maximum,
+    minimum as minimum,
+    multiply as multiply,
+    subtract as subtract,
+)
+from .._src.libraries.keras.models import Input as Input, InputLayer as InputLayer
+from .._src.libraries.keras.recurrent import (
+    GRU as GRU,
+    LSTM as LSTM,
+    RNN as RNN,
+    Bidirectional as Bidirectional,
+    SimpleRNN as SimpleRNN,
+    TimeDistributed as TimeDistributed,
+)
+from .._src.libraries.keras.shaping import (
+    Cropping1D as Cropping1D,
+    Cropping2D as Cropping2D,
+    GlobalAveragePooling1D as GlobalAveragePooling1D,
+    GlobalAveragePooling2D as GlobalAveragePooling2D,
+    GlobalAvgPool1D as GlobalAvgPool1D,
+    GlobalAvgPool2D as GlobalAvgPool2D,
+    GlobalMaxPool1D as GlobalMaxPool1D,
+    GlobalMaxPool2D as GlobalMaxPool2D,
+    GlobalMaxPooling1D as GlobalMaxPooling1D,
+    GlobalMaxPooling2D as GlobalMaxPooling2D,
+    Permute as Permute,
+    RepeatVector as RepeatVector,
+    Reshape as Reshape,
+    UpSampling1D as UpSampling1D,
+    UpSampling2D as UpSampling2D,
+    ZeroPadding1D as ZeroPadding1D,
+    ZeroPadding2D as ZeroPadding2D,
+)
+
+_publish(__name__)
