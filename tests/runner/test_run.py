@@ -186,7 +186,7 @@ def test_each_module_that_is_promised_has_a_home(name):
     assert imports.namespace(name).__name__.startswith("tensorstream_py")
 
 
-@pytest.mark.parametrize("name", ["tensorflow.python.ops.resources", "tensorflow.contrib.slim", "horovod.torch"])
+@pytest.mark.parametrize("name", ["tensorflow.python.ops.resources", "tensorflow.contrib.tpu", "horovod.torch"])
 def test_other_modules_say_that_they_are_unsupported(name):
     with pytest.raises(ImportError, match="is unsupported"):
         imports.namespace(name)

@@ -24,6 +24,9 @@ def is_nested(structure: Any) -> bool:
     return _is_nested_type(type(structure))
 
 
+is_sequence = is_nested
+
+
 def _is_container(kind: type) -> bool:
     return issubclass(kind, (list, tuple, Mapping, MappingView))
 

@@ -15,7 +15,7 @@ _ADVICE = {
         "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io.* feature_column "
         "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
     ),
-    _LOOP: "estimator keras.* contrib.learn* contrib.slim contrib.keras",
+    _LOOP: "estimator keras.* contrib.learn*",
     "Use tf.train.MonitoredTrainingSession": "train.Supervisor train.S*Session* train.WorkerSessionCreator",
     "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",

@@ -5,9 +5,8 @@ import inspect
 from typing import Any
 
 from ...base import dtypes
-from ...graph import Tensor, TensorLike, TensorShape
+from ...graph import Tensor, TensorLike
 from ...networks.layers import convolutional, core, normalization, pooling
-from ...networks.nn.convolutions import depthwise_conv2d
 from ...ops.arrays.shaping import shape
 from . import activations, constraints, initializers, regularizers, settings
 from .layer import SHARED_ARGUMENTS, InputSpec, Layer
@@ -110,23 +109,13 @@ class SeparableConv2D(_Adapted, convolutional.SeparableConv2D):  # type: ignore[
     """Convolve each channel with `depth_multiplier` kernels of its own, then mix the results into `filters`."""
 
 
-class DepthwiseConv2D(SeparableConv2D):
+class DepthwiseConv2D(_Adapted, convolutional.DepthwiseConv2D):  # type: ignore[misc]
     """Convolve each channel with `depth_multiplier` kernels of its own."""
 
     def __init__(
         self, kernel_size: Any, strides: Any = 1, padding: str = "valid", depth_multiplier: int = 1, **kwargs: Any
     ) -> None:
         super().__init__(0, kernel_size, strides, padding, depth_multiplier=depth_multiplier, **kwargs)
-
-    def build(self, input_shape: Any) -> None:
-        sizes = [*self.kernel_size, self._channels(TensorShape(input_shape)), self.depth_multiplier]
-        self.depthwise_kernel = self._add_as("depthwise", "depthwise_kernel", sizes)
-        self._add_bias(sizes[-2] * sizes[-1])
-        self.built = True
-
-    def call(self, inputs: Tensor) -> Tensor:
-        outputs = depthwise_conv2d(inputs, self.depthwise_kernel, self.strides, **self._geometry())
-        return self._finish(outputs, self._format)
 
 
 class _Pooling(_Adapted):

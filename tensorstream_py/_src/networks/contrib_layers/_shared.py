@@ -5,8 +5,14 @@ from typing import Any
 
 from ...graph import GraphKeys, Tensor, get_default_graph
 from ..sharing.scopes import variable_scope
+from .utils import collect_named_outputs
 
-_RENAMED = {"kernel": "weights", "bias": "biases"}
+_RENAMED = {
+    "kernel": "weights",
+    "bias": "biases",
+    "depthwise_kernel": "depthwise_weights",
+    "pointwise_kernel": "pointwise_weights",
+}
 
 
 def model_scope(scope: Any, default_name: str, inputs: Any, reuse: Any, collections: Any) -> variable_scope:
@@ -16,7 +22,11 @@ def model_scope(scope: Any, default_name: str, inputs: Any, reuse: Any, collecti
         prefix, slash, own = name.rpartition("/")
         own, graph = _RENAMED.get(own, own), get_default_graph()
         variable = true_getter(name=prefix + slash + own, **settings)
-        keys = collections.get(own) if isinstance(collections, Mapping) else collections
+        keys = (
+            collections.get(own.removeprefix("depthwise_").removeprefix("pointwise_"))
+            if isinstance(collections, Mapping)
+            else collections
+        )
         for key in [GraphKeys.MODEL_VARIABLES, *(keys or ())]:
             if variable not in graph.get_collection_ref(key):
                 graph.add_to_collection(key, variable)
@@ -25,14 +35,14 @@ def model_scope(scope: Any, default_name: str, inputs: Any, reuse: Any, collecti
     return variable_scope(scope, default_name, [inputs], reuse=reuse, custom_getter=getter)
 
 
-def delivered(outputs: Tensor, collections: Any, activation_fn: Callable[[Tensor], Tensor] | None = None) -> Tensor:
-    outputs = outputs if activation_fn is None else activation_fn(outputs)
-    outputs.graph.add_to_collections(collections or (), outputs)
-    return outputs
+def delivered(
+    outputs: Tensor, collections: Any, alias: str, activation_fn: Callable[[Tensor], Tensor] | None = None
+) -> Tensor:
+    return collect_named_outputs(collections, alias, outputs if activation_fn is None else activation_fn(outputs))
 
 
 def channels(data_format: str | None) -> str:
     """`tf.layers`' name for a data format."""
-    if data_format not in (None, "NHWC", "NCHW"):
-        raise ValueError(f"data_format must be 'NHWC' or 'NCHW', but got {data_format!r}")
-    return "channels_first" if data_format == "NCHW" else "channels_last"
+    if data_format not in (None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW"):
+        raise ValueError(f"data_format must be one like 'NHWC' or 'NCHW', but got {data_format!r}")
+    return "channels_first" if data_format and data_format.startswith("NC") else "channels_last"

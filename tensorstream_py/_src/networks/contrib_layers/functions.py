@@ -1,16 +1,23 @@
-"""Dense, convolutional and pooling layers. Unlike those of `tf.layers`, they apply relu unless told otherwise."""
+"""The layers that have weights. Unlike those of `tf.layers`, they apply relu unless told otherwise."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ...base.naming import named
-from ...graph import Tensor, TensorLike, name_scope
+from ...graph import Tensor, TensorLike, convert_to_tensor
+from ...ops.arrays.tiling import tile
 from .. import initializers
-from ..layers import convolutional, core, pooling
+from ..layers import convolutional, core
+from ..layers._shared import known_size
+from ..nn import activations
 from ..nn.activations import relu
+from ..nn.convolutions import depthwise_conv2d
+from ..nn.embeddings import embedding_lookup
 from ..sharing import layer as sharing_layer
+from ..sharing.store import get_variable
 from ._shared import channels, delivered, model_scope
+from .arg_scopes import add_arg_scope
 
 
 def _affine(
@@ -44,9 +51,10 @@ def _affine(
         outputs = layer(inputs)
         if normalizer_fn is not None:
             outputs = normalizer_fn(outputs, **normalizer_params or {})
-        return delivered(outputs, outputs_collections, activation_fn)
+        return delivered(outputs, outputs_collections, opened.name, activation_fn)
 
 
+@add_arg_scope
 def fully_connected(inputs: TensorLike, num_outputs: int, *args: Any, **kwargs: Any) -> Tensor:
     """`activation_fn(inputs @ weights + biases)`, where a `normalizer_fn` takes the place of the biases.
 
@@ -62,23 +70,38 @@ def linear(inputs: TensorLike, num_outputs: int, *args: Any, activation_fn: Any 
     return fully_connected(inputs, num_outputs, *args, activation_fn=activation_fn, **kwargs)
 
 
-def conv2d(
-    inputs: TensorLike,
-    num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
-    padding: str = "SAME",
-    data_format: str | None = None,
-    rate: Any = 1,
-    *args: Any,
-    **kwargs: Any,
-) -> Tensor:
-    """A convolution, with the other arguments of `fully_connected`."""
-    layer = partial(convolutional.Conv2D, num_outputs, kernel_size, stride, padding, channels(data_format), rate)
-    return _affine(layer, "Conv", inputs, *args, **kwargs)
+def _convolution(public_name: str, rank: int | None) -> Callable[..., Tensor]:
+    def function(
+        inputs: TensorLike,
+        num_outputs: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: str = "SAME",
+        data_format: str | None = None,
+        rate: Any = 1,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Tensor:
+        inputs = convert_to_tensor(inputs)
+        kind = _CONVOLUTIONS.get(rank or len(inputs.shape) - 2)
+        if kind is None:
+            raise ValueError(f"{public_name} needs a batch of sequences or images, but got shape {inputs.shape}")
+        layer = partial(kind, num_outputs, kernel_size, stride, padding, channels(data_format), rate)
+        return _affine(layer, "Conv", inputs, *args, **kwargs)
+
+    return add_arg_scope(named(function, public_name, "A convolution, with the other arguments of `fully_connected`."))
 
 
-def conv2d_transpose(
+_CONVOLUTIONS = {1: convolutional.Conv1D, 2: convolutional.Conv2D}
+
+# The long names are the functions' own, since `repeat` and `stack` name scopes after them.
+convolution = _convolution("convolution", None)
+conv1d = convolution1d = _convolution("convolution1d", 1)
+conv2d = convolution2d = _convolution("convolution2d", 2)
+
+
+@add_arg_scope
+def convolution2d_transpose(
     inputs: TensorLike,
     num_outputs: int,
     kernel_size: Any,
@@ -93,44 +116,94 @@ def conv2d_transpose(
     return _affine(layer, "Conv2d_transpose", inputs, *args, **kwargs)
 
 
-convolution2d, convolution2d_transpose = conv2d, conv2d_transpose
-
-
-def _pooling(pool: Callable[..., Tensor], public_name: str, default_scope: str) -> Callable[..., Tensor]:
-    def function(
-        inputs: TensorLike,
-        kernel_size: Any,
-        stride: Any = 2,
-        padding: str = "VALID",
-        data_format: str = "NHWC",
-        outputs_collections: Any = None,
-        scope: str | None = None,
-    ) -> Tensor:
-        with name_scope(scope, default_scope, [inputs]):
-            return delivered(pool(inputs, kernel_size, stride, padding, channels(data_format)), outputs_collections)
-
-    return named(function, public_name, f"Like `tf.layers.{pool.__name__}`.")
-
-
-max_pool2d = _pooling(pooling.max_pooling2d, "max_pool2d", "MaxPool2D")
-avg_pool2d = _pooling(pooling.average_pooling2d, "avg_pool2d", "AvgPool2D")
-
-
-def dropout(
+@add_arg_scope
+def separable_convolution2d(
     inputs: TensorLike,
-    keep_prob: TensorLike = 0.5,
-    noise_shape: TensorLike = None,
-    is_training: TensorLike = True,
-    outputs_collections: Any = None,
-    scope: str | None = None,
-    seed: int | None = None,
+    num_outputs: int | None,
+    kernel_size: Any,
+    depth_multiplier: int = 1,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    rate: Any = 1,
+    *args: Any,
+    pointwise_initializer: Any = None,
+    **kwargs: Any,
 ) -> Tensor:
-    """While training, keep each element with the chance `keep_prob` and divide it by that; zero the others."""
-    outputs = core.dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training, scope or "Dropout")
-    return delivered(outputs, outputs_collections)
+    """Convolve each channel on its own, then mix them unless `num_outputs` is None. See `fully_connected` too."""
+
+    def layer(kernel_initializer: Any, kernel_regularizer: Any, **settings: Any) -> sharing_layer.Layer:
+        kind = convolutional.DepthwiseConv2D if num_outputs is None else convolutional.SeparableConv2D
+        return kind(
+            *(num_outputs or 0, kernel_size, stride, padding, channels(data_format), rate, depth_multiplier),
+            depthwise_initializer=kernel_initializer,
+            pointwise_initializer=pointwise_initializer or kernel_initializer,
+            depthwise_regularizer=kernel_regularizer,
+            pointwise_regularizer=kernel_regularizer,
+            **settings,
+        )
+
+    return _affine(layer, "SeparableConv2d", inputs, *args, **kwargs)
 
 
-def flatten(inputs: TensorLike, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
-    """Reshape to one row for each example."""
-    with name_scope(scope, "Flatten", [inputs]):
-        return delivered(core.flatten(inputs), outputs_collections)
+class _InPlane(convolutional.Conv2D):
+    """All channels share one kernel."""
+
+    def build(self, input_shape: Any) -> None:
+        self._count = self._channels(input_shape)
+        self._add_weights([*self.kernel_size, 1, 1], self._count)
+        self.built = True
+
+    def call(self, inputs: Tensor) -> Tensor:
+        kernel = tile(self.kernel, [1, 1, self._count, 1])
+        return self._finish(depthwise_conv2d(inputs, kernel, self.strides, **self._geometry()))
+
+
+@add_arg_scope
+def convolution2d_in_plane(
+    inputs: TensorLike, kernel_size: Any, stride: Any = 1, padding: str = "SAME", *args: Any, **kwargs: Any
+) -> Tensor:
+    """Convolve every channel with the same kernel, with the other arguments of `fully_connected`."""
+    return _affine(partial(_InPlane, 1, kernel_size, stride, padding), "ConvInPlane", inputs, *args, **kwargs)
+
+
+conv2d_transpose, conv2d_in_plane = convolution2d_transpose, convolution2d_in_plane
+separable_conv2d = separable_convolution2d
+
+
+@add_arg_scope
+def bias_add(
+    inputs: TensorLike,
+    activation_fn: Callable[[Tensor], Tensor] | None = None,
+    initializer: Any = initializers.zeros,
+    regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    """Add a learned number to each channel."""
+    with model_scope(scope, "BiasAdd", inputs, reuse, variables_collections) as opened:
+        x = convert_to_tensor(inputs)
+        count = known_size(x.shape, 1 if channels(data_format) == "channels_first" else -1, "bias_add")
+        biases = get_variable("biases", [count], x.dtype, initializer, regularizer, trainable)
+        return delivered(activations.bias_add(x, biases, data_format), outputs_collections, opened.name, activation_fn)
+
+
+def embed_sequence(
+    ids: TensorLike,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Tensor:
+    """A learned vector for each id. The sizes may be left out if the variable is reused."""
+    with model_scope(scope, "EmbedSequence", ids, reuse, None):
+        sizes = None if vocab_size is None or embed_dim is None else [vocab_size, embed_dim]
+        return embedding_lookup(get_variable("embeddings", sizes, None, initializer, regularizer, trainable), ids)

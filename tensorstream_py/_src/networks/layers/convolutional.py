@@ -161,6 +161,20 @@ class SeparableConv2D(_Sliding):
         )
 
 
+class DepthwiseConv2D(SeparableConv2D):
+    """A separable convolution that stops before it mixes the channels, and so ignores `filters`."""
+
+    def build(self, input_shape: Any) -> None:
+        sizes = [*self.kernel_size, self._channels(input_shape), self.depth_multiplier]
+        self.depthwise_kernel = self._add_as("depthwise", "depthwise_kernel", sizes)
+        self._add_bias(sizes[-2] * sizes[-1])
+        self.built = True
+
+    def call(self, inputs: Tensor) -> Tensor:
+        outputs = convolutions.depthwise_conv2d(inputs, self.depthwise_kernel, self.strides, **self._geometry())
+        return self._finish(outputs, self._format)
+
+
 conv1d = functional(Conv1D, "conv1d")
 conv2d = functional(Conv2D, "conv2d")
 conv2d_transpose = functional(Conv2DTranspose, "conv2d_transpose")

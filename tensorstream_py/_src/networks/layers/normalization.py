@@ -56,13 +56,16 @@ class BatchNormalization(Configured):
         self._corrects = self._is_fused(input_shape.ndims)
         if self.dtype is dtypes.float16:
             self.dtype = dtypes.float32  # an average in float16 would round its small steps away
-        self.gamma = self._add_as("gamma", "gamma", shape) if self.scale else None
-        self.beta = self._add_as("beta", "beta", shape) if self.center else None
+        self._add_scale_and_shift(shape)
         self.moving_mean = self.add_weight("moving_mean", shape, None, self.moving_mean_initializer, trainable=False)
         self.moving_variance = self.add_weight(
             "moving_variance", shape, None, self.moving_variance_initializer, trainable=False
         )
         self.built = True
+
+    def _add_scale_and_shift(self, shape: list[int]) -> None:
+        self.gamma = self._add_as("gamma", "gamma", shape) if self.scale else None
+        self.beta = self._add_as("beta", "beta", shape) if self.center else None
 
     def _is_fused(self, rank: int) -> bool:
         return self.fused is not False and rank == 4 and self._axes in ([1], [3])
