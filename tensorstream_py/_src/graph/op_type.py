@@ -121,10 +121,14 @@ class OpType:
     keeps_axis: Callable[[Operation, int, int], int | None] | None = None
     # It only moves, repeats or adds up elements, and so does its rule, which can therefore move a gradient's mask too.
     rearranges: bool = False
+    adds_up: bool = False  # likewise, but its rule takes only numbers, so it moves a mask as zeros and ones
+    discards: bool = False  # it may pass over some elements, as a slice does, and so starts a mask
     # It is elementwise, and a sum or a product of its differentiable inputs, so their zeros tell where it is zero.
     keeps_zeros: bool = False
     # Given the op: whether its slope can be infinite where its value is finite, as that of sqrt is at 0.
     has_vertical_points: Callable[[Operation], bool] = lambda op: False
+    # Given the op: whether its slope is as large as its value, however large that is.
+    grows_exponentially: Callable[[Operation], bool] = lambda op: False
     returns_input: bool = False  # the result is always the first input, so a formula leaves the op out
     returns_input_if_same_shape: bool = False  # likewise, but only if the result has that input's shape
     is_source: bool = False  # it stands for a value that the user gives, so a formula calls it by its name

@@ -18,8 +18,13 @@ Boundary = Callable[[Operation], bool]  # whether an op is inside
 def enclosure(graph: Graph, shared: Collection[Operation] = ()) -> Iterator[Boundary]:
     """A boundary round the ops that this block builds, and the `shared` ones of another subgraph."""
     first_new = graph.version
+
+    def is_inside(op: Operation) -> bool:
+        place = op.attrs.get("reader", op)  # a read on behalf of another op lies where that op does
+        return place.id >= first_new or place in shared or op in shared
+
     with graph.as_default(), graph._scoped(control_inputs=()):  # the op that owns the subgraph does the waiting
-        yield lambda op: op.id >= first_new or op in shared
+        yield is_inside
 
 
 @dataclass(frozen=True, eq=False)

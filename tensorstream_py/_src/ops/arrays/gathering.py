@@ -250,6 +250,8 @@ GATHER = OpType(
     static=[2],
     linear=Linearity.JOINT,
     keeps_axis=lambda op, index, axis: _kept_axes(op.inputs[0], op.inputs[1], op).get(axis),
+    adds_up=True,
+    discards=True,
 )
 
 
@@ -286,6 +288,7 @@ UNGATHER = OpType(
     static=[3],
     linear=Linearity.JOINT,
     keeps_axis=_axis_after_ungather,
+    adds_up=True,
 )
 
 
@@ -322,4 +325,5 @@ SEGMENT_SUM = OpType(
     kinds=NUMBERS,
     static=[2],
     linear=Linearity.JOINT,
+    adds_up=True,
 )

@@ -80,7 +80,7 @@ def _lower_gather_nd(site: Site, params: ir.Value, indices: ir.Value) -> ir.Valu
     return ir.gather(ir.reshape(params, rows), numbers)
 
 
-GATHER_ND = OpType("GatherNd", _gather_nd_type, _lower_gather_nd, linear=Linearity.JOINT)
+GATHER_ND = OpType("GatherNd", _gather_nd_type, _lower_gather_nd, linear=Linearity.JOINT, adds_up=True, discards=True)
 
 
 def scatter_nd(indices: TensorLike, updates: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
@@ -111,6 +111,7 @@ SCATTER_ND = OpType(
     kinds=NUMBERS,
     static=[2],
     linear=Linearity.JOINT,
+    adds_up=True,
 )
 
 

@@ -105,7 +105,7 @@ def _lower_stitch(site: Site, *inputs: ir.Value) -> ir.Value:
     return ir.scatter("set", blank, places, rows)
 
 
-STITCH = OpType("DynamicStitch", _stitch_type, _lower_stitch, linear=Linearity.JOINT)
+STITCH = OpType("DynamicStitch", _stitch_type, _lower_stitch, linear=Linearity.JOINT, adds_up=True, discards=True)
 
 
 def unless_overwritten(indices: Sequence[Tensor]) -> list[Tensor]:

@@ -83,7 +83,14 @@ def _shifted(x: ir.Value, axis: int, start: int, count: int) -> ir.Value:
 
 
 SLICE = OpType(
-    "Slice", _slice_type, _lower_slice, static=[2], linear=Linearity.JOINT, keeps_axis=unless_resized, rearranges=True
+    "Slice",
+    _slice_type,
+    _lower_slice,
+    static=[2],
+    linear=Linearity.JOINT,
+    keeps_axis=unless_resized,
+    rearranges=True,
+    discards=True,
 )
 
 
@@ -141,6 +148,7 @@ PAD = OpType(
     static=[1],
     linear=Linearity.JOINT,
     keeps_axis=unless_resized,
+    rearranges=True,
 )
 
 

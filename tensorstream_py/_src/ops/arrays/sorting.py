@@ -101,6 +101,8 @@ TOP_K = OpType(
     kinds=NUMBERS,
     static=[1],
     keeps_axis=_unless_last,
+    adds_up=True,
+    discards=True,
 )
 
 

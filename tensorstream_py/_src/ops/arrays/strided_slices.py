@@ -236,6 +236,7 @@ STRIDED_SLICE = OpType(
     linear=Linearity.JOINT,
     keeps_axis=lambda op, index, axis: _whole_axes(op.inputs[0], op).get(axis),
     rearranges=True,
+    discards=True,
 )
 
 

@@ -90,6 +90,8 @@ def _transparent(name: str, infer: Any, **options: Any) -> OpType:
 
 
 IDENTITY = _transparent("Identity", _identity_type, returns_input=True)
+# Its input as the op `reader` saw it, for that op's derivatives.
+AS_READ = _transparent("AsRead", lambda input, *, reader: input, operation="identity", returns_input=True)
 PLACEHOLDER_WITH_DEFAULT = _transparent("PlaceholderWithDefault", _ensured_type, is_source=True)
 ENSURE_SHAPE = _transparent("EnsureShape", _ensured_type, returns_input=True)
 ENSURE_LIKE = _transparent("EnsureLike", _ensured_like_type, shape_only=[1], returns_input=True)

@@ -118,10 +118,10 @@ atan = unary("atan", "The inverse tangent", elementwise("Atan", "atan"))
 atanh = unary("atanh", "The inverse hyperbolic tangent", elementwise("Atanh", "atanh"))
 ceil = unary("ceil", "`x` rounded up", _rounding("Ceil", "ceil"))
 cos = unary("cos", "The cosine", elementwise("Cos", "cos"))
-cosh = unary("cosh", "The hyperbolic cosine", elementwise("Cosh", "cosh"))
+cosh = unary("cosh", "The hyperbolic cosine", elementwise("Cosh", "cosh", grows_exponentially=_always))
 erf = unary("erf", "The error function", elementwise("Erf", "erf"))
-exp = unary("exp", "e to the power `x`", elementwise("Exp", "exp"))
-expm1 = unary("expm1", "`exp(x) - 1`, accurate near 0", elementwise("Expm1", "expm1"))
+exp = unary("exp", "e to the power `x`", elementwise("Exp", "exp", grows_exponentially=_always))
+expm1 = unary("expm1", "`exp(x) - 1`, accurate near 0", elementwise("Expm1", "expm1", grows_exponentially=_always))
 floor = unary("floor", "`x` rounded down", _rounding("Floor", "floor"))
 log = unary("log", "The natural logarithm", elementwise("Log", "log"))
 log10 = unary("log10", "The logarithm to base 10", elementwise("Log10", "log10"))
@@ -134,7 +134,7 @@ rsqrt = unary("rsqrt", "`1 / sqrt(x)`", elementwise("Rsqrt", lambda x: 1 / ir.ap
 sigmoid = unary("sigmoid", "`1 / (1 + exp(-x))`", elementwise("Sigmoid", _sigmoid))
 sign = unary("sign", "-1, 0 or 1 by the sign of `x`", elementwise("Sign", "sign", NUMBERS))
 sin = unary("sin", "The sine", elementwise("Sin", "sin"))
-sinh = unary("sinh", "The hyperbolic sine", elementwise("Sinh", "sinh"))
+sinh = unary("sinh", "The hyperbolic sine", elementwise("Sinh", "sinh", grows_exponentially=_always))
 sqrt = unary("sqrt", "The square root", elementwise("Sqrt", "sqrt", has_vertical_points=_always))
 square = unary("square", "`x * x`", elementwise("Square", lambda x: x * x, NUMBERS))
 tan = unary("tan", "The tangent", elementwise("Tan", "tan"))
@@ -185,7 +185,16 @@ mod = floormod = binary(
     elementwise("FloorMod", "mod", NUMBERS, on_sizes=operator.mod, check=_check_divisor),
 )
 pow = binary(
-    "pow", "`x ** y`", elementwise("Pow", "pow", NUMBERS, check=_check_exponent, has_vertical_points=_may_be_a_root)
+    "pow",
+    "`x ** y`",
+    elementwise(
+        "Pow",
+        "pow",
+        NUMBERS,
+        check=_check_exponent,
+        has_vertical_points=_may_be_a_root,
+        grows_exponentially=lambda power: static_value(power.inputs[1]) is None,
+    ),
 )
 maximum = binary(
     "maximum", "The greater of `x` and `y`", elementwise("Maximum", "max", NUMBERS, on_sizes=_extreme_size(max))
@@ -331,4 +340,5 @@ CAST = OpType(
     _lower_cast,
     linear=Linearity.JOINT,
     keeps_axis=from_the_right,
+    rearranges=True,
 )

@@ -67,10 +67,29 @@ def mask(condition: Tensor, grad: Tensor) -> Tensor:
 
 
 def _lower_mask(site: Site, condition: ir.Value, grad: ir.Value) -> ir.Value:
+    if condition.is_constant and not condition.attr.varying and condition.attr.array.all():
+        return ir.broadcast(grad, site.shape)  # as where several slices take all of a tensor between them
     return ir.select(condition, grad, ir.absent((), grad.dtype))
 
 
 MASK = OpType("Mask", _select_type, _lower_mask, elementwise=True, keeps_axis=from_the_right, keeps_zeros=True)
+
+
+def _narrow_type(condition: TensorType, like: TensorType) -> TensorType:
+    if condition.shape is None or like.shape is None:
+        return TensorType(dtypes.bool, None)
+    pairs = zip(reversed(condition.shape), reversed(like.shape))
+    return TensorType(dtypes.bool, [1 if own == 1 else size for own, size in pairs][::-1])
+
+
+def _lower_narrow(site: Site, condition: ir.Value, like: ir.Value) -> ir.Value:
+    padded = (1,) * (condition.rank - len(site.shape)) + site.shape
+    axes = [axis for axis, size in enumerate(condition.shape) if size != padded[axis]]
+    return ir.reshape(ir.reduce("or", condition, axes), site.shape)
+
+
+# Whether any of a condition holds along the axes where it would broadcast its second input.
+NARROW = OpType("Narrow", _narrow_type, _lower_narrow, shape_only=[1], differentiable=False)
 
 
 def kink(condition: TensorLike, *tested: Tensor) -> Tensor:

@@ -113,7 +113,7 @@ def _mean(x: ir.Value, axes: list[int]) -> ir.Value:
 
 
 reduce_sum = _reduction("Sum", "reduce_sum", "The sum", "add", on_sizes=sum, linear=Linearity.JOINT, rearranges=True)
-reduce_mean = _reduction("Mean", "reduce_mean", "The mean", _mean, linear=Linearity.JOINT)
+reduce_mean = _reduction("Mean", "reduce_mean", "The mean", _mean, linear=Linearity.JOINT, adds_up=True)
 reduce_prod = _reduction("Prod", "reduce_prod", "The product", "mul", on_sizes=math.prod)
 reduce_max = _reduction("Max", "reduce_max", "The maximum", "max", operation="reduce_max")
 reduce_min = _reduction("Min", "reduce_min", "The minimum", "min", operation="reduce_min")

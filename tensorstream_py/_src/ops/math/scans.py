@@ -1,5 +1,7 @@
 """Running sums and products, and the derivatives of products, which never divide by a factor."""
 
+from typing import Any
+
 from ... import ir
 from ...graph import Linearity, OpType, Site, Tensor, TensorLike, TensorType
 from ...graph.sizes import merge_shapes, normalize_axes, normalize_axis, replaced
@@ -38,7 +40,7 @@ def _delayed(x: ir.Value, axis: int, places: int, filler: ir.Value) -> ir.Value:
     return ir.concat([head, ir.slice_axis(x, axis, 0, x.shape[axis] - places)], axis)
 
 
-def _scan(name: str, function: str, linear: Linearity | None = None) -> OpType:
+def _scan(name: str, function: str, **options: Any) -> OpType:
     def lower(site: Site, x: ir.Value, axis: tuple[int], *, exclusive: bool, reverse: bool) -> ir.Value:
         along = normalize_axis(axis[0], x.rank)
         x = flipped(x, along) if reverse else x
@@ -47,12 +49,10 @@ def _scan(name: str, function: str, linear: Linearity | None = None) -> OpType:
         x = ir.scan(function, x, along)
         return flipped(x, along) if reverse else x
 
-    return OpType(
-        name, _scan_type, lower, alike=FIRST, kinds=NUMBERS, static=[1], linear=linear, keeps_axis=unless_listed
-    )
+    return OpType(name, _scan_type, lower, alike=FIRST, kinds=NUMBERS, static=[1], keeps_axis=unless_listed, **options)
 
 
-CUMSUM = _scan("Cumsum", "add", Linearity.JOINT)
+CUMSUM = _scan("Cumsum", "add", linear=Linearity.JOINT, adds_up=True)
 CUMPROD = _scan("Cumprod", "mul")
 
 

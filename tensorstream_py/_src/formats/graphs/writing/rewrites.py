@@ -225,6 +225,8 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "Mask": lambda condition, grad: select(condition, grad, zero_like(grad)),
     "Monomial": lambda x, power, factor: select(equal(factor, 0), zero_like(x), factor * x**power),
     "Kink": _first,
+    "AsRead": _first,
+    "Narrow": lambda condition, like: _sum_to(condition & creation.ones_like(like, bool), like),
     "EnsureLike": _first,
     "MatMul": _matmul,
     "ZerosLike": _filled_like("ZerosLike", 0),
