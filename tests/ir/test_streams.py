@@ -5,6 +5,7 @@ from row_programs import MATMUL, OVER_ROWS, assert_same
 import tensorstream_py as tf
 from tensorstream_py import ir
 from tensorstream_py._src.ir import passes
+from tensorstream_py._src.ir.program import Derived
 
 
 def dots(program):
@@ -32,7 +33,9 @@ def gradient_program(residual, monkeypatch, activation=tf.tanh):
     loss, programs = tf.reduce_mean(tf.square(residual(d))), []
     feeds = {x: np.ones((9, 1)), t: np.ones((9, 1))} | {w: np.ones(w.shape.as_list()) for w in weights}
     with monkeypatch.context() as patch:
-        patch.setattr(passes, "PASSES", [lambda program: programs.append(program) or program])
+        patch.setattr(
+            passes, "PASSES", [passes.drop_needless_selections, lambda program: programs.append(program) or program]
+        )
         tf.Session(evaluator="numpy").run([loss, tf.gradients(loss, weights)], feeds)
     return programs[0]
 
@@ -82,7 +85,18 @@ def products(rows=9):
 
 
 def program_of(*outputs):
-    return ir.Program(tuple(value for value in ir.ancestors(outputs) if value.primitive == "input"), outputs)
+    """As if differentiation had built all of it."""
+    values = ir.ancestors(outputs)
+    inputs = tuple(value for value in values if value.primitive == "input")
+    return ir.Program(inputs, outputs, labels=dict.fromkeys(values, Derived("gradients")))
+
+
+def test_the_products_that_a_user_wrote_stay():
+    a, b, c, d = products()
+    program = program_of(a + b - c + 2 * d)
+    program.labels.update({a: "MatMul", b: "MatMul_1"})
+    assert {a, b} < set(dots(merged_and_checked(program)))
+    assert len(dots(ir.merge_streams(program))) == 3
 
 
 def test_a_stream_that_is_an_output_stays():
@@ -117,6 +131,7 @@ def nearly_linear_program(seed):
         lambda x, y: x / (2 + ir.apply("sin", y)),
         lambda x, y: ir.select(v > 0, x, 0) + y,
         lambda x, y: ir.select(w > 0, x, y),
+        lambda x, y: ir.select(v > 0, 2 * ir.select(v > 0, x, 0), 0) - ir.select(v > 0, 0, ir.select(v > 0, y, 0)),
         lambda x, y: ir.transpose(x, [1, 0]) - y,
         lambda x, y: ir.slice_axis(ir.concat([x, y], 1), 1, 1, 3),
         lambda x, y: y + ir.reduce("add", x, [0]),
@@ -128,7 +143,7 @@ def nearly_linear_program(seed):
     for _ in range(12):
         x, y = (pool[index] for index in rng.integers(-min(len(pool), 6), 0, 2))
         pool.append(moves[rng.integers(len(moves))](x, y))
-    return ir.Program(tuple(inputs), (pool[-1] + pool[-2] - pool[-3], pool[-4]))
+    return program_of(pool[-1] + pool[-2] - pool[-3], pool[-4])
 
 
 def test_random_programs_keep_their_values():

@@ -10,12 +10,16 @@ from .meaning import compute
 from .value import Primitive, Value
 
 
+class Derived(str):
+    """The label of a value that differentiation built, so that no user chose how its sums are grouped."""
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """A pure function of `inputs`. Its `fetched` outputs go to the host, and its `kept` ones stay with the evaluator.
 
     An output may be any value, even an input or a constant, and may appear more than once. An input may be unused.
-    `labels` names the user's op behind some of the values, for reports and errors only.
+    `labels` names the user's op behind some of the values, for reports and errors, and marks the `Derived` ones.
     """
 
     inputs: tuple[Value, ...]

@@ -4,7 +4,8 @@ The constructors of values have already simplified and folded constants while th
 
     For          Pass                    What it does
     complex      complex_pairs.in_pairs  Leaves only real values; it changes the types of inputs and outputs too
-    all          streams.merge_streams   Sends fewer derivatives through each weight
+    all          selections              Drops the masks that a later one makes needless
+                 streams.merge_streams   Sends fewer derivatives through each weight
     NumPy        packing.pack            Joins the updates of many small variables
                  rows.partition          Finds the regions that can run on a block of rows at a time
     OpenCL       grids.flatten_grids     Turns [batch, points, features] into rows
@@ -17,9 +18,10 @@ The constructors of values have already simplified and folded constants while th
 from collections.abc import Callable
 
 from ..program import Program
+from .selections import drop_needless_selections
 from .streams import merge_streams
 
-PASSES: tuple[Callable[[Program], Program], ...] = (merge_streams,)
+PASSES: tuple[Callable[[Program], Program], ...] = (drop_needless_selections, merge_streams)
 
 
 def optimize(program: Program) -> Program:

@@ -37,6 +37,7 @@ class Proportions:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._forms: dict[Hashable, int] = {}
+        self._masks: dict[int, Hashable] = {}  # for the form of a selection: its condition, and which sides are zero
         self.of: dict[Value, Multiple] = {}
         for value in program.values:
             multiple = self._linear(value) if value.dtype.kind == "f" else None
@@ -65,10 +66,20 @@ class Proportions:
                 case "mul" | "div":
                     return self._product(value, *args)
                 case "select":
-                    return self._jointly(("select", args[0]), value.args[1:])
+                    return self._selection(value)
         if value.primitive is Primitive.DOT:
             return self._named(value.attr, args[0].form, args[1].form).times(args[0].factor).times(args[1].factor)
         return self._jointly(_operation(value), value.args) if _is_linear(value) else None
+
+    def _selection(self, value: Value) -> Multiple:
+        """To mask again what has been masked changes nothing, also if it was scaled in between."""
+        condition, *sides = value.args
+        zeros = tuple(map(_is_zero, sides))
+        if any(zeros) and self._masks.get((kept := self.of[sides[zeros[0]]]).form) == (condition, zeros):
+            return kept
+        result = self._jointly(("select", self.of[condition]), sides)
+        self._masks[result.form] = (condition, zeros)
+        return result
 
     def _product(self, value: Value, x: Multiple, y: Multiple) -> Multiple:
         if number := _number(value.args[1]):

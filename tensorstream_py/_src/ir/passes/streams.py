@@ -5,6 +5,8 @@ only as u_t - k u_xx, and every layer is linear in the two, so that one stream c
 gradients are proportional, and again one is enough.
 
 This is the one place where sums are regrouped: terms move into a dot, whose own order of summation is unspecified.
+Only the dots that differentiation built take part. A sum of products that a user wrote may cancel or overflow if its
+terms are added first, and is taken as written.
 """
 
 import functools
@@ -19,7 +21,7 @@ from ..arithmetic import apply, cast, select
 from ..contraction import dot, reduce
 from ..layout import broadcast, concat, reshape, slice_, transpose
 from ..leaves import absent, full
-from ..program import Program
+from ..program import Derived, Program
 from ..rewriting import rewrite
 from ..value import Primitive, Value
 from .proportions import Proportions
@@ -34,7 +36,7 @@ def merge_streams(program: Program) -> Program:
     if sum(count for count in sharers.values() if count > 1) < _LEAST_DOTS:
         return program
     proportions, alike = Proportions(program), defaultdict(list)
-    for value in _dots(program):
+    for value in filter(_derived(program).__contains__, _dots(program)):
         alike[proportions.of[value].form].append(value)
     # To merge a dot changes it, which would undo the proof that another is its multiple.
     definitions = _merged([group[0] for group in alike.values() if len(group) == 1], program, proportions)
@@ -46,6 +48,17 @@ def merge_streams(program: Program) -> Program:
 def _dots(program: Program) -> list[Value]:
     dots = (value for value in program.values if value.primitive is Primitive.DOT)
     return [value for value in dots if value.dtype in (np.float32, np.float64)]
+
+
+def _derived(program: Program) -> set[Value]:
+    """The values with a `Derived` label, and those inside the same op: a product may be labelled behind a transpose."""
+    derived = set()
+    for value in reversed(program.values):
+        if isinstance(program.labels.get(value), Derived):
+            derived.add(value)
+        if value in derived:
+            derived.update(arg for arg in value.args if arg not in program.labels)
+    return derived
 
 
 def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value]:

@@ -12,6 +12,7 @@ from ...base import errors
 from ...graph import Operation, Role, ShapeError, Tensor, TensorType, building, reports
 from ...graph.nodes import ancestors
 from ...graph.subgraphs import Loop, subgraphs_of, with_nested
+from ...ir.program import Derived
 from . import host, loops
 from .frame import Frame
 from .plan import Lowered, Observer, Plan
@@ -114,7 +115,7 @@ class Lowering:
         for tensor, value, output in zip(op.outputs, values, types, strict=True):
             if value is not None and tensor not in self.request.given:
                 self.lowered[tensor] = Lowered(value, TensorType(output.dtype, value.shape, output.known_elements))
-                self.stager.labels.setdefault(value, op.name)
+                self.stager.labels.setdefault(value, Derived(op.name) if op.derived_from else op.name)
                 if callback := building.breakpoints(op.graph).get(tensor):
                     self._observe_breakpoint(tensor, callback)
 
