@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ..base.naming import named
 from ..graph import Tensor
 from ..networks.nn import activations
-from ..ops.arrays import gathering, joining, shaping
+from ..ops.arrays import gathering, joining, shaping, tiling
 from ..ops.math import elementwise as ops, products, reductions
 from . import elementwise, indexing
 from .creation import array
@@ -20,19 +20,20 @@ __all__ = [
     *["argmax", "argmin", "log_softmax", "max", "mean", "min", "norm", "prod", "softmax", "sum"],
     *["batch_dot", "dot", "concat", "split", "stack", "one_hot", "pick", "slice_axis", "take"],
     *["broadcast_to", "cast", "expand_dims", "flatten", "reshape", "squeeze", "stop_gradient", "swapaxes", "transpose"],
+    *["broadcast_like", "flip", "repeat", "reshape_like", "tile"],
 ]
 
 Axes = int | Sequence[int] | None
 
 
 def _axes(data: NDArray, axis: Axes) -> tuple[int, ...]:
-    return tuple(range(data.ndim)) if axis is None or axis == () else normalize_axis_tuple(axis, data.ndim)  # type: ignore[arg-type]
+    return tuple(range(data.ndim)) if axis in (None, (), []) else normalize_axis_tuple(axis, data.ndim)  # type: ignore[arg-type]
 
 
 def _reduction(name: str, meaning: str, op: Callable[..., Tensor]) -> Callable[..., NDArray]:
     def function(data: NDArray, axis: Axes = None, keepdims: bool = False, exclude: bool = False) -> NDArray:
         axes = _axes(data, axis)
-        if exclude and axis is not None:
+        if exclude and axis not in (None, (), []):
             axes = tuple(other for other in range(data.ndim) if other not in axes)
         return apply(_reduce, [data], op, axes, keepdims)
 
@@ -75,14 +76,19 @@ def _position(x: Tensor, op: Callable[..., Tensor], axis: int | None, keepdims: 
     return indexing.with_an_axis(ops.cast(found, x.dtype))
 
 
-def softmax(data: NDArray, axis: int = -1) -> NDArray:
-    """`exp(data)`, scaled to sum to 1 along `axis`."""
-    return apply(activations.softmax, [data], axis)
+def softmax(data: NDArray, axis: int = -1, temperature: float | None = None, dtype: Any = None) -> NDArray:
+    """`exp(data / temperature)`, scaled to sum to 1 along `axis`."""
+    return apply(activations.softmax, [_logits(data, temperature, dtype)], axis)
 
 
-def log_softmax(data: NDArray, axis: int = -1) -> NDArray:
+def log_softmax(data: NDArray, axis: int = -1, temperature: float | None = None, dtype: Any = None) -> NDArray:
     """The logarithm of `softmax`, computed without overflow."""
-    return apply(activations.log_softmax, [data], axis)
+    return apply(activations.log_softmax, [_logits(data, temperature, dtype)], axis)
+
+
+def _logits(data: NDArray, temperature: float | None, dtype: Any) -> NDArray:
+    data = data if dtype is None else data.astype(dtype)
+    return data if temperature is None else data / temperature
 
 
 def dot(lhs: NDArray, rhs: NDArray, transpose_a: bool = False, transpose_b: bool = False) -> NDArray:
@@ -115,9 +121,14 @@ def batch_dot(lhs: NDArray, rhs: NDArray, transpose_a: bool = False, transpose_b
 # Reshaping
 
 
-def reshape(data: NDArray, shape: Sequence[int]) -> NDArray:
+def reshape(data: NDArray, shape: Sequence[int], reverse: bool = False) -> NDArray:
     """The same as `data.reshape(shape)`."""
-    return data.reshape(shape)
+    return data.reshape(shape, reverse=reverse)
+
+
+def reshape_like(lhs: NDArray, rhs: NDArray) -> NDArray:
+    """The elements of `lhs` in the shape of `rhs`."""
+    return apply(shaping.reshape, [lhs], rhs.shape)
 
 
 def flatten(data: NDArray) -> NDArray:
@@ -152,6 +163,31 @@ def broadcast_to(data: NDArray, shape: Sequence[int]) -> NDArray:
     """A 0 in `shape` keeps the size."""
     old = (1,) * (len(shape) - data.ndim) + data.shape
     return apply(shaping.broadcast_to, [data], tuple(size or kept for size, kept in zip(shape, old)))
+
+
+def broadcast_like(lhs: NDArray, rhs: NDArray) -> NDArray:
+    """`lhs`, repeated along its axes of size 1 until it has the shape of `rhs`."""
+    return apply(shaping.broadcast_to, [lhs], rhs.shape)
+
+
+def tile(data: NDArray, reps: int | Sequence[int]) -> NDArray:
+    """The whole of `data`, `reps[i]` times along axis i. The shorter of its shape and `reps` starts with ones."""
+    counts = tuple(np.atleast_1d(reps).tolist())
+    data = data.reshape((1,) * (len(counts) - data.ndim) + data.shape)
+    return apply(tiling.tile, [data], (1,) * (data.ndim - len(counts)) + counts)
+
+
+def repeat(data: NDArray, repeats: int, axis: int | None = None) -> NDArray:
+    """Each element `repeats` times in a row along `axis`, by default in the flattened array."""
+    data, axis = (data.reshape(-1), 0) if axis is None else (data, normalize_axis_index(axis, data.ndim))
+    before, size, after = data.shape[:axis], data.shape[axis], data.shape[axis + 1 :]
+    copies = apply(shaping.broadcast_to, [expand_dims(data, axis + 1)], (*before, size, repeats, *after))
+    return apply(shaping.reshape, [copies], (*before, size * repeats, *after))
+
+
+def flip(data: NDArray, axis: int | Sequence[int]) -> NDArray:
+    """`data` in the opposite order along `axis`."""
+    return apply(tiling.reverse, [data], normalize_axis_tuple(axis, data.ndim))  # type: ignore[arg-type]
 
 
 def cast(data: NDArray, dtype: Any) -> NDArray:
@@ -200,19 +236,22 @@ def split(data: NDArray, num_outputs: int, axis: int = 1, squeeze_axis: bool = F
 
 def take(a: NDArray, indices: NDArray, axis: int = 0, mode: str = "clip") -> NDArray:
     """The slices of `a` at `indices`. One that is out of range is taken to "clip", to "wrap" or to "raise"."""
-    positions = np.arange(a.shape[axis]).take(np.asarray(indices, np.int64), mode=mode)  # type: ignore[call-overload]
-    return apply(_gather, [a, array(positions, dtype=np.int64)], axis)
+    return apply(_gather, [a, array(_positions(indices, a.shape[axis], mode), dtype=np.int64)], axis)
+
+
+def _positions(indices: NDArray, size: int, mode: str) -> np.ndarray:
+    return np.arange(size).take(np.asarray(indices, np.int64), mode=mode)  # type: ignore[call-overload]
 
 
 def _gather(x: Tensor, positions: Tensor, axis: int) -> Tensor:
     return gathering.gather(x, positions, axis=axis)
 
 
-def pick(data: NDArray, index: NDArray, axis: int = -1, keepdims: bool = False) -> NDArray:
-    """One element from each line along `axis`. Positions out of range are clipped."""
+def pick(data: NDArray, index: NDArray, axis: int = -1, keepdims: bool = False, mode: str = "clip") -> NDArray:
+    """One element from each line along `axis`. A position that is out of range is taken to "clip" or to "wrap"."""
     axis = normalize_axis_index(axis, data.ndim)
     key = list(np.indices((*data.shape[:axis], 1, *data.shape[axis + 1 :])))
-    key[axis] = np.asarray(index, np.int64).reshape(key[axis].shape).clip(0, data.shape[axis] - 1)
+    key[axis] = _positions(index, data.shape[axis], mode).reshape(key[axis].shape)
     picked = NDArray(indexing.index(data._expression, tuple(key)))
     return picked if keepdims else squeeze(picked, axis)
 

@@ -1,21 +1,26 @@
 """New arrays. Unless another dtype is asked for they are float32, as in MXNet. `ctx` places nothing."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..base import dtypes
-from .expressions import known
-from .ndarray import NDArray
+from ..graph import Tensor
+from ..ops.arrays import creation
+from .expressions import known, state
+from .ndarray import NDArray, apply
 
 
 def array(source_array: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
-    """A copy of `source_array`, with at least one axis. Only an NDArray keeps its own dtype."""
+    """A copy of `source_array`, with at least one axis. Only an NDArray keeps its own dtype, and its history."""
     if dtype is None:
         dtype = source_array.dtype if isinstance(source_array, NDArray) else np.float32
     dtype = dtypes.as_dtype(dtype if isinstance(dtype, dtypes.DType) else np.dtype(dtype))
     if dtype is dtypes.string or source_array is None:
         raise TypeError(f"An NDArray holds numbers, but got {source_array!r} as {dtype.name}")
+    if isinstance(source_array, NDArray):
+        return source_array.astype(dtype.numpy)
     return NDArray(known(np.array(source_array, dtype.numpy, order="C", ndmin=1)))
 
 
@@ -36,12 +41,18 @@ def ones(shape: Any, ctx: Any = None, dtype: Any = None) -> NDArray:
 
 def zeros_like(data: NDArray) -> NDArray:
     """Zeros in the shape and dtype of `data`."""
-    return zeros(data.shape, dtype=data.dtype)
+    return _filled_like(data, creation.zeros_like, 0)
 
 
 def ones_like(data: NDArray) -> NDArray:
     """Ones in the shape and dtype of `data`."""
-    return ones(data.shape, dtype=data.dtype)
+    return _filled_like(data, creation.ones_like, 1)
+
+
+def _filled_like(data: NDArray, op: Callable[..., Tensor], number: int) -> NDArray:
+    """What is recorded has a gradient, of zero. Anything else needs no graph."""
+    is_recorded = state.recording and isinstance(data, NDArray) and data._contents.is_tracked
+    return apply(op, [data]) if is_recorded else full(data.shape, number, dtype=data.dtype)
 
 
 def arange(

@@ -10,7 +10,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,21 +66,26 @@ def nobody() -> None:
 class _State(threading.local):
     def __init__(self) -> None:
         self.recording = self.training = False
+        self.earlier: list[tuple[bool, bool]] = []  # what those two were outside each open `mode`
         self.waiting: WeakValues[Expression] = WeakValues()  # by their ids
 
 
 state = _State()
 
 
-@contextlib.contextmanager
-def mode(recording: bool | None, training: bool) -> Iterator[None]:
-    """Set this thread's state for a while. None leaves `recording` as it is."""
-    before = state.recording, state.training
-    state.recording, state.training = state.recording if recording is None else recording, training
-    try:
-        yield
-    finally:
-        state.recording, state.training = before
+class mode(contextlib.ContextDecorator):
+    """Sets this thread's state for a while, each time that it is entered. None leaves `recording` as it is."""
+
+    def __init__(self, recording: bool | None, training: bool) -> None:
+        self._recording, self._training = recording, training
+
+    def __enter__(self) -> None:
+        state.earlier.append((state.recording, state.training))
+        state.recording = state.recording if self._recording is None else self._recording
+        state.training = self._training
+
+    def __exit__(self, *exception: object) -> None:
+        state.recording, state.training = state.earlier.pop()
 
 
 def known(value: np.ndarray) -> Expression:
@@ -166,7 +171,8 @@ def compute(targets: Sequence[Expression]) -> None:
         for x in order
     )
     outputs = [x for x in order if x.value is None and (x.holder() is not None or x in targets)]
-    evaluator, rules = os.environ.get("TENSORSTREAM_EVALUATOR"), tuple(user_rules.USER_RULES.items())
+    evaluator = os.environ.get("TENSORSTREAM_EVALUATOR")
+    rules = (*user_rules.USER_RULES.items(), os.environ.get("TENSORSTREAM_GRADIENTS"))
     program = _program(steps, tuple(map(position.__getitem__, outputs)), evaluator, rules)
     for expression, value in zip(outputs, program(*(x.value for x in order if not opens(x)))):
         expression.value = np.asarray(value)
@@ -181,7 +187,7 @@ def _program(
 ) -> Callable[..., list[Any]]:
     """A function from the values of the steps that are only a type to those of the `outputs`.
 
-    The user's derivative `rules` are here only for the cache's key.
+    The user's derivative `rules`, and the mode that they run in, are here only for the cache's key.
     """
     tensors: list[Any] = []
     with Graph().as_default() as graph:

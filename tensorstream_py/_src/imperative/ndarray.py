@@ -64,6 +64,17 @@ def _converted(x: Tensor, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Tenso
     return shaping.broadcast_to(elementwise.cast(x, dtype), shape)
 
 
+@dataclass(frozen=True)
+class Context:
+    """Where an array lives, which is always the host."""
+
+    device_type: str = "cpu"
+    device_id: int = 0
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+
 class NDArray:
     """An array with MXNet's interface. The functions of `nd` that take one array first are also its methods."""
 
@@ -112,6 +123,16 @@ class NDArray:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def context(self) -> Context:
+        return Context()
+
+    ctx = context
+
+    @property
+    def stype(self) -> str:
+        return "default"
 
     @property
     def T(self) -> NDArray:
@@ -164,14 +185,31 @@ class NDArray:
         """A new array with the same elements."""
         return self.astype(self.dtype)
 
+    def copyto(self, other: Any) -> NDArray:
+        """Write the elements into the array `other`, and return that. Given a context instead, a new copy."""
+        if not isinstance(other, NDArray):
+            return self.copy()
+        if other.shape != self.shape:
+            raise ValueError(f"copyto needs an array of shape {self.shape}, but got {other.shape}")
+        return other._assign(self)
+
+    def as_in_context(self, context: Any) -> NDArray:
+        """The array itself, since a context places nothing."""
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self._value(),)
 
-    def reshape(self, *sizes: Any, shape: Sequence[int] | None = None) -> NDArray:
-        """The elements in another shape, where 0 keeps a size and -1 stands for what remains."""
+    def reshape(self, *sizes: Any, shape: Sequence[int] | None = None, reverse: bool = False) -> NDArray:
+        """The elements in another shape, where 0 keeps a size and -1 stands for what remains.
+
+        With `reverse`, sizes are matched with the old ones from the right.
+        """
         if shape is None:
             shape = sizes[0] if len(sizes) == 1 and np.ndim(sizes[0]) else sizes
-        return apply(shaping.reshape, [self], indexing.resolve_shape(self.shape, shape) or (1,))
+        order = slice(None, None, -1 if reverse else 1)
+        resolved = indexing.resolve_shape(self.shape[order], tuple(shape)[order])[order]
+        return apply(shaping.reshape, [self], resolved or (1,))
 
     def __getitem__(self, key: Any) -> NDArray:
         key = indexing.as_key(key)
@@ -226,8 +264,10 @@ class NDArray:
 
     # Derivatives
 
-    def attach_grad(self, grad_req: str = "write") -> None:
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """Make this a variable with no history. `backward` will "write" its `grad` or "add" to it."""
+        if stype not in (None, "default"):
+            raise ValueError(f"Arrays are dense, so stype must be 'default', but got {stype!r}")
         self._attach(NDArray(known(np.zeros(self.shape, self.dtype))), grad_req)
 
     def _attach(self, grad: NDArray, grad_req: str) -> None:
