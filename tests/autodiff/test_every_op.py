@@ -30,6 +30,7 @@ def test_every_op_type_has_a_case_or_no_derivative():
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
     checked = {op.type for name in CASES for ys, xs, _ in [build(name)] for op in path_between(xs, ys)}
+    checked.add("AsRead")  # only derivatives have it; see test_updated_variables.py
     refused = {"Unsupported"}  # below
     assert {name for name, definition in OP_TYPES.items() if definition.differentiable} - checked == refused
 

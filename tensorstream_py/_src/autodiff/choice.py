@@ -6,8 +6,8 @@ from ..graph import Graph, Tensor, building
 from ..graph.sizes import known
 from ..ops.arrays.creation import absent_like, ones_like
 from ..ops.arrays.joining import concat
-from ..ops.arrays.shaping import expand_dims, sum_to
-from ..ops.math.elementwise import add_n
+from ..ops.arrays.shaping import SUM_TO, expand_dims, sum_to
+from ..ops.math.elementwise import add_n, cast
 from ..ops.math.reductions import reduce_sum
 from . import user_rules
 from .forward import Direction, ForwardMode
@@ -93,10 +93,11 @@ class Chooser:
         if all(tangent is None for tangent in tangents):
             return []
         like = x[..., :1] if len(tangents) > 1 else x
-        pieces = [
-            absent_like(like) if tangent is None else _lined_up(tangent if head is None else head * tangent, axes, like)
-            for tangent in tangents
-        ]
+        weighted = [tangent if head is None or tangent is None else head * tangent for tangent in tangents]
+        with building.deriving(x.op):
+            pieces = [
+                absent_like(like) if each is None else cast(_lined_up(each, axes, like), x.dtype) for each in weighted
+            ]
         return pieces if len(pieces) == 1 else [concat(pieces, -1)]
 
     def direction(self, x: Tensor, column: int | None) -> Direction:
@@ -123,8 +124,13 @@ def _lined_up(weighted: Tensor, axes: dict[int, int], like: Tensor) -> Tensor:
         and all(len(shape) - axis == rank - x_axis for x_axis, axis in axes.items())
         and len(shape) >= rank
     ):
-        return sum_to(weighted, like)
+        return _summed_to(weighted, like)
     summed = reduce_sum(
         weighted, None if shape is None else [axis for axis in range(len(shape)) if axis not in axes.values()]
     )
-    return sum_to(expand_dims(summed, [x_axis for x_axis in range(rank) if x_axis not in axes]), like)
+    return _summed_to(expand_dims(summed, [x_axis for x_axis in range(rank) if x_axis not in axes]), like)
+
+
+def _summed_to(x: Tensor, like: Tensor) -> Tensor:
+    """No proof about an unknown size holds if `like` is fed, since one row of it may then meet many."""
+    return sum_to(x, like) if like.type.is_static else SUM_TO(x, like)

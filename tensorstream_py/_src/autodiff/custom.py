@@ -10,6 +10,7 @@ from ..base import nest
 from ..graph import Operation, OpType, Site, Size, Tensor, TensorType, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.sizes import known, same_size
+from .user_rules import differentiable_inputs, has_user_rule
 
 
 class custom_gradient:
@@ -37,8 +38,9 @@ class custom_gradient:
         args = nest.map_structure(convert_to_tensor, args)
         returned, backward = self._function(*args, **options)
         xs, results = nest.flatten(args), [convert_to_tensor(y) for y in nest.flatten(returned)]
-        variables = _variables_between(xs, results)
-        if variables and not _takes_variables(backward):
+        takes_variables = _takes_variables(backward)
+        variables = _variables_between(xs, results, _all_inputs if takes_variables else _sloping_inputs)
+        if variables and not takes_variables:
             names = ", ".join(variable.name for variable in variables)
             raise TypeError(f"A custom_gradient function uses {names}, so its gradient needs a `variables` argument")
 
@@ -56,10 +58,22 @@ class custom_gradient:
         return nest.pack_sequence_as(returned, outputs)
 
 
-def _variables_between(xs: Sequence[Tensor], results: Sequence[Tensor]) -> list[Tensor]:
-    """The trainable variables on which `results` depend other than through `xs`."""
+def _all_inputs(op: Operation) -> Sequence[Tensor]:
+    return op.inputs
+
+
+def _sloping_inputs(op: Operation) -> Sequence[Tensor]:
+    """The inputs by which the op may have a slope other than zero. What is only compared or rounded has none."""
+    is_flat = op.definition.operation in ("kink", "sign") and not has_user_rule(op)
+    return [] if is_flat else [op.inputs[index] for index in differentiable_inputs(op)]
+
+
+def _variables_between(
+    xs: Sequence[Tensor], results: Sequence[Tensor], inputs: Callable[[Operation], Sequence[Tensor]]
+) -> list[Tensor]:
+    """The trainable variables that `inputs` lead to from `results`, other than through `xs`."""
     given = set(xs)
-    ops = ancestors((y.op for y in results if y not in given), lambda op: (x.op for x in op.inputs if x not in given))
+    ops = ancestors((y.op for y in results if y not in given), lambda op: (x.op for x in inputs(op) if x not in given))
     return [x for op in ops for x in op.outputs if getattr(x, "trainable", False)]
 
 

@@ -16,11 +16,14 @@ from ..graph.subgraphs import with_nested
 from ..ops.arrays.creation import absent_like, ones_like, zeros_like
 from ..ops.math.logic import MASK
 from . import rules
+from .reads import reads_of
 from .reverse import backpropagate, path_between
 from .rules import _compute_derivative
 from .support import Supports
 from .terms import Algebra, Product, Scaled, Sum, times
 from .user_rules import differentiable_inputs, has_user_rule
+
+_MOST_STEEP_TERMS = 4  # Each later op of a chain multiplies every one of them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class ForwardMode:
         self._origins: dict[Tensor, tuple[float, Tensor, Counter[Direction]]] = {}  # which partial is factor * this
         self._slopes: dict[Operation, list[Tensor | None]] = {}
         self._commutes: dict[tuple[Direction, Direction], bool] = {}
+        self._steep: set[Tensor] = set()  # slopes that may be nearly too large for their dtype
         self._bent: set[Direction] = set()  # those that met a user's rule, which need not be any function's gradient
 
     def tangent(self, y: Tensor, direction: Direction) -> Tensor | None:
@@ -97,7 +101,8 @@ class ForwardMode:
     def _operands(self, x: Tensor) -> list[Tensor]:
         if x in self._algebra.sums:
             return [operand for product in self._algebra.sums[x] for operand in product.operands]
-        return [x.inputs[index] for index in differentiable_inputs(x.op)]
+        inputs = reads_of(x.op).inputs(x.op)
+        return [inputs[index] for index in differentiable_inputs(x.op)]
 
     def _differentiate(self, x: Tensor, direction: Direction, known: dict[Tensor, Scaled | None]) -> None:
         op, first_new = x.op, x.graph.version
@@ -120,14 +125,15 @@ class ForwardMode:
         op, algebra, definition = x.op, self._algebra, x.op.definition
         if x in algebra.sums:
             return [algebra.write(self._leibniz(algebra.sums[x], known), x)]
-        moving = {index: tangent for index in differentiable_inputs(op) if (tangent := known[op.inputs[index]])}
+        operands = zip(differentiable_inputs(op), self._operands(x))
+        moving = {index: tangent for index, operand in operands if (tangent := known[operand])}
         has_real_slopes = definition.elementwise and not x.dtype.is_complex  # the algebra knows no others
         if has_user_rule(op) or not (has_real_slopes or definition.linear):
             return self._by_dummy_head(op, moving)
         if has_real_slopes:
             return [algebra.write(self._chain_rule(x, moving), x)]
         if definition.linear is Linearity.SEPARATE:
-            return [algebra.write(self._leibniz({Product(op, op.inputs): 1.0}, known), x)]
+            return [algebra.write(self._leibniz({Product(op, reads_of(op).inputs(op)): 1.0}, known), x)]
         factor = 1.0 if x.dtype.is_complex else next(iter(moving.values())).factor
         inputs = list(op.inputs)
         for index in differentiable_inputs(op):
@@ -148,9 +154,9 @@ class ForwardMode:
     def _chain_rule(self, x: Tensor, moving: dict[int, Scaled]) -> Sum:
         algebra, terms = self._algebra, Sum()
         if x.op not in self._slopes:
-            one = algebra.number(1.0, x)
+            one, inputs = algebra.number(1.0, x), reads_of(x.op).inputs(x.op)
             first_new = x.graph.version
-            slopes = rules.slopes(x, one)
+            slopes = rules.slopes(x, one, inputs)
             self._slopes[x.op] = algebra.adopt(building.ops_since(x.graph, first_new), slopes)
         for index, tangent in moving.items():
             if (slope := self._slopes[x.op][index]) is not None:
@@ -159,9 +165,33 @@ class ForwardMode:
                 if x.op.definition.has_vertical_points(x.op):
                     masks += self._supports.of(atom)
                 where = tuple(dict.fromkeys(masks + own_masks))
-                product = times(atom, where=where) if rest is None else times(rest, atom, where=where)
-                terms[product] = terms.get(product, 0.0) + factor * tangent.factor
+                for product, share in self._sloped(x, rest, atom).items():
+                    product = product._replace(where=where)
+                    terms[product] = terms.get(product, 0.0) + factor * tangent.factor * share
         return terms
+
+    def _sloped(self, x: Tensor, slope: Tensor | None, atom: Tensor) -> Sum:
+        """`slope * atom`, as a part of the tangent of `x`.
+
+        The tangent of exp(20 * x) overflows before the value does, although the slope of the next op may bring it back.
+        So along a chain that starts with such an op the slopes are multiplied first, as they are in reverse mode.
+        """
+        terms = self._algebra.sums.get(atom, {})
+        is_short = len(terms) <= _MOST_STEEP_TERMS and all(product.op is None for product in terms)
+        if not is_short or all(self._steep.isdisjoint(product.operands) for product in terms):
+            if slope is not None and x.op.definition.grows_exponentially(x.op):
+                self._steep.add(slope)
+            return {times(atom) if slope is None else times(slope, atom): 1.0}
+        if slope is None:
+            return terms
+        sloped: Sum = {}
+        for product, share in terms.items():
+            first, *others = sorted(product.operands, key=lambda operand: operand not in self._steep)
+            joint = self._algebra.multiply(slope, first)
+            if first in self._steep:
+                self._steep.add(joint)
+            sloped[times(joint, *others)] = sloped.get(times(joint, *others), 0.0) + share
+        return sloped
 
     def _by_dummy_head(self, op: Operation, moving: dict[int, Scaled]) -> list[Scaled | None]:
         """A gradient is linear in its head, so differentiating it by the head transposes the Jacobian back."""

@@ -1,19 +1,18 @@
 """Reverse mode: one walk from the outputs back to the inputs, which visits each op once."""
 
-import functools
-import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from ..graph import Operation, Tensor, convert_to_tensor
+from ..graph import Operation, Tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import subgraphs_of
 from ..ops.arrays.creation import absent_like
 from ..ops.arrays.gathering import IndexedSlices
 from ..ops.arrays.joining import concat
-from ..ops.math.elementwise import add_n, cast
+from ..ops.math.elementwise import cast
 from ..ops.math.logic import kink, mask
+from . import conditions
 from .masks import Masks
 from .user_rules import Derive, Gradient, differentiable_inputs, has_user_rule
 
@@ -39,9 +38,13 @@ def backpropagate(
     heads: Sequence[Gradient],
     xs: Sequence[Tensor],
     stops: Collection[Tensor] = (),
+    masks: Masks | None = None,
 ) -> list[Gradient]:
-    """The gradient of the sum of `heads * ys` by each of `xs`. Nothing flows on through `stops`."""
-    stops, masks = set(stops), Masks()
+    """The gradient of the sum of `heads * ys` by each of `xs`. Nothing flows on through `stops`.
+
+    `masks` has the conditions of the heads, and gains those of the results.
+    """
+    stops, masks = set(stops), masks or Masks()
     # A tensor with an empty list is connected to ys, but only by slopes that are zero everywhere.
     arriving: dict[Tensor, list[Any]] = defaultdict(list)
     for y, head in zip(ys, heads, strict=True):
@@ -82,8 +85,7 @@ def _sum(gradients: list[Any], masks: Masks) -> Gradient:
     if all(isinstance(gradient, IndexedSlices) for gradient in gradients):
         values = concat([gradient.values for gradient in gradients], 0)
         indices = concat([cast(gradient.indices, gradients[0].indices.dtype) for gradient in gradients], 0)
-        return IndexedSlices(values, indices, gradients[0].dense_shape)
-    total = add_n([convert_to_tensor(gradient) for gradient in gradients])
-    if all(gradient in masks for gradient in gradients):
-        masks[total] = functools.reduce(operator.or_, dict.fromkeys(masks[gradient] for gradient in gradients))
-    return total
+        total = IndexedSlices(values, indices, gradients[0].dense_shape)
+        masks.note(total, conditions.either(list(map(masks.of, gradients))))
+        return total
+    return masks.total(gradients)

@@ -21,7 +21,7 @@ from ..ops.arrays.permutations import inverse_permutation
 from ..ops.arrays.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
 from ..ops.arrays.strided_slices import STRIDED_SLICE, unslice
 from ..ops.arrays.tiling import reverse, roll, tile, untile
-from ..ops.core.basics import identity, stop_gradient
+from ..ops.core.basics import control_dependencies, identity, stop_gradient
 from ..ops.core.debugging import check_numerics
 from ..ops.math.complex_parts import complex, imag, real, times_real
 from ..ops.math.contraction import contract, terms_of
@@ -43,7 +43,7 @@ from ..ops.math.elementwise import (
     sinh,
     square,
 )
-from ..ops.math.logic import equal, kink, mask, select
+from ..ops.math.logic import equal, is_nan, kink, mask, select
 from ..ops.math.products import matmul
 from ..ops.math.reductions import reduce_sum, with_reduced_axes
 from ..ops.math.scans import carry, cumprod, cumsum, times_the_others
@@ -54,7 +54,8 @@ from ..ops.nn.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GR
 from ..ops.nn.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
 from ..ops.signal.fourier import FOURIER, INVERSE_REAL_FOURIER, REAL_FOURIER, multiplicities, point_count
 from . import matrix_rules, subgraphs, user_rules
-from .masks import Masks, moved_masks, unbroadcast
+from .masks import Masks
+from .reads import reads_of, summed_to
 from .sparse import sparsely
 from .user_rules import Gradient, has_user_rule, per_output
 
@@ -64,33 +65,37 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
 
     For an op with several outputs `grad` is a list, with None for those that nothing flows into.
     """
-    op = node.op
-    if masks is None:
-        masks = {}
+    op, masks, reads = node.op, masks or Masks(), reads_of(node.op)
+
+    def rule(head: Any, inputs: Sequence[Tensor]) -> list[Gradient]:
+        return _padded(_built_in_rule(node, head, inputs, masks) if op.definition.differentiable else [], op)
+
     with op.graph.as_default(), op.graph.name_scope(f"{op.name}_grad"), building.deriving(op):
         if (passed := sparsely(node, grad)) is not None:
+            for sparse, gradient in zip(per_output(grad), passed):
+                masks.note(gradient, masks.of(sparse))
             return _padded(passed, op)
         if has_user_rule(op) or not subgraphs_of(op):  # branches and loops take sparse heads
-            grad = _dense(grad, node)
-        if has_user_rule(op):
-            return _by_user_rule(node, grad)
-        gradients = _padded(_built_in_rule(node, grad) if op.definition.differentiable else [], op)
-        if op.definition.elementwise:
-            pairs = zip(gradients, op.inputs)
-            gradients = [unbroadcast(g, x, grad, masks) if isinstance(g, Tensor) else g for g, x in pairs]
+            grad = _dense(grad, node, masks)
+        if has_user_rule(op) or subgraphs_of(op):
+            # These rules read variables for themselves.
+            with control_dependencies(reads.awaited(op, (x for x in op.inputs if x.operation == "variable"))):
+                if has_user_rule(op):
+                    return _by_user_rule(node, grad)
+                gradients = rule(grad, op.inputs)
         else:
-            moved = moved_masks(node, _built_in_rule, per_output(grad), masks)
-            masks.update((g, where) for g, where in zip(gradients, moved) if isinstance(g, Tensor))
+            gradients = masks.through(op, rule, per_output(grad), reads.inputs(op))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
 
-def slopes(node: Tensor, one: Tensor) -> list[Any]:
+def slopes(node: Tensor, one: Tensor, inputs: Sequence[Tensor]) -> list[Any]:
     """The partial derivatives of an elementwise `node`, which broadcast against it. `one` is the scalar 1."""
-    return _padded(_built_in_rule(node, one), node.op)
+    return _padded(_built_in_rule(node, one, inputs, Masks()), node.op)
 
 
-def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
-    inputs, attrs = node.inputs, node.op.attrs
+def _built_in_rule(node: Tensor, grad: Any, inputs: Sequence[Tensor], masks: Masks) -> Sequence[Gradient]:
+    """`inputs` stand for those of `node`. Only the rules that walk through a subgraph need the `masks`."""
+    attrs = node.op.attrs
     match node.operation:
         # Arithmetic
         case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like" | "print" | "checked":
@@ -230,7 +235,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return []
         case "maximum" | "minimum":
             x, y = inputs
-            takes_x = x >= y if node.operation == "maximum" else x <= y
+            takes_x = kink(x >= y if node.operation == "maximum" else x <= y)
             return [mask(takes_x, grad), mask(~takes_x, grad)]
         case "where":
             condition = inputs[0]
@@ -279,7 +284,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             total = reduce_sum(labels, attrs["axis"], keepdims=True)
             by_logits = head * (total * SOFTMAX(logits, **attrs) - labels)
             by_labels = -(head * LOG_SOFTMAX(logits, **attrs))
-            return [sum_to(by_logits, logits), sum_to(by_labels, labels)]
+            return [summed_to(by_logits, logits, node.op), summed_to(by_labels, labels, node.op)]
         case "sparse_softmax_cross_entropy_with_logits":
             logits, labels = inputs
             return [expand_dims(grad, -1) * (SOFTMAX(logits, axis=-1) - cast(IS_LABEL(logits, labels), logits.dtype))]
@@ -323,14 +328,15 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             return [broadcast_like(with_reduced_axes(share, node.op), x)]
         case "reduce_max" | "reduce_min":
             x, axes = inputs
-            extreme = equal(x, with_reduced_axes(node, node.op))
-            ties = reduce_sum(cast(extreme, x.dtype), axes, keepdims=True)
-            return [mask(extreme, with_reduced_axes(grad, node.op) / ties)]
+            best = with_reduced_axes(node, node.op)
+            ties = reduce_sum(cast(equal(x, best), x.dtype), axes, keepdims=True)
+            return [mask(_attains(x, best), with_reduced_axes(grad, node.op) / _unless_nan(best, ties))]
         case "unsorted_segment_max" | "unsorted_segment_min":
             data, ids, num_segments = inputs
-            extreme = equal(data, gather_or_zero(node, ids))
-            ties = unsorted_segment_sum(cast(extreme, "int32"), ids, num_segments)
-            return [mask(extreme, gather_or_zero(grad / cast(_at_least_one(ties), data.dtype), ids))]
+            best = gather_or_zero(node, ids)
+            ties = unsorted_segment_sum(cast(equal(data, best), "int32"), ids, num_segments)
+            shares = grad / _unless_nan(node, cast(_at_least_one(ties), data.dtype))
+            return [mask(_attains(data, best), gather_or_zero(shares, ids))]
         case "top_k":
             x = inputs[0]
             return [ungather(_filled_in(grad, node)[0], x, node.op.outputs[1], -1, "zero", batch_dims=-1)]
@@ -358,13 +364,13 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             x, y = inputs
             of_x, of_y, of_node = terms_of(attrs["equation"])
             by_x, by_y = contract(grad, y, of_node, of_y, of_x), contract(x, grad, of_x, of_node, of_y)
-            return [sum_to(by_x, x), sum_to(by_y, y)]
+            return [summed_to(by_x, x, node.op), summed_to(by_y, y, node.op)]
         case "matmul":
             a, b = inputs
             flips_a, flips_b = attrs["transpose_a"], attrs["transpose_b"]
             by_a = matmul(b, grad, flips_b, True) if flips_a else matmul(grad, b, False, not flips_b)
             by_b = matmul(grad, a, True, flips_a) if flips_b else matmul(a, grad, not flips_a, False)
-            return [by_a, by_b] if node.type.rank == 2 else [sum_to(by_a, a), sum_to(by_b, b)]
+            return [by_a, by_b] if node.type.rank == 2 else [summed_to(by_a, a, node.op), summed_to(by_b, b, node.op)]
 
         # Linear algebra, whose longer formulas have a file of their own
         case "matrix_solve" | "matrix_triangular_solve":
@@ -442,9 +448,9 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
             x, begin, _ = inputs
             return [slice_and_pad.slice_or_zeros(grad, -begin, shape(x))]
         case "pad":
-            x, paddings, _ = inputs
+            x, paddings, filler = inputs
             is_border = slice_and_pad.pad(zeros_like(x, bool), paddings, constant_values=True)
-            return [slice_and_pad.slice(grad, paddings[:, 0], shape(x)), None, reduce_sum(mask(is_border, grad))]
+            return [slice_and_pad.slice(grad, paddings[:, 0], shape(x)), None, sum_to(mask(is_border, grad), filler)]
         case "tile":
             x, multiples = inputs
             return [untile(grad, multiples, x)]
@@ -486,7 +492,7 @@ def _built_in_rule(node: Tensor, grad: Any) -> Sequence[Gradient]:
         # Control flow
         case "cond" | "while_loop":
             rule = subgraphs.cond_gradients if node.operation == "cond" else subgraphs.loop_gradients
-            return rule(_compute_derivative, node.op, per_output(grad))
+            return rule(_compute_derivative, node.op, per_output(grad), masks)
     raise LookupError(f"No gradient is defined for {node.operation} {node.op.name!r}; see tf.custom_gradient")
 
 
@@ -499,6 +505,16 @@ def _either_slope(condition: Tensor, x: Tensor, if_true: float, if_false: float)
     return select(kink(condition, x), convert_to_tensor(if_true, x.dtype), if_false)
 
 
+def _attains(x: Tensor, extreme: Tensor) -> Tensor:
+    """Where `x` has a share in the gradient of its `extreme`. Every element has one in a NaN."""
+    return kink(equal(x, extreme) | is_nan(extreme))
+
+
+def _unless_nan(extreme: Tensor, ties: Tensor) -> Tensor:
+    """A gradient of zeros would hide a NaN from a script that looks for it there."""
+    return select(is_nan(extreme), math.nan, ties)
+
+
 def _at_least_one(count: Tensor) -> Tensor:
     return count + cast(equal(count, 0), count.dtype)
 
@@ -508,10 +524,12 @@ def _filled_in(grad: Any, node: Tensor) -> list[Tensor]:
     return [absent_like(output) if g is None else g for g, output in zip(per_output(grad), node.op.outputs)]
 
 
-def _dense(grad: Any, node: Tensor) -> Any:
+def _dense(grad: Any, node: Tensor, masks: Masks) -> Any:
     """`grad` as a tensor, or as a list of them if the op has several outputs."""
     if len(node.op.outputs) != 1:
-        return [None if g is None else convert_to_tensor(g) for g in grad]
+        return [None if g is None else masks.dense(g) for g in grad]
+    if isinstance(grad, IndexedSlices):
+        return masks.dense(grad)
     is_wrapped = isinstance(grad, list) and isinstance(grad[0], Tensor)  # rather than a list of numbers
     return convert_to_tensor(grad[0] if is_wrapped else grad, node.dtype)
 
@@ -554,5 +572,5 @@ def _fitted(gradient: Tensor, x: Tensor, op: Operation) -> Gradient:
     """What a user's rule gave for `x`, in the shape of `x`. The identity keeps the stamp off the user's own tensor."""
     may_broadcast = op.definition.elementwise and len(op.inputs) > 1
     if may_broadcast:
-        gradient = sum_to(gradient, x)
+        gradient = summed_to(gradient, x, op)
     return _stamped(identity(gradient), x)

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..graph import OP_TYPES, Operation, OpType, Tensor, constant, static_value
-from ..ops.arrays.shaping import broadcast_like
 from ..ops.math.elementwise import add_n
 from ..ops.math.logic import MASK
+from .reads import may_broadcast, spread_over
 
 
 class Scaled(NamedTuple):
@@ -33,7 +33,10 @@ def times(*operands: Tensor, where: tuple[Tensor, ...] = ()) -> Product:
 
 
 class Algebra:
-    """Writes sums into the graph, never the same op twice, and remembers the sum that each result stands for."""
+    """Writes sums into the graph, never the same op twice, and remembers the sum that each result stands for.
+
+    No operand may be a variable, whose value depends on who reads it; see `Reads`.
+    """
 
     def __init__(self) -> None:
         self.sums: dict[Tensor, Sum] = {}
@@ -93,7 +96,7 @@ class Algebra:
     def tensor(self, scaled: Scaled) -> Tensor:
         if scaled.factor == 1:
             return scaled.atom
-        return self._multiply(self.number(scaled.factor, scaled.atom), scaled.atom)
+        return self.multiply(self.number(scaled.factor, scaled.atom), scaled.atom)
 
     def write(self, terms: Sum, like: Tensor) -> Scaled | None:
         """The sum as a tensor of the shape of `like`, or None if it is empty."""
@@ -110,11 +113,11 @@ class Algebra:
         return Scaled(common, parts[0] if len(parts) == 1 else add_n(parts))
 
     def _plain_sum(self, terms: Sum, like: Tensor) -> Tensor:
-        key = frozenset(terms.items()), like.type.shape or like
+        key = frozenset(terms.items()), like if may_broadcast(like.op) else like.type.shape or like
         if key not in self._twins:
             first_new = like.graph.version
             parts = [self.tensor(Scaled(factor, self._product(product))) for product, factor in terms.items()]
-            parts = [broadcast_like(part, like) for part in parts]
+            parts = [spread_over(part, like) for part in parts]
             total = parts[0] if len(parts) == 1 else add_n(parts)
             if total.op.id < first_new or len(total.op.outputs) > 1:
                 return total
@@ -123,10 +126,10 @@ class Algebra:
 
     def _product(self, product: Product) -> Tensor:
         if product.op is None:
-            return functools.reduce(self._multiply, product.operands)
+            return functools.reduce(self.multiply, product.operands)
         return self.apply(product.op.definition, *product.operands, **product.op.attrs).outputs[0]
 
-    def _multiply(self, x: Tensor, y: Tensor) -> Tensor:
+    def multiply(self, x: Tensor, y: Tensor) -> Tensor:
         return self.apply(OP_TYPES["Mul"], x, y).outputs[0]
 
     def _masked(self, x: Tensor, condition: Tensor) -> Tensor:
