@@ -48,9 +48,9 @@ class Masks:
             self.note(result, self.of(gradient) or (_named_rows(gradient.indices, result),))
         return result
 
-    def discards(self, gradient: Any, x: Tensor) -> bool:
-        """Whether `gradient` has a mask that is worth taking out of a branch or a loop to `x`."""
-        return bool(conditions.by_reach(self.of(gradient))[1]) and not _is_given(x)
+    def discards(self, gradient: Any, x: Tensor | None = None) -> bool:
+        """Whether `gradient` has a mask that is worth taking through a branch or a loop, to `x` if that is known."""
+        return bool(conditions.by_reach(self.of(gradient))[1]) and (x is None or not _is_given(x))
 
     def in_full(self, gradient: Any, x: Tensor) -> Tensor:
         """Bools in the shape of `x` that hold wherever its `gradient`, which may be None, matters."""

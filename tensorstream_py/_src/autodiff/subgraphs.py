@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ..base import dtypes
 from ..base.dtypes import has_fractions
-from ..graph import Operation, Tensor, constant, convert_to_tensor
+from ..graph import Operation, Tensor, TensorType, constant, convert_to_tensor
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import Boundary, Loop, Subgraph, enclosure
 from ..ops.arrays.creation import absent_like, zeros_like
@@ -14,38 +15,48 @@ from ..ops.control.branches import choose
 from ..ops.control.loop_op import Carry, as_emitted, close_loop, end_to_end, parameter, run_loop
 from ..ops.core.basics import control_dependencies, identity
 from ..ops.state.updates import assign, latest
+from .masks import Masks
 from .reverse import backpropagate, total_of
 from .sparse import from_rows, rows_of
 from .user_rules import Derive, Gradient, differentiable_inputs
 
 
-def cond_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> list[Gradient]:
+def cond_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient], masks: Masks) -> list[Gradient]:
     """A branch on the same predicate, over the gradients of each side. One that no side makes dense stays sparse."""
     sides: list[tuple[Boundary, dict[Tensor, Gradient]]] = []
     for branch in op.attrs["branches"]:
         with enclosure(op.graph, shared=branch.ops) as boundary:
-            sides.append((boundary, _gradients(derive, branch.results, grads, branch.captured)))
+            sides.append((boundary, _gradients(derive, branch.results, grads, branch.captured, masks)))
     xs = list(dict.fromkeys(x for _, gradients in sides for x in gradients))
     dense = {x for _, gradients in sides for x, gradient in gradients.items() if isinstance(gradient, Tensor)}
+    # A mask comes out with a gradient if no side lacks one. A side that has no gradient discards everything.
+    masked = [x for x in xs if x in dense and all(x not in each or masks.discards(each[x], x) for _, each in sides)]
 
     def results(gradient: Gradient, x: Tensor) -> list[Tensor]:
         if x not in dense:
             return rows_of(gradient, x)  # type: ignore[arg-type]
         return [absent_like(x) if gradient is None else convert_to_tensor(gradient)]
 
-    branches = [
-        Subgraph.enclosing([result for x in xs for result in results(gradients.get(x), x)], boundary)
-        for boundary, gradients in sides
-    ]
+    branches = []
+    for boundary, gradients in sides:
+        parts = [result for x in xs for result in results(gradients.get(x), x)]
+        branches.append(Subgraph.enclosing([*parts, *(masks.in_full(gradients.get(x), x) for x in masked)], boundary))
     outputs = iter(choose(op.inputs[0], *branches) if xs else ())
     by_input = {x: next(outputs) if x in dense else from_rows(next(outputs), next(outputs), x) for x in xs}
+    for x, where in zip(masked, outputs):
+        masks.note(by_input[x], (where,))
+    for x in xs:
+        if x in dense and x not in masked and (x in sides[0][1]) != (x in sides[1][1]):
+            taken = reshape(op.inputs[0], [])
+            masks.note(by_input[x], (taken if x in sides[0][1] else ~taken,))
     return [None, *map(by_input.get, op.inputs[1:])]
 
 
-def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> list[Gradient]:
+def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient], masks: Masks) -> list[Gradient]:
     """A loop over the recorded iterations in the opposite order, which replays each and walks back through it.
 
     The gradients by what is the same in every iteration are added up or, if they are sparse, laid end to end.
+    A gradient that has a mask takes it along.
     """
     loop: Loop = op.attrs["loop"]
     count = len(loop.carried)
@@ -54,11 +65,15 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
     constants = [x for x in loop.carried if successors[x] is x]
     # What the body sees in every iteration alike, and what that is outside.
     invariants = {x: given[x] for x in constants} | {x: x for x in loop.body.captured}
-    stack_heads = [(x, convert_to_tensor(grad)) for x, grad in zip(loop.emits, grads[count:]) if grad is not None]
+    stack_heads = [(x, masks.dense(grad)) for x, grad in zip(loop.emits, grads[count:]) if grad is not None]
     reached = _flowing(loop, [x for x in loop.carried if last_heads[x] is not None], [x for x, _ in stack_heads])
     flowing = [x for x in reached if x not in invariants]
-    heads = [zeros_like(lasts[x]) if last_heads[x] is None else convert_to_tensor(last_heads[x]) for x in flowing]
+    heads = [zeros_like(lasts[x]) if last_heads[x] is None else masks.dense(last_heads[x]) for x in flowing]
+    # What the backward loop takes from outside is built outside.
+    last_masks = {x: masks.in_full(None if last_heads[x] is None else head, head) for x, head in zip(flowing, heads)}
+    stack_masks = [masks.in_full(head, head) if masks.discards(head) else None for _, head in stack_heads]
     zeros = {x: zeros_like(outside) for x, outside in invariants.items() if has_fractions(x.dtype)}
+    unseen = {x: zeros_like(invariants[x], bool) for x in zeros}
     sequences = {x: stack for x, stack in _records(op).items() if x not in constants}
     sequences |= {x: given[x] for x in loop.sliced}
     cropped = {x: loop.padded[x] for x in sequences if x in loop.padded and x not in loop.sliced} | {**loop.cropped}
@@ -67,7 +82,7 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
 
         def row_of(x: Tensor, stack: Tensor) -> Tensor:
             """A parameter for the rows of `stack`, which have the shapes that `x` had."""
-            row = parameter(x.type)
+            row = parameter(TensorType(stack.dtype, x.type.shape))
             sequences[row] = stack
             if x in loop.padded:
                 cropped[row] = loop.padded[x]
@@ -75,26 +90,48 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
 
         ys = [*(successors[x] for x in flowing), *(x for x, _ in stack_heads)]
         adjoints = [*(parameter(successors[x].type) for x in flowing), *(row_of(*pair) for pair in stack_heads)]
-        gradients = _gradients(derive, ys, adjoints, [*loop.parameters, *loop.body.captured])
+        inner = Masks()
+        for (x, _), row, stack in zip(stack_heads, adjoints[len(flowing) :], stack_masks):
+            inner.note(row, () if stack is None else (row_of(x, stack),))
+        masked = [x for x, head in zip(flowing, heads) if last_heads[x] is None or masks.discards(head)]
+        gradients, carried_masks = _masked_gradients(
+            derive, loop, ys, adjoints, dict(zip(flowing, adjoints)), masked, inner
+        )
         sparse = [x for x in zeros if isinstance(gradients.get(x), IndexedSlices)]
         parts = {x: rows_of(gradients[x], x) for x in sparse}  # type: ignore[arg-type]
         parts |= {x: [convert_to_tensor(gradient)] for x, gradient in gradients.items() if x not in parts}
+        outside = given | invariants
+        leaving = [x for x in parts if x not in sparse and inner.discards(gradients[x], outside[x])]
+        for x in dict.fromkeys([*leaving, *filter(parts.__contains__, carried_masks)]):
+            parts[x].append(inner.in_full(gradients[x], x))
         if history := _variables_needed(op, [part for each in parts.values() for part in each], boundary):
             values = {variable: row_of(variable, stack) for variable, stack in history.items()}
-            parts = _as_it_was(values, parts, [*loop.successors, *ys], boundary, [*sequences, *adjoints, *constants])
+            parts = _as_it_was(
+                values,
+                parts,
+                [*loop.successors, *ys],
+                boundary,
+                [*sequences, *adjoints, *carried_masks.values(), *constants],
+            )
         carries = {
             x: Carry(head, adjoint, parts[x][0] if x in parts else absent_like(x))
             for x, head, adjoint in zip(flowing, heads, adjoints)
         }
+        mask_carries = {
+            x: Carry(last_masks[x], where, parts[x][1] if x in parts else zeros_like(x, bool))
+            for x, where in carried_masks.items()
+        }
         for x in zeros:
             if x in parts and x not in sparse:
                 carries[x] = Carry(zeros[x], total := parameter(x.type), total + parts[x][0])
+                if x in leaving:
+                    mask_carries[x] = Carry(unseen[x], seen := parameter(unseen[x].type), seen | parts[x][1])
         emits = {x: parts[x] for x in loop.sliced if x in parts}
         emits |= {x: [as_emitted(parts[x][0]), parts[x][1]] for x in sparse}
         emitted = [x for each in emits.values() for x in each]
-        results = [*(carry.successor for carry in carries.values()), *emitted]
+        carried = [*carries.values(), *mask_carries.values(), *(Carry(given[x], x, x) for x in constants)]
+        results = [*(carry.successor for carry in carried), *emitted]
         sliced = _needed(sequences, results, boundary, cropped)
-        carried = [*carries.values(), *(Carry(given[x], x, x) for x in constants)]
         backward = close_loop(
             boundary,
             carried,
@@ -107,10 +144,13 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
 
     outputs = run_loop(backward, carried, [sequences[x] for x in sliced]).outputs
     by_input: dict[Tensor, Gradient] = dict(zip(carries, outputs))
+    for x, where in zip(mask_carries, outputs[len(carries) :]):
+        masks.note(by_input[x], (where,) if x in leaving or x not in parts else ())
     stacks = iter(outputs[len(carried) :])
     for x, each in emits.items():  # A loop that never ran has seen no row's shape, so they are told theirs.
         if x in loop.sliced:
-            by_input[x] = reshape(next(stacks), shape(sequences[x]))
+            by_input[x], *where = (reshape(next(stacks), shape(sequences[x])) for _ in each)
+            masks.note(by_input[x], tuple(where))
         else:
             indices, rows = end_to_end(each[0], [next(stacks), next(stacks)])
             rows = reshape(rows, concat([shape(indices), shape(invariants[x])[1:]], 0))
@@ -120,12 +160,36 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient]) -> 
     return [by_input.get(x) for x in [*loop.parameters, *loop.body.captured]]
 
 
+def _masked_gradients(
+    derive: Derive,
+    loop: Loop,
+    ys: Sequence[Tensor],
+    heads: Sequence[Tensor],
+    adjoints: Mapping[Tensor, Tensor],
+    masked: Sequence[Tensor],
+    masks: Masks,
+) -> tuple[dict[Tensor, Gradient], dict[Tensor, Tensor]]:
+    """The gradients of one iteration, and a parameter for the mask of each of `adjoints` that can have one.
+
+    Those are the ones that start `masked`, and those that an iteration masks for the next. Only a walk shows which.
+    """
+    carried: dict[Tensor, Tensor] = {}
+    while True:
+        for x in masked:
+            carried[x] = parameter(TensorType(dtypes.bool, adjoints[x].type.shape))
+            masks.note(adjoints[x], (carried[x],))
+        gradients = _gradients(derive, ys, heads, [*loop.parameters, *loop.body.captured], masks)
+        masked = [x for x in adjoints if x not in carried and (x not in gradients or masks.discards(gradients[x]))]
+        if not masked:
+            return gradients, carried
+
+
 def _gradients(
-    derive: Derive, ys: Sequence[Tensor], heads: Sequence[Gradient], sources: Sequence[Tensor]
+    derive: Derive, ys: Sequence[Tensor], heads: Sequence[Gradient], sources: Sequence[Tensor], masks: Masks
 ) -> dict[Tensor, Gradient]:
     """The gradients by those of a subgraph's `sources` that are connected to `ys`."""
     xs = [x for x in sources if has_fractions(x.dtype)]
-    gradients = backpropagate(derive, ys, heads, xs, stops=sources)
+    gradients = backpropagate(derive, ys, heads, xs, sources, masks)
     return {x: gradient for x, gradient in zip(xs, gradients) if gradient is not None}
 
 
