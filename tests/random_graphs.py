@@ -1,4 +1,6 @@
-"""Random physics-informed graphs: a network, nested gradients by its inputs, a loss and a training step."""
+"""Random physics-informed graphs: a network, nested gradients by its inputs, a loss and training steps."""
+
+import functools
 
 import numpy as np
 
@@ -124,3 +126,107 @@ class RandomGraph:
 
     def centered(self, residual):
         return self.mean_square(residual - tf.reduce_sum(residual) / 100)
+
+
+def after(op, x):
+    with tf.control_dependencies([op]):
+        return tf.identity(x)
+
+
+class RandomTraining:
+    """Training steps on a loss with derivatives in it, then some derivatives at the new weights.
+
+    All but the `mode` of `tf.gradients` depends on the seed alone. The layers hold casts, branches and loops.
+    """
+
+    def __init__(self, seed, mode):
+        self.rng, self.mode = np.random.default_rng(seed), mode
+        self.dtype, other = self.pick([(np.float32, np.float64), (np.float64, np.float32), (np.float64, np.float64)])
+        self.tolerance = 1e-9 if self.dtype is other else 2e-3
+        self.x, self.yes = tf.placeholder(self.dtype, [None, 1]), tf.placeholder(tf.bool, [])
+        self.feeds = {self.x: self.rng.uniform(-1, 1, (3, 1)), self.yes: True}
+        self.rows = self.rng.uniform(-1, 1, (self.pick([1, 3]), 1))
+        shapes = [(1, 2), (2, 2), (2,), (2, 1)]
+        self.weights = [tf.Variable(self.rng.uniform(-1, 1, shape).astype(self.dtype)) for shape in shapes]
+        _, w, scale, _ = self.weights
+        layers = [
+            lambda h: tf.tanh(h @ w),
+            lambda h: tf.sin(h * scale) * h,
+            lambda h: tf.cast(tf.sin(tf.cast(h, other)), self.dtype) + h / (2 + tf.cos(h * scale)),
+            lambda h: tf.exp(-tf.exp(h @ w)),
+            lambda h: tf.where(h > 0, h * scale, tf.tanh(h)),
+            lambda h: tf.cond(self.yes, lambda: tf.tanh(h @ w), lambda: h),
+            lambda h: tf.foldl(lambda state, _: tf.sin(state * scale), tf.zeros(2), h),
+        ]
+        self.layers = [self.pick(layers[:5]), self.pick(layers)]
+        self.result_dtype, self.order = self.pick([self.dtype, other]), self.pick([1, 2])
+        self.places = [self.pick(["plain", "taken", "not taken", "loop"]) for _ in range(2)]
+        self.waits_by_scope = self.pick([True, False])
+
+    def pick(self, items):
+        return items[self.rng.integers(len(items))]
+
+    def network(self, x):
+        h = x @ self.weights[0]
+        for layer in self.layers:
+            h = layer(h)
+        return tf.cast(h @ self.weights[-1], self.result_dtype)
+
+    def slopes(self, y, x):
+        results = [y]
+        for _ in range(self.order):
+            results += tf.gradients(results[-1], x, mode=self.mode)
+        return results[1:]
+
+    def loss(self, x):
+        return tf.reduce_mean(tf.square(self.slopes(self.network(x), self.x)[-1] - 1))
+
+    def step(self, x):
+        gradients = tf.gradients(self.loss(x), self.weights, mode=self.mode, unconnected_gradients="zero")
+        with tf.control_dependencies(gradients):
+            return tf.group([w.assign_sub(0.2 * tf.tanh(gradient)) for w, gradient in zip(self.weights, gradients)])
+
+    def probes(self, x, hidden):
+        """`hidden` is fed, at times with a single row."""
+        y = self.network(tf.sin(hidden) * x + hidden)
+        by_weights = tf.gradients(y, self.weights, mode=self.mode, unconnected_gradients="zero")
+        return [*self.slopes(self.network(x), self.x), *self.slopes(y, hidden), *by_weights]
+
+    def following(self, op, build):
+        """What `build` makes of the points, once `op` has run."""
+        if not self.waits_by_scope:
+            return build(after(op, self.x))
+        with tf.control_dependencies([op]):
+            return build(self.x)
+
+    def placed(self, place, x):
+        if place == "loop":
+            return tf.while_loop(lambda i: i < 2, lambda i: after(self.step(x), i + 1), [0])
+        if place == "plain":
+            return self.step(x)
+        return tf.cond(self.yes if place == "taken" else ~self.yes, lambda: self.step(x), tf.no_op)
+
+    def in_one_run(self, evaluator):
+        """The loss before the steps, the probes after them, and the weights."""
+        logged, done = self.loss(self.x), tf.no_op()
+        for place in self.places:
+            done = tf.group(done, self.following(done, functools.partial(self.placed, place)))
+        hidden = tf.tanh(self.x)
+        probes = self.following(done, lambda x: self.probes(x, hidden))
+        with tf.Session(evaluator=evaluator) as session:
+            session.run(tf.variables_initializer(self.weights))
+            results = session.run([logged, *probes, done], self.feeds | {hidden: self.rows})
+            return results[:-1] + session.run(self.weights)
+
+    def in_separate_runs(self):
+        """The same the plain way, with a placeholder for the hidden tensor."""
+        step, hidden = self.step(self.x), tf.placeholder(self.dtype, self.rows.shape)
+        with tf.Session(evaluator="numpy") as session:
+            session.run(tf.variables_initializer(self.weights))
+            logged = session.run(self.loss(self.x), self.feeds)
+            for _ in range(sum({"not taken": 0, "loop": 2}.get(place, 1) for place in self.places)):
+                session.run(step, self.feeds)
+            return [
+                logged,
+                *session.run([*self.probes(self.x, hidden), *self.weights], self.feeds | {hidden: self.rows}),
+            ]

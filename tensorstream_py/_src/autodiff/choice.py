@@ -6,12 +6,13 @@ from ..graph import Graph, Tensor, building
 from ..graph.sizes import known
 from ..ops.arrays.creation import absent_like, ones_like
 from ..ops.arrays.joining import concat
-from ..ops.arrays.shaping import SUM_TO, expand_dims, sum_to
+from ..ops.arrays.shaping import expand_dims
 from ..ops.math.elementwise import add_n, cast
 from ..ops.math.reductions import reduce_sum
 from . import user_rules
 from .forward import Direction, ForwardMode
 from .independence import Alignment, Dependence, Lost
+from .reads import surely_summed_to
 from .reverse import connected_zero, path_between
 
 DIRECTIONS_LIMIT = 6  # Forward mode sweeps once for each; beyond a few, one reverse sweep is cheaper.
@@ -124,13 +125,8 @@ def _lined_up(weighted: Tensor, axes: dict[int, int], like: Tensor) -> Tensor:
         and all(len(shape) - axis == rank - x_axis for x_axis, axis in axes.items())
         and len(shape) >= rank
     ):
-        return _summed_to(weighted, like)
+        return surely_summed_to(weighted, like)
     summed = reduce_sum(
         weighted, None if shape is None else [axis for axis in range(len(shape)) if axis not in axes.values()]
     )
-    return _summed_to(expand_dims(summed, [x_axis for x_axis in range(rank) if x_axis not in axes]), like)
-
-
-def _summed_to(x: Tensor, like: Tensor) -> Tensor:
-    """No proof about an unknown size holds if `like` is fed, since one row of it may then meet many."""
-    return sum_to(x, like) if like.type.is_static else SUM_TO(x, like)
+    return surely_summed_to(expand_dims(summed, [x_axis for x_axis in range(rank) if x_axis not in axes]), like)

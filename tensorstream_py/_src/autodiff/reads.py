@@ -79,7 +79,12 @@ def may_broadcast(op: Operation) -> bool:
 
 def summed_to(gradient: Tensor, x: Tensor, op: Operation) -> Tensor:
     """Undo what broadcasting did to the input `x` of `op`."""
-    return SUM_TO(gradient, x) if may_broadcast(op) and not x.type.is_static else sum_to(gradient, x)
+    return surely_summed_to(gradient, x) if may_broadcast(op) else sum_to(gradient, x)
+
+
+def surely_summed_to(gradient: Tensor, x: Tensor) -> Tensor:
+    """`sum_to`, without trusting any proof about unknown sizes."""
+    return sum_to(gradient, x) if x.type.is_static else SUM_TO(gradient, x)
 
 
 def spread_over(tangent: Tensor, y: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from ..ops.arrays.joining import concat, split, stack, unstack
 from ..ops.arrays.nd_indexing import gather_nd, last_writers, scatter_nd
 from ..ops.arrays.partitions import unless_overwritten
 from ..ops.arrays.permutations import inverse_permutation
-from ..ops.arrays.shaping import broadcast_like, expand_dims, reshape, shape, size, sum_to, transpose
+from ..ops.arrays.shaping import broadcast_like, broadcast_to, expand_dims, reshape, shape, size, sum_to, transpose
 from ..ops.arrays.strided_slices import STRIDED_SLICE, unslice
 from ..ops.arrays.tiling import reverse, roll, tile, untile
 from ..ops.core.basics import control_dependencies, identity, stop_gradient
@@ -55,7 +55,7 @@ from ..ops.nn.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
 from ..ops.signal.fourier import FOURIER, INVERSE_REAL_FOURIER, REAL_FOURIER, multiplicities, point_count
 from . import matrix_rules, subgraphs, user_rules
 from .masks import Masks
-from .reads import reads_of, summed_to
+from .reads import reads_of, summed_to, surely_summed_to
 from .sparse import sparsely
 from .user_rules import Gradient, has_user_rule, per_output
 
@@ -422,10 +422,10 @@ def _built_in_rule(node: Tensor, grad: Any, inputs: Sequence[Tensor], masks: Mas
             return [transpose(grad, inverse_permutation(permutation))]
         case "broadcast_to":
             x = inputs[0]
-            return [sum_to(grad, x)]
+            return [surely_summed_to(grad, x)]
         case "sum_to":
             x = inputs[0]
-            return [broadcast_like(grad, x)]
+            return [broadcast_like(grad, x) if x.type.is_static else broadcast_to(grad, shape(x))]
         case "fill":
             return [None, reduce_sum(grad)]
         case "concat":
