@@ -77,14 +77,14 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
             return _padded(passed, op)
         if has_user_rule(op) or not subgraphs_of(op):  # branches and loops take sparse heads
             grad = _dense(grad, node, masks)
-        if has_user_rule(op) or subgraphs_of(op):
-            # These rules read variables for themselves.
-            with control_dependencies(reads.awaited(op, (x for x in op.inputs if x.operation == "variable"))):
-                if has_user_rule(op):
-                    return _by_user_rule(node, grad)
+        # Some rules take variables from the op rather than from `inputs`, and these must see the same updates.
+        with control_dependencies(reads.awaited(op, (x for x in op.inputs if x.operation == "variable"))):
+            if has_user_rule(op):
+                return _by_user_rule(node, grad)
+            if subgraphs_of(op):
                 gradients = rule(grad, op.inputs)
-        else:
-            gradients = masks.through(op, rule, per_output(grad), reads.inputs(op))
+            else:
+                gradients = masks.through(op, rule, per_output(grad), reads.inputs(op))
         return [_stamped(g, x) for g, x in zip(gradients, op.inputs)]
 
 
