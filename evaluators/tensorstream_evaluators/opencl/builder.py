@@ -39,9 +39,13 @@ class Builder:
         self._device, self._owner = compiling.identity(device), os.getpid()
         self._process: subprocess.Popen[bytes] | None = None
         self._has_started = False
+        self._obstacle = ""  # what made the last build fail, if that is known
         atexit.register(self.stop)
 
     def binaries(self, recipes: Sequence[Recipe], workers: int) -> list[bytes]:
+        if self._obstacle and self._obstacle == environment.obstacle():  # to try again would take seconds
+            raise BuildError(self._obstacle)
+        self._obstacle = ""
         try:
             return self._request(recipes, workers)
         except _Ended:  # It may have left just now, or run out of memory.
@@ -51,7 +55,8 @@ class Builder:
         except _Ended as error:
             if not self._has_started:
                 raise CannotStart from error
-            raise BuildError(f"its compiler ended with {str(error)!r}. {environment.obstacle()}".strip()) from None
+            self._obstacle = environment.obstacle()
+            raise BuildError(f"its compiler ended with {str(error)!r}. {self._obstacle}".strip()) from None
 
     def stop(self) -> None:
         process, self._process = self._process, None

@@ -97,8 +97,9 @@ class Driver:
 
     def _inline_program(self, source: str) -> cl.Program | None:
         """The program for the `inline` device, if there is one that works. Nothing is compiled a second time."""
-        with self._lock:
+        with self._lock, contextlib.suppress(cl.Error):  # `programs.program` mends a binary that is refused
             return self._relabelled(source) if self._inline_works else None
+        return None
 
     @functools.cached_property
     def _inline_works(self) -> bool:

@@ -72,43 +72,49 @@ class Programs:
         self._store = Store(environment.cache_directory() / "opencl")
         self._builder = builder.Builder(device) if builder.is_needed(device) else None
         self._lock = threading.Lock()
-        self._built: dict[str, tuple[cl.Program, bytes]] = {}  # the one that was used last comes last
+        self._binaries: dict[str, bytes] = {}  # the one that was used last comes last
+        self._loaded = functools.lru_cache(PROGRAMS_KEPT)(self._load)
         self.compilations = 0
 
     def build(self, sources: Sequence[str]) -> None:
-        """Have all of `sources` ready. Those that need building are built side by side."""
+        """Have binaries for all of `sources`. Those that need building are built side by side."""
         with self._lock:
-            self._provide(sources, _announced_if_long())
+            if missing := [source for source in sources if not self._recall(source)]:
+                with _announced_if_long():
+                    self._build(missing)
 
     def program(self, source: str) -> cl.Program:
-        return self._entry(source)[0]
+        """Ask for one only to run it: until then, PoCL depends on files that a system may clean away."""
+        with self._lock:
+            return self._loaded(source)
 
     def binary(self, source: str) -> bytes:
-        return self._entry(source)[1]
-
-    def _entry(self, source: str) -> tuple[cl.Program, bytes]:
         with self._lock:
-            self._provide([source], contextlib.nullcontext())
-            return self._built[source]
+            return self._recall(source) or self._build([source])[0]
 
-    def _provide(self, sources: Sequence[str], while_compiling: contextlib.AbstractContextManager) -> None:
-        if missing := [source for source in sources if not self._recall(source)]:
-            self.compilations += 1
-            with while_compiling:
-                binaries = self._compile(list(map(self._recipe, missing)))
-            for source, binary in zip(missing, binaries):
-                self._store.put(self._name(source), binary)
-                self._built[source] = load(self._context, self._device, binary), binary
-        while len(self._built) > PROGRAMS_KEPT:
-            del self._built[next(iter(self._built))]
-
-    def _recall(self, source: str) -> bool:
-        if source in self._built:
-            self._built[source] = self._built.pop(source)
-        elif binary := self._store.get(self._name(source)):
+    def _load(self, source: str) -> cl.Program:
+        if binary := self._recall(source):
             with contextlib.suppress(cl.Error):  # a driver may refuse its own binaries
-                self._built[source] = load(self._context, self._device, binary), binary
-        return source in self._built
+                return load(self._context, self._device, binary)
+        return load(self._context, self._device, self._build([source])[0])
+
+    def _recall(self, source: str) -> bytes | None:
+        if binary := self._binaries.pop(source, None) or self._store.get(self._name(source)):
+            self._remember(source, binary)
+        return binary
+
+    def _remember(self, source: str, binary: bytes) -> None:
+        self._binaries[source] = binary
+        if len(self._binaries) > PROGRAMS_KEPT:
+            del self._binaries[next(iter(self._binaries))]
+
+    def _build(self, sources: Sequence[str]) -> list[bytes]:
+        self.compilations += 1
+        binaries = self._compile(list(map(self._recipe, sources)))
+        for source, binary in zip(sources, binaries):
+            self._store.put(self._name(source), binary)
+            self._remember(source, binary)
+        return binaries
 
     def _name(self, source: str) -> str:
         return hashlib.sha256("\0".join([*self._identity, source]).encode()).hexdigest()

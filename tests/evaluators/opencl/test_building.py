@@ -105,3 +105,19 @@ def test_a_full_disk_fails_the_run_and_spares_the_variables(own, monkeypatch):
         patch.setattr(programs.environment, "make_room", full)
         session.run(weight.assign_add(weight))
     np.testing.assert_array_equal(session.run(weight), [1, 2])
+
+
+@pytest.mark.slow
+def test_a_larger_batch_runs_after_the_temporary_folder_was_cleaned(script, tmp_path):
+    """Without its files PoCL would link in this process, and so abort, or run nothing."""
+    source = """
+        import os, pathlib, shutil, numpy as np, tensorstream_py as tf
+
+        x, session = tf.placeholder(tf.int32, [None]), tf.Session(evaluator="opencl")
+        session.run(tripled := 3 * x, {x: [1, 2]})
+        for path in pathlib.Path(os.environ["TMPDIR"]).iterdir():
+            shutil.rmtree(path)
+        os.environ["PATH"] = ""
+        print(session.run(tripled, {x: np.ones(10**6, np.int32)})[-1])
+    """
+    assert script(source, TMPDIR=tmp_path).splitlines()[0] == "3"
