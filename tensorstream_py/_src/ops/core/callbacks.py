@@ -47,12 +47,17 @@ def _call(*arrays: np.ndarray, func: Callable[..., Any], Tout: Sequence[dtypes.D
     try:
         returned = func(*(array.copy()[()] for array in arrays))
     except Exception as error:
-        reported = next(reported for kinds, reported in _REPORTED_AS.items() if isinstance(error, kinds))
-        raise reported(None, None, "".join(traceback.format_exception_only(error)).strip()) from error
+        raise as_op_error(error) from error
     results = [] if returned is None else list(returned) if isinstance(returned, (list, tuple)) else [returned]
     if len(results) != len(Tout):
         raise ShapeError(f"needs {len(Tout)} results from its function, but got {len(results)}")
     return list(map(_as_result, results, Tout))
+
+
+def as_op_error(error: Exception) -> errors.OpError:
+    """What a run raises when a user's function has raised `error`."""
+    reported = next(reported for kinds, reported in _REPORTED_AS.items() if isinstance(error, kinds))
+    return reported(None, None, "".join(traceback.format_exception_only(error)).strip())
 
 
 def _as_result(result: Any, dtype: dtypes.DType) -> np.ndarray:
