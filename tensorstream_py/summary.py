@@ -4,6 +4,7 @@ from ._src.base.namespaces import publish as _publish
 from ._src.formats import protos as _protos
 from ._src.formats.summaries.events import FileWriter as FileWriter
 from ._src.formats.summaries.ops import (
+    audio as audio,
     histogram as histogram,
     image as image,
     merge as merge,

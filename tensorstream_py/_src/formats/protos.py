@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..base import extras
-from . import disk
+from . import disk, examples
 
 _PURPOSE = "Reading and writing models"
 
@@ -69,6 +69,8 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         module = extras.require(f"tensorboard.compat.proto.{_MODULES[name]}_pb2", "files", _PURPOSE)
         found = getattr(module, name)
+    elif name in examples.NAMES:
+        found = examples.message_class(name)
     elif name in _DECLARED:
         found = protobuf("message_factory").GetMessageClass(_declared_pool().FindMessageTypeByName(name))
     else:

@@ -3,6 +3,7 @@
 import functools
 import io
 import sys
+import wave
 from typing import Any, NoReturn
 
 import numpy as np
@@ -76,6 +77,23 @@ def _as_bytes(pixels: np.ndarray) -> np.ndarray:
     extreme = np.abs(pixels).max()
     levels = pixels * (span / extreme if extreme >= _DARKEST else 0) + zero
     return np.where(is_finite, levels, [255, 0, 0, 255][: pixels.shape[-1]]).astype(np.uint8)
+
+
+def audio(tag: np.ndarray, sounds: np.ndarray, sample_rate: np.ndarray, *, max_outputs: int) -> list[bytes]:
+    if not sample_rate >= 1:
+        _refuse(f"An audio summary needs a positive sample_rate, but got {sample_rate}")
+    values = []
+    for number, sound in enumerate(sounds[:max_outputs]):
+        samples = np.clip(np.round(np.nan_to_num(sound.astype(np.float64)) * 2**15), -(2**15), 2**15 - 1)
+        content, channels = io.BytesIO(), sound.shape[1] if sound.ndim == 2 else 1
+        with wave.open(content, "wb") as file:
+            file.setparams((channels, 2, round(float(sample_rate)), len(sound), "NONE", ""))
+            file.writeframes(samples.astype(np.int16).tobytes())
+        fields = {"sample_rate": float(sample_rate), "num_channels": channels, "length_frames": len(sound)}
+        encoded = {"encoded_audio_string": content.getvalue(), "content_type": "audio/wav"}
+        name = tag.item().decode() + (f"/audio/{number}" if max_outputs > 1 else "/audio")
+        values.append({"tag": name, "audio": fields | encoded})
+    return _serialized(values)
 
 
 def merge(*inputs: np.ndarray) -> list[bytes]:

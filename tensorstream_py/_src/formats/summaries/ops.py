@@ -42,6 +42,18 @@ def image(
     return _summary(IMAGE, name, tensor, collections, family, max_images=int(max_outputs))
 
 
+def audio(
+    name: str,
+    tensor: TensorLike,
+    sample_rate: TensorLike,
+    max_outputs: int = 3,
+    collections: Keys = None,
+    family: str | None = None,
+) -> Tensor:
+    """The first few of a batch of sounds, `[batch, frames]` or `[batch, frames, channels]`, from -1 to 1."""
+    return _summary(AUDIO, name, tensor, collections, family, sample_rate, max_outputs=int(max_outputs))
+
+
 def text(name: str, tensor: TensorLike, collections: Keys = None) -> Tensor:
     """Strings, which TensorBoard shows as Markdown."""
     return _summary(TEXT, name, tensor, collections, None)
@@ -61,10 +73,12 @@ def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: st
     return merge(summaries, name=name) if summaries else None
 
 
-def _summary(definition: OpType, name: str, x: TensorLike, keys: Keys, family: str | None, **attrs: Any) -> Tensor:
+def _summary(
+    definition: OpType, name: str, x: TensorLike, keys: Keys, family: str | None, *more: TensorLike, **attrs: Any
+) -> Tensor:
     prefix = f"{_cleaned(family)}/" if family else ""
     with name_scope(prefix + _cleaned(name), definition.name, [x]) as scope:
-        summary = definition(prefix + scope[:-1], convert_to_tensor(x), name=scope, **attrs)
+        summary = definition(prefix + scope[:-1], convert_to_tensor(x), *more, name=scope, **attrs)
     summary.graph.add_to_collections([GraphKeys.SUMMARIES] if keys is None else keys, summary)
     return summary
 
@@ -94,6 +108,12 @@ def _image_type(tag: TensorType, tensor: TensorType, *, max_images: int) -> Tens
     return _SUMMARY
 
 
+def _audio_type(tag: TensorType, tensor: TensorType, sample_rate: TensorType, *, max_outputs: int) -> TensorType:
+    if tensor.rank not in (None, 2, 3):
+        raise ShapeError(f"needs a batch of sounds, of rank 2 or 3, but got rank {tensor.rank}")
+    return _SUMMARY
+
+
 def _on_the_host(name: str, infer: Any, host: Any, kinds: str = "fiu", alike: slice = slice(1, 2)) -> OpType:
     return OpType(name, infer, host=host, alike=alike, kinds=kinds, differentiable=False)
 
@@ -101,5 +121,6 @@ def _on_the_host(name: str, infer: Any, host: Any, kinds: str = "fiu", alike: sl
 SCALAR = _on_the_host("ScalarSummary", _scalar_type, encoding.scalar)
 HISTOGRAM = _on_the_host("HistogramSummary", _summary_type, encoding.histogram)
 IMAGE = _on_the_host("ImageSummary", _image_type, encoding.image)
+AUDIO = _on_the_host("AudioSummaryV2", _audio_type, encoding.audio, kinds="f")
 TEXT = _on_the_host("TextSummary", _summary_type, encoding.text, kinds="O")
 MERGE = _on_the_host("MergeSummary", _summary_type, encoding.merge, kinds="O", alike=ALL)
