@@ -50,6 +50,50 @@ from ._src.base.preamble import (
     executing_eagerly as executing_eagerly,
     executing_eagerly_outside_functions as executing_eagerly_outside_functions,
 )
+from ._src.data.queues.queues import (
+    FIFOQueue as FIFOQueue,
+    PaddingFIFOQueue as PaddingFIFOQueue,
+    QueueBase as QueueBase,
+    RandomShuffleQueue as RandomShuffleQueue,
+)
+from ._src.data.queues.readers import (
+    FixedLengthRecordReader as FixedLengthRecordReader,
+    IdentityReader as IdentityReader,
+    ReaderBase as ReaderBase,
+    TextLineReader as TextLineReader,
+    TFRecordReader as TFRecordReader,
+    WholeFileReader as WholeFileReader,
+)
+from ._src.data.specs import SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec
+from ._src.data.text.contents import (
+    decode_compressed as decode_compressed,
+    decode_raw as decode_raw,
+    matching_files as matching_files,
+    read_file as read_file,
+    write_file as write_file,
+)
+from ._src.data.text.csv import decode_csv as decode_csv
+from ._src.data.text.parsing import (
+    FixedLenFeature as FixedLenFeature,
+    FixedLenSequenceFeature as FixedLenSequenceFeature,
+    VarLenFeature as VarLenFeature,
+    parse_example as parse_example,
+    parse_single_example as parse_single_example,
+    parse_single_sequence_example as parse_single_sequence_example,
+)
+from ._src.data.text.strings import (
+    as_string as as_string,
+    decode_base64 as decode_base64,
+    encode_base64 as encode_base64,
+    reduce_join as reduce_join,
+    regex_replace as regex_replace,
+    string_join as string_join,
+    string_split as string_split,
+    string_strip as string_strip,
+    string_to_hash_bucket_fast as string_to_hash_bucket_fast,
+    string_to_number as string_to_number,
+    substr as substr,
+)
 from ._src.formats import protos as _protos
 from ._src.formats.graphs.importing import import_graph_def as import_graph_def
 from ._src.graph import (
@@ -426,6 +470,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         compat as compat,
         config as config,
         contrib as contrib,
+        data as data,
         debugging as debugging,
         dtypes as dtypes,
         errors as errors,
@@ -441,16 +486,21 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         layers as layers,
         linalg as linalg,
         logging as logging,
+        lookup as lookup,
         losses as losses,
         math as math,
         math_gradients as math_gradients,
+        metrics as metrics,
         nd as nd,
         nest as nest,
         nn as nn,
+        python_io as python_io,
+        queue as queue,
         random as random,
         runner as runner,
         signal as signal,
         spectral as spectral,
+        strings as strings,
         summary as summary,
         test as test,
         train as train,

@@ -1,7 +1,8 @@
 """`tf.train`: optimizers, schedules, checkpoints and monitored sessions."""
 
 from ._src.base.namespaces import publish as _publish
-from ._src.formats import protos as _protos
+from ._src.data.text.contents import match_filenames_once as match_filenames_once
+from ._src.formats import examples as _examples, protos as _protos
 from ._src.formats.checkpoints.prefixes import (
     NewCheckpointReader as NewCheckpointReader,
     checkpoint_exists as checkpoint_exists,
@@ -20,6 +21,17 @@ from ._src.formats.checkpoints.warm_start import init_from_checkpoint as init_fr
 from ._src.formats.graphs.meta import export_meta_graph as export_meta_graph
 from ._src.formats.graphs.storing import read_graph as read_graph, write_graph as write_graph
 from ._src.formats.summaries.events import summary_iterator as summary_iterator
+from ._src.training.batching import (
+    batch as batch,
+    batch_join as batch_join,
+    maybe_batch as maybe_batch,
+    maybe_batch_join as maybe_batch_join,
+    maybe_shuffle_batch as maybe_shuffle_batch,
+    maybe_shuffle_batch_join as maybe_shuffle_batch_join,
+    shuffle_batch as shuffle_batch,
+    shuffle_batch_join as shuffle_batch_join,
+)
+from ._src.training.coordination import Coordinator as Coordinator, LooperThread as LooperThread
 from ._src.training.hooks import (
     LoggingTensorHook as LoggingTensorHook,
     NanLossDuringTrainingError as NanLossDuringTrainingError,
@@ -36,6 +48,8 @@ from ._src.training.monitored import (
     MonitoredSession as MonitoredSession,
     MonitoredTrainingSession as MonitoredTrainingSession,
     Scaffold as Scaffold,
+    SessionCreator as SessionCreator,
+    SingularMonitoredSession as SingularMonitoredSession,
 )
 from ._src.training.moving_averages import ExponentialMovingAverage as ExponentialMovingAverage
 from ._src.training.optimizer import Optimizer as Optimizer
@@ -47,7 +61,19 @@ from ._src.training.optimizers import (
     MomentumOptimizer as MomentumOptimizer,
     RMSPropOptimizer as RMSPropOptimizer,
 )
-from ._src.training.queues import start_queue_runners as start_queue_runners
+from ._src.training.preparation import SessionManager as SessionManager
+from ._src.training.producers import (
+    input_producer as input_producer,
+    limit_epochs as limit_epochs,
+    range_input_producer as range_input_producer,
+    slice_input_producer as slice_input_producer,
+    string_input_producer as string_input_producer,
+)
+from ._src.training.queues import (
+    QueueRunner as QueueRunner,
+    add_queue_runner as add_queue_runner,
+    start_queue_runners as start_queue_runners,
+)
 from ._src.training.recording import (
     CheckpointSaverHook as CheckpointSaverHook,
     StepCounterHook as StepCounterHook,
@@ -71,6 +97,7 @@ from ._src.training.steps import (
     get_or_create_global_step as get_or_create_global_step,
     global_step as global_step,
 )
+from ._src.training.supervisor import Supervisor as Supervisor
 
-__getattr__ = _protos.offering(__name__, "CheckpointState", "SaverDef")
+__getattr__ = _protos.offering(__name__, *_examples.NAMES, "CheckpointState", "SaverDef")
 _publish(__name__)

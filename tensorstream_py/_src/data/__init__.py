@@ -1,1 +1,1 @@
-"""Getting data into a graph."""
+"""Input: data sets, pipelines, queues, readers, and the ops that parse what they read."""

@@ -91,6 +91,15 @@ class Access:
             self.session_lock.acquire()
             self._has_let_go = False
 
+    @contextlib.contextmanager
+    def for_real(self) -> Iterator[None]:
+        """What is taken in this block is not put back after a rehearsal."""
+        undo, self.undo = self.undo, None
+        try:
+            yield
+        finally:
+            self.undo = undo
+
     def __enter__(self) -> Access:
         self._outer, _thread.access = getattr(_thread, "access", None), self
         return self
@@ -125,9 +134,9 @@ class Turns:
 class ResourceOp(OpType):
     """A type of host op that uses a resource: `use(access, *arrays, **attrs)` gives the list of its outputs.
 
-    Without `infer` it only has an effect. Its one output is then a token, and feeding that tells a plan that the op is
-    done. Unless `stays_in_plan`, it runs before or after the plan where it can. `would_wait(access, **attrs)` lets a
-    run that both puts and takes do first what it can.
+    With `gives_token`, or without `infer`, it only has an effect. Its one output is then a token, and feeding that
+    tells a plan that the op is done. Unless `stays_in_plan`, it runs before or after the plan where it can.
+    `would_wait(access, **attrs)` lets a run that both puts and takes do first what it can.
     """
 
     def __init__(
@@ -135,12 +144,13 @@ class ResourceOp(OpType):
         name: str,
         use: Callable[..., Any],
         infer: Callable[..., Any] | None = None,
+        gives_token: bool = False,
         stays_in_plan: bool = False,
         would_wait: Callable[..., bool] | None = None,
     ) -> None:
         super().__init__(name, infer or _token_type, host=self._call, differentiable=False)
         self.use, self.stays_in_plan, self.would_wait = use, stays_in_plan, would_wait
-        self.gives_token = infer is None
+        self.gives_token = gives_token or infer is None
 
     def build(self, *inputs: TensorLike, name: str | None = None, **attrs: Any) -> Operation:
         op = super().build(*inputs, name=name, **attrs)

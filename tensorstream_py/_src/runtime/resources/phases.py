@@ -88,15 +88,15 @@ class Resources:
     """The part of a session that runs graphs with resource ops."""
 
     def __init__(self, session: Any, new_helper: Callable[[], Any], config: Any) -> None:
-        self._store = Store(session, new_helper)
+        self.store = Store(session, new_helper)
         self._timeout_in_ms = getattr(config, "operation_timeout_in_ms", 0)
-        self._phases = functools.lru_cache(PHASES_LIMIT)(functools.partial(Phases, self._store, session.graph))
+        self._phases = functools.lru_cache(PHASES_LIMIT)(functools.partial(Phases, self.store, session.graph))
         self._thread = threading.local()
         self._closer: Any = None
 
     def run(self, run_plan: Callable[[Any, Any], Any], lock: Any, fetches: Any, feed_dict: Any, options: Any) -> Any:
         """`Session.run`, where `run_plan(fetches, feed_dict)` is the second phase and holds `lock`."""
-        if self._store.is_closed:
+        if self.store.is_closed:
             return run_plan(fetches, feed_dict)  # which says so
         with self._access(options) as access:
             phases, feeds = self._begin(fetches, feed_dict)
@@ -114,7 +114,7 @@ class Resources:
 
     def preview(self, explain_plan: Callable[[Any, Any], str], lock: Any, fetches: Any, feed_dict: Any) -> str:
         """`Session.explain`: what `explain_plan` says of the second phase. It consumes nothing."""
-        if self._store.is_closed or not has_resource_ops(self._store.session.graph):
+        if self.store.is_closed or not has_resource_ops(self.store.session.graph):
             return explain_plan(fetches, feed_dict)
         with self.rehearsal(), self._access(None) as access:
             phases, feeds = self._begin(fetches, feed_dict)
@@ -123,9 +123,9 @@ class Resources:
 
     def _access(self, options: Any) -> Access:
         # A session that is dropped without being closed must still end the threads that read ahead.
-        self._closer = self._closer or weakref.finalize(self._store.session, self._store.close)
+        self._closer = self._closer or weakref.finalize(self.store.session, self.store.close)
         timeout_in_ms = getattr(options, "timeout_in_ms", 0) or self._timeout_in_ms
-        return Access(self._store, timeout_in_ms / 1000 or None, getattr(self._thread, "undo", None))
+        return Access(self.store, timeout_in_ms / 1000 or None, getattr(self._thread, "undo", None))
 
     def _begin(self, fetches: Any, feed_dict: Any) -> tuple[Phases, dict[Any, Any]]:
         """Run the first phase. Gives the feeds of the second."""
@@ -133,7 +133,7 @@ class Resources:
         try:
             phases = self._phases(tuple(leaves), tuple(feeds))
         except TypeError:
-            phases = Phases(self._store, self._store.session.graph, leaves, list(feeds))  # says what is wrong
+            phases = Phases(self.store, self.store.session.graph, leaves, list(feeds))  # says what is wrong
         given = {x: _checked_feed(x, feeds[key]) for x, key in phases.fed_to_first}
         feeds.update(zip(phases.handed_over, phases.first(given)))
         return phases, feeds | phases.tokens
@@ -149,7 +149,7 @@ class Resources:
                 self._thread.undo = outer
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
         self._phases.cache_clear()
 
 

@@ -1,0 +1,1 @@
+"""Queues, and the readers that take the names of files from them."""

@@ -1,0 +1,1 @@
+"""`tf.metrics`. Each gives a value and an update, and accumulates in local variables."""
