@@ -3,7 +3,6 @@
 import itertools
 import os
 import platform
-import struct
 import threading
 import time
 import warnings
@@ -12,10 +11,8 @@ from typing import Any
 
 from ...base import extras
 from ...graph import Graph, Tensor
-from .. import disk, protos
-from ..crc32c import masked_crc32c
+from .. import disk, protos, records
 
-_HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 _file_numbers = itertools.count()
 
 
@@ -134,17 +131,5 @@ class _Appender:
 
 def summary_iterator(path: disk.PathLike) -> Iterator[Any]:
     """The events in a file. Where it is damaged or cut short, this gives those before that place, then raises."""
-    with disk.reporting("read", path), open(path, "rb") as file:
-        while header := file.read(_HEADER.size):
-            where = f"the record at byte {file.tell() - len(header)}"
-            if len(header) < _HEADER.size:
-                raise disk.damaged(path, f"{where} is truncated")
-            length, checksum = _HEADER.unpack(header)
-            if masked_crc32c(header[:8]) != checksum:
-                raise disk.damaged(path, f"{where} is damaged, or this is not an event file")
-            if length + _FOOTER.size > os.fstat(file.fileno()).st_size - file.tell():
-                raise disk.damaged(path, f"{where} is truncated: it claims {length} bytes")
-            content = file.read(length)
-            if _FOOTER.pack(masked_crc32c(content)) != file.read(_FOOTER.size):
-                raise disk.damaged(path, f"{where} is damaged: the checksum does not match")
-            yield protos.parse(protos.Event, content, path)
+    for content in records.tf_records(path, kind="an event file"):
+        yield protos.parse(protos.Event, content, path)
