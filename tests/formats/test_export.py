@@ -16,6 +16,7 @@ import tensorstream_py as tf
 from tensorstream_py._src.formats.graphs.signatures import OURS_ALONE, SIGNATURES
 from tensorstream_py._src.formats.graphs.writing import writer
 from tensorstream_py._src.graph import OP_TYPES
+from tensorstream_py._src.runtime.resources import ResourceOp
 
 OF_ANY_RANK = ["add", "sum", "prod", "transpose", "matmul", "softmax of columns", "bias_add", "where of rows", "tile"]
 VARIANTS = [(name, True) for name in CASES] + [(name, False) for name in OF_ANY_RANK]
@@ -43,7 +44,13 @@ def test_every_op_type_has_an_export_or_a_refusal():
             importlib.import_module(module.name)
     ours = {name for name, definition in OP_TYPES.items() if definition.infer.__module__.startswith("tensorstream_py")}
     handled = {*SIGNATURES, *OURS_ALONE, *writer.REWRITES, *writer.CONTROL_FLOW, *writer.REFUSED}
-    assert ours - handled == {"Raw", "SaverNode", "Unsupported"}  # which are nodes already
+    # A file holds no input pipeline. Its ops are written as refusals, which an import feeds or replaces.
+    of_inputs = {
+        name
+        for name, each in OP_TYPES.items()
+        if isinstance(each, ResourceOp) or each.infer.__module__.startswith("tensorstream_py._src.data")
+    }
+    assert ours - handled - of_inputs == {"Raw", "SaverNode", "Unsupported"}  # which are nodes already
 
 
 def test_op_that_cannot_be_exported_fails_only_when_needed(graph):

@@ -16,13 +16,12 @@ from tensorstream_py._src.runtime import hardware
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("data", "placeholder"),
+        ("feature_column", "placeholder"),
         ("enable_eager_execution", "nd, autograd"),
-        ("train.shuffle_batch", "placeholder"),
         ("py_function", "tf.py_func"),
         ("estimator", "tf.layers"),
         ("config.experimental", "list_local_devices"),
-        ("io.TFRecordWriter", "placeholder"),
+        ("contrib.lookup.MutableHashTable", "Python dict"),
         ("nn.ctc_loss", "docs/api.md"),
     ],
 )

@@ -116,10 +116,10 @@ def test_one_line_makes_tensorflow_this_library():
 
 
 def test_a_failure_is_traced_from_the_script(run):
-    done = run("from tensorflow import data")
+    done = run("from tensorflow import feature_column")
     assert done.returncode == 1
     assert "script.py" in done.stderr.splitlines()[1]
-    assert "tf.data is unsupported. Load the data with NumPy" in done.stderr
+    assert "tf.feature_column is unsupported. Prepare the features" in done.stderr
 
 
 def test_check_numerics_names_the_line(run):

@@ -2,7 +2,6 @@
 
 import fnmatch
 
-_FEED = "Load the data with NumPy, and feed batches to a tf.placeholder"
 _LOOP = "Build the model from tf.layers, and call Session.run in a loop"
 
 # The first advice with a pattern that matches a name, as it follows `tf.`, is given.
@@ -11,15 +10,13 @@ _ADVICE = {
         "enable_eager_execution enable_v2_behavior GradientTape contrib.eager python.eager compat.v2"
     ),
     "Call the Python function once to build its graph, and run that in a Session": "function wrap_function autograph",
-    _FEED: (
-        "data contrib.data *Queue *Reader *Feature parse_* decode_* read_file python_io io.* feature_column "
-        "train.*batch train.*batch_join train.*_producer train.*queue_runner* train.QueueRunner train.Coordinator"
-    ),
+    "Prepare the features with tf.lookup, tf.strings or NumPy, and feed a tf.placeholder": "feature_column",
+    "Keep the entries in a Python dict, and use tf.py_func": "*lookup*.Mutable* *lookup*.Dense*",
     _LOOP: "estimator keras.* contrib.learn*",
-    "Use tf.train.MonitoredTrainingSession": "train.Supervisor train.S*Session* train.WorkerSessionCreator",
+    "Use tf.train.MonitoredTrainingSession": "train.WorkerSessionCreator",
     "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
-    "Write the metric in ops, such as tf.reduce_mean(tf.cast(tf.equal(a, b), tf.float32))": "metrics contrib.metrics",
+    "Write the metric in ops, and accumulate it with tf.metrics.mean": "metrics.* contrib.metrics.*",
     "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
     "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_*",
     "Use tf.py_func": "py_function",

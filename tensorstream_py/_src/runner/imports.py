@@ -25,7 +25,7 @@ _INTERNALS = {
         "python.ops": (
             "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
             "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops "
-            "variable_scope variables"
+            "variable_scope variables data_flow_ops io_ops parsing_ops string_ops"
         ),
     },
     "app": {"python.platform": "app"},
@@ -36,8 +36,10 @@ _INTERNALS = {
         "contrib.layers.python.layers": "initializers layers normalization optimizers regularizers",
     },
     "contrib.learn": {"contrib.learn.python": "learn"},
+    "contrib.lookup": {"python.ops": "lookup_ops"},
     "contrib.slim": {"contrib.slim.python": "slim"},
     "contrib.training": {"contrib.training.python.training": "hparam"},
+    "data": {"python.data.ops": "dataset_ops iterator_ops readers"},
     "errors": {"python.framework": "errors errors_impl"},
     "flags": {"python.platform": "flags"},
     "gfile": {"python.platform": "gfile"},
@@ -46,14 +48,17 @@ _INTERNALS = {
     "layers": {"python.layers": "convolutional core layers normalization pooling"},
     "linalg": {"python.ops": "linalg"},
     "logging": {"python.platform": "tf_logging"},
+    "metrics": {"python.ops": "metrics metrics_impl"},
     "nest": {"python.util": "nest"},
     "nn": {"python.ops": "embedding_ops gen_nn_ops nn nn_impl nn_ops rnn"},
     "nn.rnn_cell": {"python.ops": "rnn_cell rnn_cell_impl"},
+    "python_io": {"python.lib.io": "python_io tf_record"},
     "train": {
+        "core.example": "example_pb2 feature_pb2",
         "python.framework": "graph_io",
         "python.training": (
             "adadelta adagrad adam gradient_descent momentum moving_averages optimizer rmsprop saver training "
-            "training_util"
+            "training_util coordinator input monitored_session queue_runner queue_runner_impl supervisor"
         ),
     },
 }

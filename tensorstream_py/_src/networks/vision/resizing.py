@@ -12,7 +12,7 @@ from ...ops.arrays.gathering import gather_or_zero
 from ...ops.arrays.joining import concat, unstack
 from ...ops.arrays.shaping import broadcast_to, expand_dims, reshape, shape
 from ...ops.core.aliases import to_float, to_int32
-from ...ops.core.basics import ensure_shape, identity
+from ...ops.core.basics import identity
 from ...ops.core.debugging import checked
 from ...ops.math.elementwise import ceil, floor, maximum, minimum
 from ...ops.math.logic import select

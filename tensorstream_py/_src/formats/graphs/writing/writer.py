@@ -24,6 +24,7 @@ CONTROL_FLOW = {"If": control_flow.write_cond, "While": control_flow.write_loop}
 
 # These call Python or MPI, which a file cannot hold.
 REFUSED = {"PyFunc", "EncodeJpeg", "HorovodAllgather", "HorovodAllreduce", "HorovodBroadcast"}
+REFUSED |= {"AudioSummaryV2", "RegexReplace", "WithinLimit"}  # written in Python too
 
 PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
 _TENSORFLOW_DEVICE = re.compile(r"/|[cg]pu", re.IGNORECASE)
