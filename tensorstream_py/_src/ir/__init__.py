@@ -7,18 +7,57 @@ docs/evaluators.md has the whole contract, and an example.
 
 from .arithmetic import apply, cast, select
 from .contraction import arg_reduce, argsort, dot, reduce, scan
+from .formulas import LEAST_SYMBOL, Varying, atoms_of, derived, is_formula, symbol
 from .functions import FUNCTIONS, identity_of
 from .indexing import gather, overlap_add, scatter, windows
 from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis, transpose
-from .leaves import absent, constant, full, input_, iota
+from .leaves import SizeTag, absent, constant, full, input_, iota
 from .meaning import compute
 from .passes.streams import merge_streams
 from .program import Program, ancestors, interpret
+from .resizing import at_sizes, computed_from_sizes, formulas_in, resized, size_in
 from .rewriting import rewrite, substitute
-from .value import Contraction, Literal, Primitive, Shape, Value, Varying, Window
+from .sizes import (
+    Guards,
+    Sizes,
+    always_divides,
+    always_equal,
+    always_less,
+    calculator,
+    equal_shapes,
+    fill_blanks,
+    magnitude,
+    same_shape,
+    substituted,
+    typical,
+)
+from .value import Contraction, Literal, Primitive, Shape, Value, Window
 
 __all__ = [
     "FUNCTIONS",
+    "equal_shapes",
+    "typical",
+    "magnitude",
+    "same_shape",
+    "LEAST_SYMBOL",
+    "atoms_of",
+    "derived",
+    "is_formula",
+    "symbol",
+    "at_sizes",
+    "computed_from_sizes",
+    "formulas_in",
+    "resized",
+    "size_in",
+    "Guards",
+    "Sizes",
+    "SizeTag",
+    "always_divides",
+    "always_equal",
+    "always_less",
+    "calculator",
+    "fill_blanks",
+    "substituted",
     "Contraction",
     "Literal",
     "Primitive",

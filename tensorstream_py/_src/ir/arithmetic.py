@@ -10,6 +10,7 @@ from .functions import FUNCTIONS
 from .layout import broadcast, concat, slice_axis
 from .leaves import absent, build, full, uniform
 from .meaning import compute
+from .sizes import equal_shapes
 from .value import Literal, Primitive, Shape, Value
 
 _BOOL = np.dtype(bool)
@@ -42,7 +43,7 @@ def _as_values(operands: Sequence[Any], dtype: np.dtype[Any]) -> list[Value]:
 def joint_shape(shapes: Sequence[Shape]) -> Shape:
     joint = shapes[0]
     for shape in shapes[1:]:
-        if shape and shape != joint:
+        if shape and not equal_shapes(shape, joint):
             pairs = itertools.zip_longest(reversed(joint), reversed(shape), fillvalue=1)
             joint = tuple(b if a == 1 else a for a, b in pairs)[::-1]
     return joint
@@ -60,7 +61,7 @@ def _map(function: str, operands: Sequence[Value], dtype: np.dtype[Any]) -> Valu
         return uniform(Literal(scalar, any(arg.attr.varying for arg in args)), shape)
     if all(arg.is_uniform or arg.primitive is Primitive.BROADCAST for arg in args):
         sources = [uniform(arg.attr, ()) if arg.is_uniform else arg.args[0] for arg in args]
-        if joint_shape([source.shape for source in sources]) != shape:
+        if not equal_shapes(joint_shape([source.shape for source in sources]), shape):
             return broadcast(_map(function, sources, dtype), shape)
     return build(Primitive.MAP, args, function, dtype, shape)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .leaves import build, full, uniform
+from .sizes import equal_shapes, same_shape
 from .value import Primitive, Value
 
 
@@ -13,7 +14,7 @@ def reshape(x: Value, shape: Sequence[int]) -> Value:
     assert math.prod(shape) == x.size, (x, shape)
     if x.primitive is Primitive.RESHAPE:
         (x,) = x.args
-    if x.shape == shape:
+    if same_shape(x.shape, shape):
         return x
     if x.is_uniform:
         return uniform(x.attr, shape)
@@ -40,7 +41,7 @@ def transpose(x: Value, permutation: Sequence[int]) -> Value:
 def broadcast(x: Value, shape: Sequence[int]) -> Value:
     """Repeat `x` to fill `shape`, by NumPy's rule."""
     shape = tuple(shape)
-    if x.shape == shape:
+    if equal_shapes(x.shape, shape):
         return x
     if x.is_uniform:
         return uniform(x.attr, shape)
@@ -48,14 +49,14 @@ def broadcast(x: Value, shape: Sequence[int]) -> Value:
         (x,) = x.args
     x = reshape(x, (1,) * (len(shape) - x.rank) + x.shape)
     assert all(size in (1, target) for size, target in zip(x.shape, shape, strict=True)), (x, shape)
-    return x if x.shape == shape else build(Primitive.BROADCAST, (x,), None, x.dtype, shape)
+    return x if equal_shapes(x.shape, shape) else build(Primitive.BROADCAST, (x,), None, x.dtype, shape)
 
 
 def slice_(x: Value, starts: Sequence[int], steps: Sequence[int], shape: Sequence[int]) -> Value:
     """Along each axis, `shape[i]` elements from `starts[i]` on, `steps[i]` apart."""
     steps = [step if count > 1 else 1 for step, count in zip(steps, shape)]
     shape = tuple(shape)
-    if shape == x.shape and all(step == 1 for step in steps):
+    if same_shape(shape, x.shape) and all(step == 1 for step in steps):
         return x
     if x.is_uniform:
         return uniform(x.attr, shape)

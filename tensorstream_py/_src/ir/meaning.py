@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .formulas import derived
 from .functions import FUNCTIONS, OF_COMPLEX
 from .value import Contraction, Primitive, Shape, Value, Window
 
@@ -75,10 +76,10 @@ def taps(window: Window, images: Shape, windows: Shape) -> Iterator[tuple[tuple[
         for k, stride, dilation, before, size, count in zip(position, *window, images[1:3], windows[1:3]):
             offset = k * dilation - before
             # Window i reads pixel i * stride + offset, which lies in the image for first <= i < end.
-            first = max(0, _divide_up(-offset, stride))
-            end = min(count, _divide_up(size - offset, stride))
-            outputs.append(slice(first, max(first, end)))
-            pixels.append(python_slice(first * stride + offset, stride, max(0, end - first)))
+            first = derived(max, 0, _divide_up(-offset, stride))
+            end = derived(min, count, _divide_up(size - offset, stride))
+            outputs.append(slice(first, derived(max, first, end)))
+            pixels.append(python_slice(first * stride + offset, stride, derived(max, 0, end - first)))
         yield (slice(None), *outputs, *position), (slice(None), *pixels)
 
 

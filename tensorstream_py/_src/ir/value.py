@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import functools
 import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
@@ -37,29 +36,6 @@ class Primitive(enum.StrEnum):
     SCATTER = enum.auto()  # base, indices [n], updates [n, ...]; add | set: in order, dropping those out of range
     WINDOWS = enum.auto()  # images [N, H, W, C]; (Window, what lies outside): [N, OH, OW, KH, KW, C]
     OVERLAP_ADD = enum.auto()  # windows; Window: the adjoint of WINDOWS
-
-
-def _stays_varying(operation: Callable[..., int]) -> Any:
-    @functools.wraps(operation)
-    def method(*operands: Any) -> Any:
-        result = operation(*operands)
-        return result if result is NotImplemented else Varying(result)
-
-    return method
-
-
-class Varying(int):
-    """A size that the next run may change, such as the number of rows fed. Arithmetic keeps the mark.
-
-    It is only a hint: an evaluator that passes such numbers as arguments can reuse its code for a new batch size.
-    """
-
-    __add__, __radd__ = _stays_varying(int.__add__), _stays_varying(int.__radd__)
-    __sub__, __rsub__ = _stays_varying(int.__sub__), _stays_varying(int.__rsub__)
-    __mul__, __rmul__ = _stays_varying(int.__mul__), _stays_varying(int.__rmul__)
-    __floordiv__, __rfloordiv__ = _stays_varying(int.__floordiv__), _stays_varying(int.__rfloordiv__)
-    __mod__, __rmod__ = _stays_varying(int.__mod__), _stays_varying(int.__rmod__)
-    __neg__ = _stays_varying(int.__neg__)
 
 
 class Literal:

@@ -5,7 +5,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 
-from ..value import Primitive, Value, Varying
+from ..formulas import Varying
+from ..sizes import always_equal, typical
+from ..value import Primitive, Value
 
 # For each argument of a value, the axis that it is read along, or None if all of it is read.
 Links = tuple[int | None, ...]
@@ -30,9 +32,9 @@ def carried(value: Value, axis: int) -> Links | None:
         case Primitive.RESHAPE:
             old, before = value.args[0].shape, math.prod(value.shape[:axis])
             for i, size in enumerate(old):
-                if size == value.shape[axis] and math.prod(old[:i]) == before:
+                if always_equal(size, value.shape[axis]) and always_equal(math.prod(old[:i]), before):
                     return (i,)
-        case Primitive.SLICE if attr[1][axis] == 1 and value.args[0].shape[axis] == value.shape[axis]:
+        case Primitive.SLICE if attr[1][axis] == 1 and always_equal(value.args[0].shape[axis], value.shape[axis]):
             return (axis,)
         case Primitive.REDUCE:
             return ([i for i in range(value.args[0].rank) if i not in attr[1]][axis],)
@@ -108,7 +110,7 @@ class Dimensions:
 
         def likelihood(number: int) -> tuple[bool, bool, bool, int]:
             size = sizes[number]
-            return number in batches, isinstance(size, Varying), number not in widths, size * uses[number]
+            return number in batches, isinstance(size, Varying), number not in widths, typical(size) * uses[number]
 
         chosen: dict[int, int] = {}
         for number in sorted(sizes, key=likelihood, reverse=True):

@@ -3,10 +3,12 @@
 import functools
 
 from ..contraction import dot, reduce
+from ..formulas import Varying
 from ..layout import broadcast, concat, reshape, slice_
 from ..program import Program
 from ..rewriting import rewrite
-from ..value import Contraction, Primitive, Shape, Value, Varying
+from ..sizes import same_shape
+from ..value import Contraction, Primitive, Shape, Value
 
 _MOST_KEPT = 8  # a shorter second axis stays a part of each row
 
@@ -44,18 +46,19 @@ def _grid_of(value: Value) -> Shape | None:
 
 def _flattened(value: Value, grid: Shape) -> Value | None:
     """The elements of `value`, computed with the axes of `grid` as one; or None if it tells the two apart."""
-    attr, has_grid = value.attr, [arg.shape[:2] == grid for arg in value.args]
+    attr, has_grid = value.attr, [same_shape(arg.shape[:2], grid) for arg in value.args]
     args = [_flat(arg) if flattens else arg for arg, flattens in zip(value.args, has_grid)]
+    keeps_grid = same_shape(value.shape[:2], grid)
     match value.primitive:
         case Primitive.RESHAPE:
             return reshape(value.args[0], value.shape)
-        case Primitive.BROADCAST if value.shape[:2] == grid and value.args[0].shape[:2] in (grid, (1, 1)):
+        case Primitive.BROADCAST if keeps_grid and (has_grid[0] or value.args[0].shape[:2] == (1, 1)):
             return broadcast(_flat(value.args[0]), _flat(value).shape)
         case Primitive.MAP if has_grid[0]:
             return Value(Primitive.MAP, tuple(args), attr, value.dtype, args[0].shape)
         case Primitive.CONCAT if has_grid[0] and attr > 1:
             return concat(args, attr - 1)
-        case Primitive.SLICE if has_grid[0] and value.shape[:2] == grid and attr[1][:2] == (1, 1):
+        case Primitive.SLICE if has_grid[0] and keeps_grid and attr[1][:2] == (1, 1):
             return slice_(args[0], attr[0][1:], attr[1][1:], _flat(value).shape)
         case Primitive.REDUCE if has_grid[0] and (0 in attr[1]) == (1 in attr[1]):
             return reduce(attr[0], args[0], _moved(attr[1]))

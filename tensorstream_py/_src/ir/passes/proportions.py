@@ -9,8 +9,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ..formulas import Varying
 from ..program import Program
-from ..value import Primitive, Value, Varying
+from ..value import Primitive, Value
 
 _ONE = Fraction(1)
 _LARGEST_FACTOR = 2.0**24  # moving a more extreme one past a sum could overflow where the program did not

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ..program import Program, ancestors
 from ..rewriting import rewrite
+from ..sizes import typical
 from ..value import Primitive, Value
 from .axes import Dimensions, Links, carried
 
@@ -219,12 +220,12 @@ class _Cutter:
 
     def _cost(self, value: Value) -> int:
         """Operations for each row."""
-        size = max([value.size, *(arg.size for arg in value.args if value in self.labels.terms)])
+        size = max([value.size, *(arg.size for arg in value.args if value in self.labels.terms)], key=typical)
         if value.primitive is Primitive.DOT:
             size = value.size
             for axis in value.attr.a_summed:
                 size *= value.args[0].shape[axis]
-        return int(size) // int(self.labels.sizes[self.labels.dimension[value]])
+        return int(typical(size // self.labels.sizes[self.labels.dimension[value]]))
 
     def _region(self, round_: int, dimension: int, results: list[Value], repeats: bool) -> Region:
         labels = self.labels

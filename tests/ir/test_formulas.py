@@ -1,0 +1,67 @@
+"""Formulas against plain integers: any sizes that pass the guards give what the plain computation gives."""
+
+import operator
+import random
+
+import numpy as np
+import pytest
+
+from tensorstream_py._src import ir
+
+OPERATORS = [operator.add, operator.sub, operator.mul, operator.mul, operator.floordiv, operator.mod]
+OPERATORS += [min, max, lambda a, b: ir.derived(min, a, b), lambda a, b: ir.derived(max, a, b)]
+OPERATORS += [lambda a, b: a * b // b, lambda a, b: a + (a == b), lambda a, b: a if a % 3 else b, lambda a, b: abs(-a)]
+
+
+def computed(seed, sizes):
+    choices, pool = random.Random(seed), [*sizes, -3, 1, 2, 4, 6]
+    for _ in range(7):
+        a, b, function = choices.choice(pool), choices.choice(pool), choices.choice(OPERATORS)
+        pool.append(function(a, b) if b != 0 else a)
+    return pool
+
+
+@pytest.mark.parametrize("seed", range(0, 300, 50))
+def test_sizes_that_pass_the_guards_give_the_plain_results(seed):
+    rng, passed = random.Random(seed), 0
+    for case in range(seed, seed + 50):
+        first, *others = ([rng.randint(2, 9) for _ in range(3)] for _ in range(40))
+        with ir.Sizes(first) as sizes:
+            formulas = computed(case, map(ir.symbol, range(3)))
+        guards, calculate, equals = sizes.take_guards(), ir.calculator(formulas), sizes.equals()
+        simpler = ir.calculator(ir.substituted(formula, equals) for formula in formulas)
+        assert guards(first)
+        for values in filter(guards, [first, *others]):
+            assert calculate(values) == simpler(values) == computed(case, values)
+            passed += 1
+    assert passed > 500
+
+
+@pytest.mark.parametrize(
+    "use",
+    [int, float, range, np.zeros, np.asarray, np.arange, np.sqrt, lambda n: [0] * n, lambda n: n / 2, "{:d}".format]
+    + [lambda n: np.ones(2) * n, lambda n: np.array([n, 1]), lambda n: 1 << n, lambda n: ir.fill_blanks(f"{n}")],
+)
+def test_no_use_of_a_value_goes_unseen(use):
+    with ir.Sizes([5]) as sizes:
+        np.testing.assert_array_equal(use(ir.symbol(0)), use(5))
+    guards = sizes.take_guards()
+    assert guards([5]) and not guards([6]) and not guards([4])
+
+
+def test_a_formula_has_no_value_outside_a_run():
+    with pytest.raises(RuntimeError, match="only inside"):
+        int(ir.symbol(0))
+
+
+def test_identities_need_no_sizes():
+    n, m = ir.symbol(0), ir.symbol(1)
+    assert (n + 1) * m * 4 // (2 * n + 2) is 2 * m
+    assert n * m % n == 0 and n * m > 3 and n != 1 and np.int64(2) * n is n + n
+    assert ir.always_divides(m, n * m) and not ir.always_divides(m, n) and not ir.always_equal(n, m)
+
+
+def test_an_error_names_the_sizes_of_its_run():
+    with pytest.raises(ValueError, match=r"^got \[14, 3\]$"), ir.Sizes([7]) as sizes:
+        raise ValueError(f"got {[2 * ir.symbol(0), 3]}")
+    assert sizes.take_guards()([8])
