@@ -5,7 +5,7 @@ import numpy as np
 from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device
 
-from .executable import NumpyExecutable
+from .executable import NumpyExecutable, Translated
 from .memory import Workspace
 
 __all__ = ["create", "devices"]
@@ -23,7 +23,10 @@ class NumpyEvaluator:
         self._idle: list[Workspace] = []
 
     def compile(self, program: ir.Program) -> NumpyExecutable:
-        return NumpyExecutable(program, self._idle)
+        return self.compile_for_all_sizes(program)()
+
+    def compile_for_all_sizes(self, program: ir.Program) -> Translated:
+        return Translated(program, self._idle)
 
     def upload(self, array: np.ndarray) -> np.ndarray:
         return np.array(array, order="C")

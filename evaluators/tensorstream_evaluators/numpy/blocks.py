@@ -11,7 +11,7 @@ from tensorstream_py.ir import Primitive, Value
 
 from . import elementwise, reductions
 from .lowering import Block, Lowering
-from .views import View
+from .views import View, plain
 
 ARRAY_BYTES = 64 << 10  # of a block of one value: enough to hide the cost of a call
 CACHE_BYTES = 1 << 20  # a block may grow until all its values take this much
@@ -25,8 +25,9 @@ _FREE = (Primitive.CONSTANT, Primitive.IOTA, Primitive.BROADCAST, Primitive.RESH
 
 def lower_region(whole: Lowering, region: Region, returned: Container[Value]) -> None:
     """Compute what `region` defines, of which the program gives its caller those in `returned`."""
-    rows, size = int(region.rows), _block_size(region)
-    innermost = region.axes if _stores_rows_innermost(region, size) else {}
+    rows, wanted = plain(region.rows), _block_size(region)
+    size = rows if 2 * rows < 3 * wanted else ir.derived(_even_size, rows, wanted)
+    innermost = region.axes if _stores_rows_innermost(region, ir.magnitude(size) if size is rows else wanted) else {}
     layout = "rows innermost" if innermost else "as they come"
     if size < rows or innermost:
         whole.listing.notes.append(f"{len(region.values)} values on {rows} rows: blocks of {size}, stored {layout}")
@@ -48,9 +49,10 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
         totals[value] = listing.empty(whole.result(value).shape, dtype)
         listing.assign(totals[value], ir.identity_of(function, dtype))
 
-    end = rows - rows % size
-    for starts in filter(None, [range(0, end, size), range(end, rows, rows % size or 1)]):
-        block = Lowering(listing, Block(region.axes, starts.step))
+    # A block of one row or none would need statements of its own, so a formula leaves the last one two at least.
+    end = (rows - 2 if ir.is_formula(rows) else rows) // size * size
+    for starts in [(0, end, size), (end, rows, rows - end)][: 2 if end < rows else 1]:
+        block = Lowering(listing, Block(region.axes, starts[2]))
         block.innermost = innermost
         _loop(whole, block, region, starts, totals)
     for value, total in totals.items():
@@ -58,10 +60,13 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
         whole.known[value] = listing.cast(total, value.dtype)
 
 
-def _loop(whole: Lowering, block: Lowering, region: Region, starts: range, totals: dict[Value, View]) -> None:
+def _loop(
+    whole: Lowering, block: Lowering, region: Region, starts: tuple[int, int, int], totals: dict[Value, View]
+) -> None:
     def cut(value: Value, view: View) -> View:
         axis = region.axes[value]
-        return view.along(axis, slice(starts.step))._replace(row_stride=view.strides[axis])
+        shape = (*view.shape[:axis], starts[2], *view.shape[axis + 1 :])
+        return view.restrided(shape, view.strides)._replace(row_stride=view.strides[axis])
 
     listing = whole.listing
     block.known |= {value: whole.view(value) for value in region.shared}
@@ -111,7 +116,7 @@ def _schedule(region: Region) -> list[Value]:
 def _row_bytes(region: Region) -> list[int]:
     """How much of each stored value belongs to one row."""
     stored = [value for value in region.axes if value.primitive not in _FREE] or list(region.axes)
-    return [int(value.size) // int(region.rows) * value.dtype.itemsize for value in stored]
+    return [int(ir.magnitude(value.size // region.rows)) * value.dtype.itemsize for value in stored]
 
 
 def _has_products(region: Region) -> bool:
@@ -119,17 +124,20 @@ def _has_products(region: Region) -> bool:
 
 
 def _block_size(region: Region) -> int:
-    rows, row_bytes = int(region.rows), _row_bytes(region)
+    row_bytes = _row_bytes(region)
     total = sum(row_bytes)
     typical = sum(size * size for size in row_bytes) // total  # the size of the value that an average byte is in
     is_strided = any(region.axes[value] for value in region.inputs + region.outputs)
     least = LEAST_PRODUCT_ROWS if is_strided or _has_products(region) else LEAST_ROWS
     # Every block reads all the shared values and adds to all the partials, which must not outweigh its own work.
-    fixed = [int(value.size) * value.dtype.itemsize for value in [*region.shared, *_terms(region)]]
+    fixed = [int(ir.magnitude(value.size)) * value.dtype.itemsize for value in [*region.shared, *_terms(region)]]
     least = min(max(least, 2 * sum(fixed) // total), max([LARGEST_BYTES, *fixed]) // max(row_bytes))
-    size = max(ARRAY_BYTES // typical, CACHE_BYTES // total, least, 1)
-    count = max(1, round(rows / size))
-    size = math.ceil(rows / count)
+    return max(ARRAY_BYTES // typical, CACHE_BYTES // total, least, 1)
+
+
+def _even_size(rows: int, wanted: int) -> int:
+    """About the `wanted` size, for blocks that are all alike."""
+    size = math.ceil(rows / round(rows / wanted))
     return min(rows, size + -size % _LANES if size > _LANES else size)
 
 
@@ -139,8 +147,8 @@ def _stores_rows_innermost(region: Region, size: int) -> bool:
         return False
     if any(value.primitive in (Primitive.WINDOWS, Primitive.OVERLAP_ADD) for value in region.values):
         return True
-    wide = [value for value in region.values if value.size > region.rows]
+    wide = [value for value in region.values if not ir.always_equal(value.size, region.rows)]
     if all(value.primitive is Primitive.MAP or value.is_uniform for value in wide):
         return False
-    run = max(value.shape[-1] for value in wide)
+    run = max(ir.magnitude(value.shape[-1]) for value in wide)
     return run < _LANES or (run < size and any(value.primitive is Primitive.DOT for value in wide))

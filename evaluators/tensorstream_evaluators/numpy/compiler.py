@@ -32,7 +32,7 @@ def compile_program(program: ir.Program) -> Compiled:
         lowering.known[value] = inputs[-1].whole
 
     program = pack(program)
-    if any(value.size >= LEAST_PARTITIONED for value in program.values if value.args):
+    if any(ir.magnitude(value.size) >= LEAST_PARTITIONED for value in program.values if value.args):
         parts = partition(program)
         program = parts.program
         for step in parts.steps:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorstream_py.ir import FUNCTIONS
+from tensorstream_py.ir import FUNCTIONS, magnitude, same_shape
 
 from . import routines
 from .erf import erf
@@ -58,12 +58,12 @@ def on_arrays(listing: Listing, function: str, args: Sequence[View], result: Res
 
 def apply(listing: Listing, function: str, args: Sequence[View], out: View) -> None:
     """Write `function` of `args` to `out`."""
-    if any(any(arg.strides) and arg.strides != out.strides for arg in args):
+    if any(any(arg.strides) and not same_shape(arg.strides, out.strides) for arg in args):
         # Where layouts disagree NumPy runs along the last axis, which is to be the result's innermost.
         order = out.in_memory_order()
         args, out = [arg.transposed(order) for arg in args], out.transposed(order)
     args = [arg if any(arg.strides) else arg.transposed(()) for arg in args]
-    if function == "mul" and args[0] == args[1]:
+    if function == "mul" and args[0].is_same(args[1]):
         listing.call(np.square, args[0], out, elementwise=True)
     elif function in ("max", "min"):  # these refuse an `out` without its name
         listing.emit("{}({}, {}, out={})", FUNCTIONS[function].numpy, *args, out, elementwise=True)
@@ -71,7 +71,7 @@ def apply(listing: Listing, function: str, args: Sequence[View], out: View) -> N
         listing.call(ufunc, *args, out, elementwise=True)
     elif function == "cast":
         listing.assign(out, args[0])
-    elif function == "select" and out.size >= _LEAST_BRANCHLESS:
+    elif function == "select" and magnitude(out.size) >= _LEAST_BRANCHLESS:
         _select(listing, args[0], args[1], args[2], out)
     else:
         listing.call(routines.store, erf if function == "erf" else FUNCTIONS[function].numpy, *args, out)

@@ -3,23 +3,23 @@
 import numpy as np
 
 from tensorstream_py._src.ir.meaning import taps
-from tensorstream_py.ir import Window
+from tensorstream_py.ir import Window, derived, is_formula
 
 from . import elementwise
 from .listing import Listing
-from .views import Result, View
+from .views import Result, View, plain
 
 
 def windows(listing: Listing, images: View, window: Window, outside: float, result: Result) -> View:
-    strides, dilations, before = ([int(number) for number in pair] for pair in window)
+    strides, dilations, before = (list(map(plain, pair)) for pair in window)
     counts, sizes, image_size = result.shape[1:3], result.shape[3:5], images.shape[1:3]
     spans = [(n - 1) * stride + (k - 1) * gap + 1 for n, k, stride, gap in zip(counts, sizes, strides, dilations)]
-    low = [max(0, margin) for margin in before]
-    high = [max(0, span - margin - size) for span, margin, size in zip(spans, before, image_size)]
+    low = [derived(max, 0, margin) for margin in before]
+    high = [derived(max, 0, span - margin - size) for span, margin, size in zip(spans, before, image_size)]
 
     innermost = 0 if result.innermost == 0 else None
     order = Result(images.shape, images.dtype, innermost).order(None if images.repeats else images.in_memory_order())
-    if any(low + high):
+    if any(is_formula(margin) or margin for margin in low + high):
         shape = (images.shape[0], *map(sum, zip(low, image_size, high)), images.shape[3])
         padded = listing.empty(shape, images.dtype, order)
         listing.assign(padded, np.asarray(outside).astype(images.dtype))

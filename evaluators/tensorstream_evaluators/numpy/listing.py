@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorstream_py.ir import Shape, Value
+from tensorstream_py.ir import Shape, Value, same_shape
 
 from .views import Buffer, Scalar, View
 
@@ -21,7 +21,7 @@ class Statement(NamedTuple):
 
 
 class Loop(NamedTuple):
-    starts: range  # the first row of each block
+    starts: tuple[int, int, int]  # the arguments of the range of the blocks' first rows
     statements: range
 
 
@@ -46,7 +46,7 @@ class Listing:
         return scalar
 
     @contextlib.contextmanager
-    def loop(self, starts: range) -> Iterator[None]:
+    def loop(self, starts: tuple[int, int, int]) -> Iterator[None]:
         """Repeat what is emitted inside for each `start`."""
         first, copies = len(self.statements), dict(self._copies)
         yield
@@ -71,7 +71,7 @@ class Listing:
         if isinstance(source, View) and source.buffer.is_input and source.fills_buffer:
             # A view of an input is made in every run, and one of scratch memory only once.
             whole = source.buffer.whole
-            if source.shape == target.shape and (reshaped := target.reshaped(whole.shape)):
+            if same_shape(source.shape, target.shape) and (reshaped := target.reshaped(whole.shape)):
                 target, source = reshaped, whole
         self.emit("{}[...] = {}", target, source)
 

@@ -9,7 +9,7 @@ from tensorstream_py.ir import Primitive, Value
 
 from . import elementwise, images, products, reductions, routines
 from .listing import Listing
-from .views import Result, Scalar, View
+from .views import Result, Scalar, View, plain
 
 
 class Block(NamedTuple):
@@ -57,7 +57,7 @@ class Lowering:
         return self._loaded[known]
 
     def result(self, value: Value) -> Result:
-        shape = list(map(int, value.shape))
+        shape = list(map(plain, value.shape))
         if self.block and value in self.block.axes:
             shape[self.block.axes[value]] = self.block.rows
         return Result(tuple(shape), value.dtype, self.innermost.get(value))

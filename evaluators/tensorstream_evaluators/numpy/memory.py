@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tensorstream_py.ir import always_equal, is_formula
+
 from .listing import Listing, Statement
 from .views import Buffer, View
 
@@ -132,14 +134,14 @@ def _donor(statement: Statement, buffer: Buffer, dying: list[Buffer]) -> Buffer 
         return None
     *operands, out = statement.operands
     for donor in dying:
-        if donor is not buffer and donor.nbytes == buffer.nbytes and not donor.returned:
+        if donor is not buffer and always_equal(donor.nbytes, buffer.nbytes) and not donor.returned:
             readers = [operand for operand in operands if isinstance(operand, View) and operand.buffer is donor]
-            if all(reader._replace(buffer=buffer) == out for reader in readers):
+            if all(out.buffer is buffer and reader.lies_like(out) for reader in readers):
                 return donor
     return None
 
 
 def _size_class(nbytes: int) -> int:
     """Round up to three significant bits, so that buffers of about one size share their places."""
-    unit = max(_ALIGNMENT, 1 << max(0, nbytes.bit_length() - 3))
+    unit = _ALIGNMENT if is_formula(nbytes) else max(_ALIGNMENT, 1 << max(0, nbytes.bit_length() - 3))
     return nbytes + -nbytes % unit

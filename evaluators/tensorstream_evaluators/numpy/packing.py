@@ -46,7 +46,9 @@ def _updates(program: ir.Program) -> list[_Update]:
     neighbours: defaultdict[Value, list[Value]] = defaultdict(list)
     final: set[Value] = set()
     for value in reversed(program.values):
-        is_small_map = value.primitive is Primitive.MAP and 1 < value.size <= MOST_ELEMENTS
+        is_small_map = (
+            value.primitive is Primitive.MAP and not ir.is_formula(value.size) and 1 < value.size <= MOST_ELEMENTS
+        )
         if is_small_map and value not in sums and value not in read_elsewhere:
             final.add(value)
             for arg in value.args:

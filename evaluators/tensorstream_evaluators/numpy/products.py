@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorstream_py.ir import Contraction
+from tensorstream_py.ir import Contraction, magnitude
 
 from . import elementwise
 from .listing import Listing
-from .views import Result, View
+from .views import Result, View, length_of
 
 
 def dot(listing: Listing, a: View, b: View, axes: Contraction, result: Result) -> View:
@@ -22,7 +22,7 @@ def dot(listing: Listing, a: View, b: View, axes: Contraction, result: Result) -
     b_places = {axis: len(batch) + len(a_free) + index for index, axis in enumerate(b_free)}
 
     # Axes may be merged in any order, so take the one that spares the larger operand a copy.
-    larger, summed = (a, axes.a_summed) if a.size >= b.size else (b, axes.b_summed)
+    larger, summed = (a, axes.a_summed) if magnitude(a.size) >= magnitude(b.size) else (b, axes.b_summed)
     pairs = [summed.index(axis) for axis in larger.in_memory_order(summed)]
     a_kept, b_kept = a.in_memory_order(a_free), b.in_memory_order(b_free)
     left = _matrices(listing, a, axes.a_batch, a_kept, [axes.a_summed[pair] for pair in pairs])
@@ -55,7 +55,8 @@ def _matrices(listing: Listing, x: View, batch: Sequence[int], free: list[int], 
 
 
 def _suits_blas(matrices: View) -> bool:
-    steps = sorted((stride, size) for stride, size in zip(matrices.strides[-2:], matrices.shape[-2:]) if size > 1)
+    steps = [(stride, size) for stride, size in zip(matrices.strides[-2:], matrices.shape[-2:]) if size > 1]
+    steps.sort(key=lambda step: length_of(step[0]))
     if len(steps) < 2:
         return all(stride > 0 for stride, _ in steps)
     return steps[0][0] == matrices.dtype.itemsize and steps[1][0] >= math.prod(steps[0])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorstream_py.ir import FUNCTIONS
+from tensorstream_py.ir import FUNCTIONS, is_formula, magnitude
 
 from . import elementwise, routines
 from .listing import Listing
@@ -36,16 +36,18 @@ def reduce(listing: Listing, function: str, x: View, axes: Sequence[int], result
 
     if rounds and short_sum and (matrix := x.grouped(outer, combined)) and _is_summed_by_blas(matrix):
         out = listing.empty(result.shape, x.dtype, order)
-        listing.emit("{}.dot({}, {})", matrix, listing.constant(np.ones(count, x.dtype)), out.grouped(order))
+        ones = listing.constant(np.ones(_MOST_ALONG_MEMORY, x.dtype)).along(0, slice(count))
+        listing.emit("{}.dot({}, {})", matrix, ones, out.grouped(order))
         return out
 
     dtype = _FLOAT64 if rounds and not (short_sum and count <= _MOST_ACROSS_MEMORY) else x.dtype
     out = listing.empty(result.shape, dtype, order)
-    if dtype == x.dtype and 1 < count < _SHORT and out.size >= _MANY_RESULTS:
+    if dtype == x.dtype and not is_formula(count) and 1 < count < _SHORT and magnitude(out.size) >= _MANY_RESULTS:
         _fold_slices(listing, function, x.transposed(combined + kept), len(axes), out)
         return out
     innermost = x.in_memory_order()[-1]
-    if innermost in kept and x.shape[innermost] < _SHORT and count >= _MANY_RESULTS and not x.repeats:
+    is_narrow = innermost in kept and magnitude(x.shape[innermost]) < _SHORT
+    if is_narrow and magnitude(count) >= _MANY_RESULTS and not x.repeats:
         x = listing.copy(x, outer + combined, dtype)
     listing.emit("{}.reduce({}, {}, {}, {})", FUNCTIONS[function].numpy, x, tuple(axes), dtype, out)
     return out
@@ -67,7 +69,8 @@ def _fold_slices(listing: Listing, function: str, x: View, rank: int, out: View)
 
 def arg_reduce(listing: Listing, function: str, x: View, axis: int, result: Result) -> View:
     kept = [other for other in x.axes if other != axis]
-    if x.shape[axis] < _SHORT and math.prod(result.shape) >= _MANY_RESULTS * x.shape[axis]:
+    length = magnitude(x.shape[axis])
+    if length < _SHORT and magnitude(math.prod(result.shape)) >= _MANY_RESULTS * length and x.shape[axis] < _SHORT:
         out = listing.empty(result.shape, result.dtype, x.transposed(kept).in_memory_order())
         listing.call(routines.first_extreme, FUNCTIONS[function].numpy, x.transposed([axis, *kept]), out)
     else:

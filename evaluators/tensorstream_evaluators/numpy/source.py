@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import Any
 
 import numpy as np
+
+from tensorstream_py import ir
 
 from . import memory
 from .listing import Listing, Statement
 from .views import Buffer, Scalar, View
 
-# An array in the arena: its shape, dtype, offset and strides.
-_Place = tuple[tuple[int, ...], np.dtype[Any], int, tuple[int, ...]]
+# An array in the arena or in a constant: its shape, dtype, the name of what it lies in, its offset and strides.
+_Place = tuple[tuple[int, ...], np.dtype[Any], str, int, tuple[int, ...]]
 
 
 class Source:
@@ -33,7 +36,7 @@ class Source:
         for index, statement in enumerate(listing.statements):
             if index in loops:
                 self._allocate(memory.before(index))
-                self._write(f"for start in {loops[index].starts}:")
+                self._write(f"for start in range{loops[index].starts}:")
                 self._indent += 1
             self._allocate(memory.at(index))
             line = self._format(statement)
@@ -44,22 +47,39 @@ class Source:
                 self._release(memory.after(index))
         self._write(self._format(result))
         self.text = "\n".join(self._lines)
-        self._code = compile(self.text, "<tensorstream_py program>", "exec")
+        # Each formula is a global name, as is each view. Those views that depend on one are made for each set of sizes.
+        formulas: dict[int, str] = {}
+        fixed, varying = list[str](), list[str]()
+        for (shape, dtype, base, offset, strides), name in self._places.items():
+            line = f"{name} = ndarray({shape}, {self._object(dtype)}, {base}, {offset}, {strides})"
+            (varying if any(map(ir.is_formula, (*shape, offset, *strides))) else fixed).append(line)
+
+        def compiled(lines: list[str]) -> CodeType:
+            text = ir.fill_blanks("\n".join(lines), lambda formula: formulas.setdefault(formula, f"n{len(formulas)}"))
+            return compile(text, "<tensorstream_py program>", "exec")
+
+        self._fixed_code, self._varying_code = compiled(fixed), compiled([*varying, self.text])
+        self._size_names, self._calculate = list(formulas.values()), ir.calculator(formulas)
         del self._plan, self._variables, self._names, self._lines
 
-    def bind(self, arena: np.ndarray, **names: Any) -> Callable[..., Any]:
-        """The function, with its scratch arrays in `arena`."""
+    def scope(self, arena: np.ndarray, **names: Any) -> dict[str, Any]:
+        """The global names that are the same for all sizes, with the scratch arrays in `arena`."""
         scope = {**self._scope, **names, "arena": arena}
-        for (shape, dtype, offset, strides), name in self._places.items():
-            scope[name] = np.ndarray(shape, dtype, arena, offset, strides)
-        exec(self._code, scope)
+        exec(self._fixed_code, scope)
+        return scope
+
+    def bind(self, scope: dict[str, Any], sizes: Sequence[int]) -> Callable[..., Any]:
+        """The function for a run of `sizes`."""
+        scope = scope.copy()
+        scope.update(zip(self._size_names, self._calculate(sizes)))
+        exec(self._varying_code, scope)
         return scope.pop("run")
 
     def legend(self) -> list[str]:
         """What the function's global names stand for."""
         lines = [
-            f"{name}: {dtype}{list(shape)} at {offset}, strides {list(strides)}"
-            for (shape, dtype, offset, strides), name in self._places.items()
+            f"{name}: {dtype}{list(shape)} at {offset} of {base}, strides {list(strides)}"
+            for (shape, dtype, base, offset, strides), name in self._places.items()
         ]
         for name, item in self._scope.items():
             if re.fullmatch(r"c\d+", name):
@@ -102,23 +122,19 @@ class Source:
         """A view that is the same in every run is made once, and named. Others are made where they are used."""
         buffer, offset = view.buffer, view.offset
         if (address := self._plan.addresses.get(buffer)) is not None:
-            if not view.row_stride:
-                place = (view.shape, view.dtype, address + offset, view.strides)
-                return self._places.setdefault(place, f"a{len(self._places)}")
             base, offset = "arena", address + offset
         elif buffer.contents is not None:
-            if not view.row_stride:
-                if view not in self._names:
-                    array = np.ndarray(view.shape, view.dtype, buffer.contents, offset, view.strides)
-                    self._names[view] = self._object(array)
-                return self._names[view]
-            base = self._object(buffer.contents)
+            base = self._names.get(buffer) or self._names.setdefault(buffer, self._object(buffer.contents))
         else:
             owner = self._plan.owners.get(buffer, buffer)
             base, plain = self._variables[owner], view._replace(buffer=owner)
-            if plain == owner.whole:
+            if plain.is_same(owner.whole):
                 return base
-            if plain == owner.whole.transposed(owner.whole.axes[::-1]):
+            if plain.is_same(owner.whole.transposed(owner.whole.axes[::-1])):
                 return f"{base}.T"
+        if not view.row_stride and (address is not None or buffer.contents is not None):
+            return self._places.setdefault(
+                (view.shape, view.dtype, base, offset, view.strides), f"a{len(self._places)}"
+            )
         position = f"{offset} + start * {view.row_stride}" if view.row_stride else offset
         return f"ndarray({view.shape}, {self._object(view.dtype)}, {base}, {position}, {view.strides})"

@@ -5,14 +5,13 @@ Transposes, slices, broadcasts and most reshapes are arithmetic on these, and co
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorstream_py.ir import Shape, Value
+from tensorstream_py.ir import Shape, Value, always_divides, always_equal, derived, is_formula, same_shape, typical
 
 
 class Buffer:
@@ -53,16 +52,24 @@ class View(NamedTuple):
 
     @property
     def is_c_contiguous(self) -> bool:
-        return self.strides == c_strides(self.shape, self.dtype.itemsize)
+        return same_shape(self.strides, c_strides(self.shape, self.dtype.itemsize))
 
     @property
     def fills_buffer(self) -> bool:
         """Whether it is all of its buffer, in order."""
-        return self.size * self.dtype.itemsize == self.buffer.nbytes and self.is_c_contiguous
+        return always_equal(self.size * self.dtype.itemsize, self.buffer.nbytes) and self.is_c_contiguous
+
+    def lies_like(self, other: View) -> bool:
+        """Whether it takes the same bytes of its buffer as `other` does of its own, in the same order."""
+        own, others = ((*view.shape, *view.strides, view.offset, view.row_stride) for view in (self, other))
+        return self.dtype == other.dtype and same_shape(own, others)
+
+    def is_same(self, other: View) -> bool:
+        return self.buffer is other.buffer and self.lies_like(other)
 
     def in_memory_order(self, axes: Iterable[int] | None = None) -> list[int]:
         """`axes`, from the longest stride to the shortest. Those with no stride come first."""
-        return sorted(self.axes if axes is None else axes, key=lambda axis: -abs(self.strides[axis] or math.inf))
+        return sorted(self.axes if axes is None else axes, key=lambda axis: -length_of(self.strides[axis]))
 
     def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> View:
         strides = tuple([stride if size > 1 else 0 for size, stride in zip(shape, strides)])
@@ -82,19 +89,18 @@ class View(NamedTuple):
         return self.restrided([size if stride else 1 for size, stride in zip(self.shape, self.strides)], self.strides)
 
     def sliced(self, starts: Sequence[int], steps: Sequence[int], shape: Sequence[int]) -> View:
-        shift = sum(int(start) * stride for start, stride in zip(starts, self.strides))
-        return self.restrided(shape, [int(step) * stride for step, stride in zip(steps, self.strides)], shift)
+        shift = sum(plain(start) * stride for start, stride in zip(starts, self.strides))
+        return self.restrided(shape, [plain(step) * stride for step, stride in zip(steps, self.strides)], shift)
 
     def indexed(self, index: Sequence[slice | int]) -> View:
-        """Like NumPy's basic indexing of the leading axes."""
+        """Like NumPy's basic indexing of the leading axes. No position counts from the end."""
         shape, strides, shift = [], [], 0
         for item, size, stride in zip(index, self.shape, self.strides):
-            picked = range(size)[item]
-            if isinstance(picked, range):
-                shape.append(len(picked))
-                strides.append(picked.step * stride)
-                picked = picked.start
-            shift += picked * stride
+            if isinstance(item, slice):
+                item, step, count = _range(item, size)
+                shape.append(count)
+                strides.append(step * stride)
+            shift += item * stride
         return self.restrided([*shape, *self.shape[len(index) :]], [*strides, *self.strides[len(index) :]], shift)
 
     def along(self, axis: int, item: slice | int) -> View:
@@ -102,14 +108,18 @@ class View(NamedTuple):
 
     def reshaped(self, shape: Sequence[int]) -> View | None:
         """The same elements in another shape, or None if no strides describe that."""
+        if self.is_c_contiguous:
+            return self.restrided(shape, c_strides(tuple(shape), self.dtype.itemsize))
         old = [(size, stride) for size, stride in zip(self.shape, self.strides) if size > 1]
         strides, run, step = [], 1, 0  # `run` elements, `step` apart, are still to be shared out
         for size in reversed(shape):
-            while run % size:
+            while not always_divides(size, run):
+                if not old:
+                    return None
                 old_size, old_stride = old.pop()
                 if run == 1:
                     step = old_stride
-                elif old_stride != run * step:
+                elif not always_equal(old_stride, run * step):
                     return None
                 run *= old_size
             strides.append(step)
@@ -145,7 +155,25 @@ class Result(NamedTuple):
         return list(axes) if self.innermost is None else sorted(axes, key=lambda axis: axis == self.innermost)
 
 
-@functools.lru_cache(1024)
+def plain(size: int) -> int:
+    """`size` without the mark of one that varies, unless it is a formula."""
+    return size if is_formula(size) else int(size)
+
+
+def length_of(stride: int) -> float:
+    """A key that orders the strides of one array. Each is a multiple of those below it, whatever the sizes."""
+    return abs(typical(stride, 1 << 20)) or math.inf
+
+
+def _range(item: slice, size: int) -> tuple[int, int, int]:
+    """The start, the step and the count. A slice that runs backwards is the whole axis."""
+    step = plain(item.step or 1)
+    if step < 0:
+        return size - 1, step, size
+    start, stop = item.start or 0, size if item.stop is None else derived(min, item.stop, size)
+    return plain(start), step, plain(derived(max, 0, (stop - start + step - 1) // step))
+
+
 def c_strides(shape: Shape, itemsize: int) -> tuple[int, ...]:
     strides = []
     for size in reversed(shape):

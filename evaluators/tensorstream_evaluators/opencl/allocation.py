@@ -2,7 +2,7 @@
 
 import bisect
 import collections
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from .kernel import ALIGNMENT, Stored
 from .schedule import Schedule
@@ -11,7 +11,7 @@ Place = tuple[int, int]  # which buffer, and the offset in it
 
 
 def bytes_of(stored: Stored) -> int:
-    return int(stored.size) * stored.dtype.itemsize
+    return stored.size * stored.dtype.itemsize
 
 
 class Arenas:
@@ -55,7 +55,11 @@ def _padded(size: int) -> int:
 
 
 def place_temporaries(
-    schedule: Schedule, arenas: Arenas, fetched: Collection[Stored], elsewhere: Collection[Stored]
+    schedule: Schedule,
+    arenas: Arenas,
+    fetched: Collection[Stored],
+    elsewhere: Collection[Stored],
+    room: Mapping[Stored, int],
 ) -> dict[Stored, Place]:
     """Places for all that kernels write, bar what is `elsewhere`. Only the `fetched` outlast their last wave."""
     born: dict[int, list[Stored]] = collections.defaultdict(list)
@@ -67,10 +71,10 @@ def place_temporaries(
     places: dict[Stored, Place] = {}
     dying: dict[int, list[Stored]] = collections.defaultdict(list)
     for number in range(len(schedule.waves)):
-        for stored in sorted(born[number], key=bytes_of, reverse=True):
+        for stored in sorted(born[number], key=room.__getitem__, reverse=True):
             if stored not in places:
-                places[stored] = arenas.take(bytes_of(stored))
+                places[stored] = arenas.take(room[stored])
                 dying[last_wave[stored]] += [] if stored in fetched else [stored]
         for stored in dying.pop(number, []):
-            arenas.give_back(places[stored], bytes_of(stored))
+            arenas.give_back(places[stored], room[stored])
     return places

@@ -1,15 +1,17 @@
 """One session's use of a device."""
 
 import dataclasses
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir import at_sizes
 from tensorstream_py.evaluator import Device, Executable
 
 from . import doubles, limits, tiles
 from .driver import Driver
-from .executable import GroupTooLarge, OpenClExecutable
+from .executable import Compiled, GroupTooLarge
 from .kernel import Target
 from .memory import Memory, Resident
 from .schedule import Schedule
@@ -25,13 +27,16 @@ class OpenClEvaluator:
         self.memory = Memory(driver, is_shared=driver.shares_memory and self.target.is_cpu)
 
     def compile(self, program: ir.Program) -> Executable:
+        return self.compile_for_all_sizes(program)(())
+
+    def compile_for_all_sizes(self, program: ir.Program) -> Callable[[Sequence[int]], Executable]:
         limits.check_values(program, self.memory)
         if not self.target.has_double and doubles.appear_in(program):
             limits.check_doubles(program, self.device)
-            return doubles.Divided(program, self)
+            return lambda sizes: doubles.Divided(at_sizes(program, ir.Sizes(sizes)), self)
         return self._compile(program, self.target)
 
-    def _compile(self, program: ir.Program, target: Target) -> OpenClExecutable:
+    def _compile(self, program: ir.Program, target: Target) -> Compiled:
         tiling = tiles.Tiling(program, [], [])
         if self.schedule != "general":
             tiling = tiles.schedule(program, target, always=self.schedule == "tiles")
@@ -39,7 +44,7 @@ class OpenClEvaluator:
         notes += [f"not tiled: {reason}" for reason in tiling.declined]
         schedule = Schedule(tiling.program, target, tiling.regions, notes)
         try:
-            return OpenClExecutable(tiling.program, schedule, self.memory)
+            return Compiled(tiling.program, schedule, self.memory)
         except GroupTooLarge:
             return self._compile(program, dataclasses.replace(target, max_group_size=target.group_size // 2))
 

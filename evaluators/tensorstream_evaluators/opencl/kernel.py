@@ -61,6 +61,14 @@ class Scratch:
     size: int
 
 
+@dataclass(frozen=True, eq=False)
+class Partial(Scratch):
+    """A result for each of the `parts` of `whole`. In a run with only one part, what is written goes to `whole`."""
+
+    whole: ir.Value
+    parts: int
+
+
 Stored = ir.Value | Scratch
 
 
@@ -86,8 +94,8 @@ class Body:
 class Kernel(Body):
     """A task for the device: `groups` work-groups of `group_size` work-items, in one dimension.
 
-    `groups` may depend on varying sizes. `group_size` may not, since PoCL compiles for each one. A kernel that
-    `looks_up_late` reads the table at each use, so that hundreds of addresses do not wait in a GPU's registers.
+    `groups` may depend on varying sizes, and be zero. `group_size` may not, since PoCL compiles for each one. A kernel
+    that `looks_up_late` reads the table at each use, so that hundreds of addresses do not wait in a GPU's registers.
     """
 
     def __init__(self, name: str, groups: int = 1, group_size: int = 1, looks_up_late: bool = False) -> None:
@@ -110,17 +118,19 @@ class Kernel(Body):
     def write(self, stored: Stored) -> str:
         """Like `read`, for an array that this kernel fills. It overlaps no other array of the kernel."""
         self.writes[stored] = None
+        if isinstance(stored, Partial):
+            return f"({self.number(stored.parts)} > 1 ? {self._pointer(stored)} : {self.write(stored.whole)})"
         return self._pointer(stored)
 
     def number(self, number: int) -> str:
         """A size or offset: a constant that `sharing.py` may move to the table, or a `long` if it is `ir.Varying`.
 
         Each call makes a new name, so that the text does not depend on which varying numbers happen to be equal.
-        `min`, `max` and comparisons lose the mark: wrap their results in `ir.Varying` again.
+        Take the least or greatest of sizes with `ir.derived`, since a comparison ties the kernel to its outcome.
         """
         if not isinstance(number, ir.Varying):
             return f"SIZE({number})" if number > 1 else str(number) if number >= 0 else f"({number})"
-        return self._declare("const long", "n", "{}", int(number))
+        return self._declare("const long", "n", "{}", number)
 
     def uniform(self, constant: ir.Value, width: int = 1, as_argument: bool = False) -> str:
         """A register with the scalar of a uniform constant: a literal, unless it is `varying` or `as_argument`."""
@@ -147,7 +157,7 @@ class Kernel(Body):
     @property
     def body(self) -> str:
         """The statements, which find their entries in `table` and the arrays in `buffers`."""
-        return "\n".join([*self._declarations, *self._lines])
+        return ir.fill_blanks("\n".join([*self._declarations, *self._lines]))
 
     def _pointer(self, stored: Stored) -> str:
         if stored not in self._names:

@@ -8,6 +8,10 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from tensorstream_py import ir
+
 from . import parts, sharing
 from .kernel import BUFFER_COUNT, OFFSET_BITS, Kernel, Stored, Target
 
@@ -15,6 +19,7 @@ COUNTER_ENTRIES = 32  # the table starts with the counts that a CPU's threads sh
 LAUNCH_CYCLES = 4_000_000  # a thread that gave up waiting comes back with the next launch, after about this much work
 PARALLEL_CYCLES = 200_000  # less is not worth a second thread
 
+_MOST_TASK_ENTRIES = 6  # for one kernel: those of a `Task`, and a launch's number of groups
 _BUFFERS = [f"b_{number}" for number in range(BUFFER_COUNT)]
 _PARAMETERS = f"global long *entries, long first, {', '.join(f'BYTES {buffer}' for buffer in _BUFFERS)}"
 FIRST_BUFFER_ARGUMENT = 2
@@ -108,20 +113,62 @@ class Launch(NamedTuple):
     kernels: list[Kernel]
 
 
+class Filled(NamedTuple):
+    """The launches for one set of sizes."""
+
+    table: np.ndarray  # with zeros in place of the addresses
+    launches: list[Launch]
+    is_brief: bool  # whether all the work is so short that one thread of a CPU had better do it
+
+
 class _Batch(NamedTuple):
+    """Kernels of one wave, which are in one part of the program and can share a launch."""
+
     part: int
-    waves: list[Sequence[Kernel]]
+    kernels: list[Kernel]
+
+
+class _Listed(NamedTuple):
+    part: int
+    first: int
+    groups: int
+    cycles: int
+    kernels: list[Kernel]
+
+
+class _Tasks:
+    """The end of the table, from position `start` on: for each launch its number of groups, and then its tasks."""
+
+    def __init__(self, start: int) -> None:
+        self.entries: list[int] = []
+        self.ended: list[_Listed] = []
+        self.part = self.groups = self.cycles = 0  # of the launch that is being listed
+        self._start = start
+        self._tasks: list[int] = []
+        self._kernels: list[Kernel] = []
+
+    def add(self, kernel: Kernel, function: int, table: int, groups: int, after: int, cycles: int) -> None:
+        self._tasks += function, table, self.groups, self.groups + groups, after
+        self._kernels.append(kernel)
+        self.groups += groups
+        self.cycles += cycles
+
+    def begin_launch(self, part: int) -> None:
+        if self._kernels:
+            first = self._start + len(self.entries)
+            self.ended.append(_Listed(self.part, first, self.groups, self.cycles, self._kernels))
+            self.entries += self.groups, *self._tasks
+        self.part, self.groups, self.cycles, self._tasks, self._kernels = part, 0, 0, [], []
 
 
 class Launches:
-    """`table` has all that the source leaves out, with arrays in place of their addresses."""
+    """The table has all that the source leaves out. `arrays` says at which positions it takes their addresses."""
 
-    def __init__(self, waves: Sequence[Sequence[Kernel]], idle: Iterable[Kernel], target: Target) -> None:
+    def __init__(self, waves: Sequence[Sequence[Kernel]], target: Target) -> None:
         self._target = target
         kernels = list(itertools.chain(*waves))
-        self._texts = sharing.texts([*kernels, *idle], shares=target.is_cpu)  # a GPU has no registers to spare
+        self._texts = sharing.texts(kernels, shares=target.is_cpu)  # a GPU has no registers to spare
         keys = {kernel: (kernel.name, kernel.group_size, text.body) for kernel, text in self._texts.items()}
-        # Sorted, because the wave of a kernel may depend on the size of the batch.
         numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
         self._numbers = {kernel: numbers[key] for kernel, key in keys.items()}
         distinct = dict(sorted({number: kernel for kernel, number in self._numbers.items()}.items()))
@@ -132,24 +179,51 @@ class Launches:
             self._parts = parts.divide(texts, target.compute_units)
         self.sources = [self._source([(number, distinct[number]) for number in sorted(part)]) for part in self._parts]
 
-        self.table: list[Stored | int] = [0] * COUNTER_ENTRIES
+        entries: list[Stored | int] = [0] * COUNTER_ENTRIES
         self._starts = {}
         for kernel in kernels:
-            self._starts[kernel] = len(self.table)
-            self.table += [*kernel.table, *self._texts[kernel].entries]
-        batches = self._cpu_batches(waves) if target.is_cpu else self._gpu_batches(waves)
-        self.together = [self._launch(*batch) for batch in batches]
-        self.apart = [self._launch(self._next_part(0, [kernel]), [[kernel]]) for kernel in kernels]
+            self._starts[kernel] = len(entries)
+            entries += [*kernel.table, *self._texts[kernel].entries]
+        self.arrays = {position: entry for position, entry in enumerate(entries) if not isinstance(entry, int)}
+        self.length = len(entries) + _MOST_TASK_ENTRIES * len(kernels)
+        formulas = {position: entry for position, entry in enumerate(entries) if ir.is_formula(entry)}
+        distinct_formulas = {formula: number for number, formula in enumerate(dict.fromkeys(formulas.values()))}
+        self._fixed = np.array([entry if type(entry) in (int, ir.Varying) else 0 for entry in entries], np.int64)
+        self._varying = np.array([list(formulas), [distinct_formulas[each] for each in formulas.values()]], np.intp)
+        self._batches = self._cpu_batches(waves) if target.is_cpu else self._gpu_batches(waves)
+        ordered = [kernel for batch in self._batches for kernel in batch.kernels]
+        work = [number for kernel in ordered for number in (kernel.groups, kernel.cycles)]
+        self._calculate = ir.calculator([*work, *distinct_formulas])
+        self._work_count = len(work)
+
+    def fill(self, sizes: Sequence[int] = (), apart: bool = False) -> Filled:
+        """With `apart`, each kernel has a launch to itself."""
+        numbers = self._calculate(sizes)
+        work, tasks = iter(numbers[: self._work_count]), _Tasks(len(self._fixed))
+        for part, kernels in self._batches:
+            if not self._target.is_cpu or part != tasks.part or tasks.cycles >= LAUNCH_CYCLES:
+                tasks.begin_launch(part)
+            after = tasks.groups
+            for kernel, groups, cycles in zip(kernels, work, work):
+                if groups:
+                    if apart:
+                        tasks.begin_launch(part)
+                    # A kernel that gives no estimate, but has several groups, is taken to be long.
+                    cycles = cycles or (LAUNCH_CYCLES if groups > 1 else 0)
+                    tasks.add(
+                        kernel, self._numbers[kernel], self._starts[kernel], groups, 0 if apart else after, cycles
+                    )
+        tasks.begin_launch(0)
+        table = np.zeros(self.length, np.int64)
+        table[: len(self._fixed)] = self._fixed
+        table[self._varying[0]] = np.array(numbers[self._work_count :], np.int64)[self._varying[1]]
+        table[len(self._fixed) :][: len(tasks.entries)] = tasks.entries
+        is_brief = self._target.is_cpu and sum(batch.cycles for batch in tasks.ended) < PARALLEL_CYCLES
+        return Filled(table, list(map(self._launch, tasks.ended)), is_brief)
 
     @property
     def source(self) -> str:
         return "\n".join(self.sources)
-
-    @property
-    def is_brief(self) -> bool:
-        """Whether all the work is so short that one thread of a CPU had better do it."""
-        cycles = sum(_cycles(launch.kernels) for launch in self.together)
-        return self._target.is_cpu and cycles < PARALLEL_CYCLES
 
     def name(self, kernel: Kernel) -> str:
         return f"{kernel.name}_{self._numbers[kernel]}"
@@ -171,17 +245,14 @@ class Launches:
 
     def _cpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[_Batch]:
         batches: list[_Batch] = []
-        cycles = part = 0
+        part = 0
         for waiting in waves:
             while waiting:
                 part = self._next_part(part, waiting)
-                if not batches or cycles >= LAUNCH_CYCLES or part != batches[-1].part:
-                    batches.append(_Batch(part, []))
-                    cycles = 0
-                ready = [kernel for kernel in waiting if self._numbers[kernel] in self._parts[part]]
+                batches.append(
+                    _Batch(part, [kernel for kernel in waiting if self._numbers[kernel] in self._parts[part]])
+                )
                 waiting = [kernel for kernel in waiting if self._numbers[kernel] not in self._parts[part]]
-                batches[-1].waves.append(ready)
-                cycles += _cycles(ready)
         return batches
 
     def _next_part(self, first: int, kernels: Iterable[Kernel]) -> int:
@@ -192,23 +263,11 @@ class Launches:
     def _gpu_batches(self, waves: Sequence[Sequence[Kernel]]) -> list[_Batch]:
         number = self._numbers.__getitem__
         alike = (list(same) for wave in waves for _, same in itertools.groupby(sorted(wave, key=number), number))
-        return [_Batch(0, [same]) for same in alike]
+        return [_Batch(0, same) for same in alike]
 
-    def _launch(self, part: int, waves: Sequence[Sequence[Kernel]]) -> Launch:
-        kernels, first = list(itertools.chain(*waves)), len(self.table)
-        self.table.append(sum(kernel.groups for kernel in kernels))
-        groups = 0
-        for wave in waves:
-            after = groups
-            for kernel in wave:
-                self.table += [self._numbers[kernel], self._starts[kernel], groups, groups + kernel.groups, after]
-                groups += kernel.groups
+    def _launch(self, listed: _Listed) -> Launch:
+        part, first, groups, cycles, kernels = listed
         if not self._target.is_cpu:
-            return Launch(self.sources[part], self.name(kernels[0]), first, int(groups), kernels[0].group_size, kernels)
-        threads = min(groups, self._target.compute_units, 1 + _cycles(kernels) // PARALLEL_CYCLES)
-        return Launch(self.sources[part], "run", first, int(threads), 1, kernels)
-
-
-def _cycles(kernels: Iterable[Kernel]) -> int:
-    """A kernel that gives no estimate, but has several groups, is taken to be long."""
-    return sum(kernel.cycles or (LAUNCH_CYCLES if kernel.groups > 1 else 0) for kernel in kernels)
+            return Launch(self.sources[part], self.name(kernels[0]), first, groups, kernels[0].group_size, kernels)
+        threads = min(groups, self._target.compute_units, 1 + cycles // PARALLEL_CYCLES)
+        return Launch(self.sources[part], "run", first, threads, 1, kernels)

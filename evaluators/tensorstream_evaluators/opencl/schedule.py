@@ -12,7 +12,7 @@ INT_ELEMENTS = 1 << 30  # with fewer, an index that steps past the end still fit
 
 
 class Schedule:
-    """The kernels of one wave do not depend on each other. `idle` ones are compiled, but only other sizes run them."""
+    """The kernels of one wave do not depend on each other."""
 
     def __init__(
         self, program: ir.Program, target: Target, regions: Sequence[Region] = (), notes: Sequence[str] = ()
@@ -23,7 +23,6 @@ class Schedule:
         self.target, self.notes = target, list(notes)
         self.labels = {self._fusion.home(value): label for value, label in program.labels.items()}
         self.waves: list[list[Kernel]] = []
-        self.idle: list[Kernel] = []
         self._ready: dict[Stored, int] = {}  # the first wave that may read it
         for step in self._fusion.steps:
             for kernel in step.kernels if isinstance(step, Region) else general.kernels_of(step, target, self._fusion):
@@ -35,8 +34,6 @@ class Schedule:
         return self._fusion.home(stored) if isinstance(stored, ir.Value) else stored
 
     def _add(self, kernel: Kernel) -> None:
-        if not kernel.groups:
-            return self.idle.append(kernel)
         wave = max((self._ready.get(self.home(stored), 0) for stored in kernel.reads), default=0)
         if wave == len(self.waves):
             self.waves.append([])

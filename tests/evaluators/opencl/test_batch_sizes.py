@@ -45,7 +45,7 @@ def source(case, rows, target):
     function, *shapes = CASES[case]
     inputs = [ir.input_(np.float32, [size or ir.Varying(rows) for size in shape], n) for n, shape in enumerate(shapes)]
     schedule = Schedule(ir.Program(tuple(inputs), (function(*inputs),)), target)
-    return Launches(schedule.waves, schedule.idle, schedule.target).source
+    return Launches(schedule.waves, schedule.target).source
 
 
 @pytest.mark.parametrize("target", TARGETS)

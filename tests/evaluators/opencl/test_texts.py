@@ -23,7 +23,7 @@ GPU = Target(is_cpu=False, compute_units=8, vector_bytes=16, max_group_size=256,
 
 def launches_of(program, target=CPU, regions=()):
     schedule = Schedule(program, target, regions)
-    return Launches(schedule.waves, schedule.idle, schedule.target)
+    return Launches(schedule.waves, schedule.target)
 
 
 def layers(seed):
@@ -42,7 +42,7 @@ def layers(seed):
 def test_kernels_that_share_a_text_keep_their_own_sizes(seed):
     program, arrays = layers(seed)
     launches = launches_of(program)
-    kernels = [kernel for launch in launches.together for kernel in launch.kernels]
+    kernels = [kernel for launch in launches.fill().launches for kernel in launch.kernels]
     assert len(set(map(launches.name, kernels))) < len({kernel.body for kernel in kernels})
     assert not re.search(r"[/%] (\(\w+\))?s_", launches.source)
     check(opencl.create(schedule="general"), program, arrays)
@@ -74,7 +74,7 @@ def chain(rows):
 
 def test_a_part_costs_one_launch_and_no_batch_changes_the_parts(short_parts):
     launches = launches_of(chain(4))
-    assert len(launches.together) == len(launches.sources) > 1
+    assert len(launches.fill().launches) == len(launches.sources) > 1
     assert all(launches_of(chain(rows)).sources == launches.sources for rows in (2, 500, 200_000))
 
 

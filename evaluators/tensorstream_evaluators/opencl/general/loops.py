@@ -11,10 +11,14 @@ from tensorstream_py import ir
 
 from .. import scalars
 from ..kernel import Kernel, Target
-from .offsets import Counter, Offset, View, ceil_div, is_one, power_of_two_from, ratio, varies, weighted
+from .offsets import Counter, Offset, View, are_equal, ceil_div, is_one, power_of_two_from, ratio, varies, weighted
 
 GROUP_CYCLES = 20_000  # a CPU's share of a kernel is at least this long, or handing it out would cost too much
 NARROWEST_ROW = 4  # shorter rows are not worth a vector each
+
+
+def _cpu_groups(steps: int, cycles: int, most: int) -> int:
+    return max(1, min(steps, cycles // GROUP_CYCLES, most))
 
 
 class LanesDiverge(Exception):
@@ -40,7 +44,7 @@ class Vectors(NamedTuple):
     @staticmethod
     def covering(size: int, runs: Iterable[int], width: int) -> "Vectors":
         """Vectors that do not straddle the multiples of any of `runs`, where that pays."""
-        runs = [run for run in runs if size % run == 0 and (run != size or varies(run) != varies(size))]
+        runs = [run for run in runs if ir.always_divides(run, size) and not are_equal(run, size)]
         fixed = [run for run in runs if not varies(run)]
         row_size = math.gcd(*fixed) if fixed else min(runs, default=1)
         if is_one(size) or width == 1:
@@ -82,7 +86,7 @@ class Loops:
             counter.name if is_one(factor) else f"{counter.name} * {self.number(factor)}"
             for counter, factor in offset.terms
         ]
-        if offset.constant or varies(offset.constant) or not terms:
+        if varies(offset.constant) or offset.constant or not terms:
             terms.append(self.number(offset.constant))
         return " + ".join(terms)
 
@@ -134,14 +138,14 @@ class Loops:
         with self.loop(count, first, end, step) as step_number:
             yield step_number
 
-    def finish(self, steps: int, cycles_per_step: float) -> Kernel:
+    def finish(self, steps: int, cycles_per_step: int) -> Kernel:
         """The kernel, with enough groups for the `steps` of its `shared_loop`."""
         kernel, target = self.kernel, self.target
-        kernel.cycles = int(steps * cycles_per_step)
+        kernel.cycles = steps * cycles_per_step
         if target.is_cpu:
-            kernel.groups = max(1, min(int(steps), kernel.cycles // GROUP_CYCLES, 16 * target.compute_units))
+            kernel.groups = ir.derived(_cpu_groups, steps, kernel.cycles, 16 * target.compute_units)
         else:
-            kernel.groups = min(ceil_div(int(steps), kernel.group_size), 64 * target.compute_units)
+            kernel.groups = ir.derived(min, ceil_div(steps, kernel.group_size), 64 * target.compute_units)
         return kernel
 
     def vector_at(self, number: Offset, vectors: Vectors) -> Offset:
@@ -180,7 +184,11 @@ class Loops:
         whole, rest = offset.multiples(divisor)
         # The terms below a factor of the divisor take no part in the division.
         for factor in sorted({factor for _, factor in rest.terms if factor > 1}, reverse=True):
-            if divisor % factor == 0 and varies(factor) <= varies(divisor) and (parts := rest.split(factor)):
+            if (
+                varies(factor) <= varies(divisor)
+                and ir.always_divides(factor, divisor)
+                and (parts := rest.split(factor))
+            ):
                 quotient, remainder = self.divide(parts[0], ratio(divisor, factor))
                 return whole + quotient, remainder * factor + parts[1]
         if rest.lane_term:

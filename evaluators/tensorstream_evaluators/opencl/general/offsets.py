@@ -17,7 +17,7 @@ def varies(number: int) -> bool:
 
 def is_one(size: int) -> bool:
     """Whether `size` is one for every batch."""
-    return size == 1 and not varies(size)
+    return not varies(size) and size == 1
 
 
 def nominal(size: int) -> int:
@@ -27,7 +27,7 @@ def nominal(size: int) -> int:
 
 def are_equal(a: int, b: int) -> bool:
     """Whether they are equal, and not only by the luck of this batch's size."""
-    return a == b and (varies(a) == varies(b) or a == 0)
+    return ir.always_equal(a, b) and (varies(a) == varies(b) or a == 0)
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -95,8 +95,10 @@ class Offset:
 
     def multiples(self, divisor: int) -> tuple[Offset, Offset]:
         """`whole` and `rest` such that this is `whole * divisor + rest`, and `rest` is small but never negative."""
-        divisible = [term for term in self.terms if term[1] % divisor == 0 and varies(term[1]) >= varies(divisor)]
-        rest = Offset(tuple(term for term in self.terms if term not in divisible), self.constant)
+        divisible = [
+            term for term in self.terms if varies(term[1]) >= varies(divisor) and ir.always_divides(divisor, term[1])
+        ]
+        rest = Offset(tuple(term for term in self.terms if term[0] not in dict(divisible)), self.constant)
         shift = rest.bounds[0] and rest.bounds[0] // divisor
         whole = Offset(tuple((counter, ratio(factor, divisor)) for counter, factor in divisible), shift)
         return whole, rest + (shift and -shift * divisor)
@@ -105,12 +107,13 @@ class Offset:
         """The quotient and remainder, if they need no division at run time, whatever the size of the batch."""
         whole, rest = self.multiples(divisor)
         fits_by_luck = not varies(divisor) and any(varies(counter.limit) for counter, _ in rest.terms)
-        return (whole, rest) if rest.bounds[1] < divisor and not fits_by_luck else None
+        return (whole, rest) if not fits_by_luck and ir.always_less(rest.bounds[1], divisor) else None
 
 
 def ratio(size: int, divisor: int) -> int:
     """An exact quotient. The batch cancels out of two varying sizes."""
-    return int(size // divisor) if varies(divisor) else size // divisor
+    quotient = size // divisor
+    return int(quotient) if varies(divisor) and not ir.is_formula(quotient) else quotient
 
 
 def weighted(coordinates: Iterable[Offset], strides: Iterable[int]) -> Offset:
@@ -157,7 +160,7 @@ def view_of(value: ir.Value) -> View | None:
             return View.of(0, value.shape, [0 if size == 1 else stride for size, stride in zip(source, strides)])
         case Primitive.SLICE:
             starts, steps = value.attr
-            start = sum(start * stride for start, stride in zip(starts, strides) if start or varies(start))
+            start = sum(start * stride for start, stride in zip(starts, strides) if varies(start) or start)
             return View.of(start, value.shape, [step * stride for step, stride in zip(steps, strides)])
     if any(margin > 0 for pair in margins(value) for margin in pair):
         return None

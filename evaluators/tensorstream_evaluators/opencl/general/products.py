@@ -59,7 +59,7 @@ class Product(NamedTuple):
     def sums_in_lanes(self, width: int) -> bool:
         """Whether there are so few columns that vectors had better lie along the terms, and they can."""
         last = self.summed[-1] if self.summed else Axis(1, 0, 0, 0)
-        fills_vectors = last.a == last.b == 1 and not varies(last.size) and last.size % width == 0
+        fills_vectors = last.a == 1 and last.b == 1 and not varies(last.size) and last.size % width == 0
         return fills_vectors and nominal_size(self.columns) <= width // 4
 
     def suits_panels(self, width: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from ..kernel import Kernel, Scratch, Stored, Target
+from ..kernel import Kernel, Partial, Scratch, Stored, Target
 from .elements import Elements
 from .fusion import Fusion
 from .loops import Register, Vectors
@@ -39,7 +39,7 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     else:
         length = PART_STEPS
     may_be_long = varies(count) or terms.total > length
-    length = max(length, math.isqrt(terms.total))
+    length = ir.derived(_part_length, terms.total, length)
     parts = ir.Varying(ceil_div(terms.total, length)) if may_be_long else 1
 
     def first_pass(out: Stored) -> Kernel:
@@ -58,9 +58,13 @@ def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
                 total.include(element, code.live_lanes if terms.width > 1 else None)
             with team.result(total, total.across_lanes() if is_along_last else total.register) as combined:
                 code.store(part * value.size + result, {out: code.cast(combined, x.dtype)})
-        return team.finish(steps, code.cycles * min(length, terms.total))
+        return team.finish(steps, code.cycles * ir.derived(min, length, terms.total))
 
     return in_parts(value, function, parts, first_pass, target)
+
+
+def _part_length(terms: int, least: int) -> int:
+    return max(least, math.isqrt(terms))
 
 
 def in_parts(
@@ -69,17 +73,17 @@ def in_parts(
     """`first_pass` writes one result for each of the parts, and a second kernel combines them."""
     if is_one(parts):
         return [first_pass(value)]
-    partial = Scratch(value.dtype, parts * value.size)
+    partial = Partial(value.dtype, parts * value.size, value, parts)
     second = combine(partial, function, value, parts, target)
-    if parts == 1:  # it stays in the source for a larger batch
-        second.groups = 0
-    return [first_pass(partial if second.groups else value), second]
+    second.groups *= ir.derived(min, parts - 1, 1)
+    second.cycles *= ir.derived(min, parts - 1, 1)
+    return [first_pass(partial), second]
 
 
 def combine(partial: Scratch, function: str, value: ir.Value, parts: int, target: Target) -> Kernel:
     """The kernel that makes `value` of the [parts, elements] in `partial`. The number of parts varies."""
     code, size = Elements(f"combine_{function}", target, Fusion((), (), target)), ir.Varying(value.size)
-    vectors, team = code.vectors(size, []), team_for(code, int(size), parts, is_along_last=False)
+    vectors, team = code.vectors(size, []), team_for(code, value.size, parts, is_along_last=False)
     with team.each(vectors.total) as step:
         result = code.vector_at(step, vectors)
         total = Total(code, function, partial.dtype, vectors.width, parts)

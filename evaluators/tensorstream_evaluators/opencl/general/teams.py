@@ -9,7 +9,7 @@ from .. import scalars
 from ..kernel import Kernel
 from .elements import Elements
 from .loops import Register
-from .offsets import Offset, ceil_div, is_one, nominal, power_of_two_from, varies
+from .offsets import Offset, ceil_div, is_one, nominal, power_of_two_from
 from .totals import Total
 
 MEMBER_STEPS = 32  # a member waits for memory at each, so more terms are cut into parts
@@ -36,7 +36,7 @@ class Alone:
         """A block for storing what the members' `own` results come to."""
         return contextlib.nullcontext(own)
 
-    def finish(self, count: int, cycles_per_result: float) -> Kernel:
+    def finish(self, count: int, cycles_per_result: int) -> Kernel:
         return self.code.finish(count, cycles_per_result)
 
 
@@ -75,9 +75,13 @@ class Team(Alone):
         with code.block("if (is_leader)"):
             yield Register("shared[item]", total.dtype)
 
-    def finish(self, count: int, cycles_per_result: float) -> Kernel:
-        self.code.kernel.groups = int(ceil_div(count * self.size, self.code.kernel.group_size))
+    def finish(self, count: int, cycles_per_result: int) -> Kernel:
+        self.code.kernel.groups = ceil_div(count * self.size, self.code.kernel.group_size)
         return self.code.kernel
+
+
+def _team_size(terms: int, most: int) -> int:
+    return max(1, min(most, power_of_two_from(terms // LEAST_STEPS)))
 
 
 def team_for(code: Elements, results: int, terms: int, is_along_last: bool) -> Alone:
@@ -86,7 +90,5 @@ def team_for(code: Elements, results: int, terms: int, is_along_last: bool) -> A
         return Alone(code)
     group_size = code.target.group_size
     neighbours = 1 if is_along_last else min(SECTOR, power_of_two_from(nominal(results)))
-    size = max(1, min(group_size // neighbours, power_of_two_from(terms // LEAST_STEPS)))
-    if varies(terms):  # the size is then an argument of the kernel
-        size = ir.Varying(size)
+    size = ir.derived(_team_size, terms, group_size // neighbours)  # an argument of the kernel, if the terms vary
     return Alone(code) if is_one(size) else Team(code, size, 1 if is_along_last else group_size // size)

@@ -37,8 +37,11 @@ def schedule(program: ir.Program, target: Target, always: bool = False) -> Tilin
     partition = rows.partition(flatten_grids(program), can_lower)
     regions, declined = [], _outside_regions(partition)
     for region in partition.regions:
-        cells = Cells(region)
         title = f"{region.rows} rows, {len(region.values)} values"
+        if _has_varying_rows(region):
+            declined.append(f"{title}: the size of each row varies too")
+            continue
+        cells = Cells(region)
         reason = None if always else _reason_against(region, cells)
         if reason is None:
             tile = (CpuTile if target.is_cpu else GpuTile)(region, cells, target)
@@ -58,9 +61,17 @@ def _outside_regions(partition: rows.Partition) -> list[str]:
     batches = {size for factor in factors for size in factor.shape if isinstance(size, ir.Varying)}
     reasons = [
         f"{size} rows: {'a single row fills no vector' if size == 1 else 'some value pairs each row with the others'}"
-        for size in sorted(batches.difference(region.rows for region in partition.regions))
+        for size in sorted(batches.difference(region.rows for region in partition.regions), key=ir.typical)
     ]
     return reasons if reasons or partition.regions else ["no axis is a batch of independent rows"]
+
+
+def _has_varying_rows(region: rows.Region) -> bool:
+    """Whether a formula would land in the tile's text, which has the place of every element of a row."""
+    values = [*region.reads, *region.values]
+    sizes = [size for value in values for axis, size in enumerate(value.shape) if axis != region.axes.get(value)]
+    starts = [start for value in region.values if value.primitive is ir.Primitive.SLICE for start in value.attr[0]]
+    return any(map(ir.is_formula, [*sizes, *starts]))
 
 
 def _reason_against(region: rows.Region, cells: Cells) -> str | None:
@@ -70,7 +81,7 @@ def _reason_against(region: rows.Region, cells: Cells) -> str | None:
     operations = [value for value in region.values if value.primitive in _OPERATIONS]
     if len(factors) < LEAST_MATMULS and len(operations) < LEAST_OPERATIONS:
         return "there is too little work on each row"
-    transferred = sum(value.size for value in region.inputs + region.outputs) // region.rows
-    if TRANSFER_COST * transferred > sum(value.size for value in operations) // region.rows:
+    transferred = ir.typical(sum(value.size for value in region.inputs + region.outputs) // region.rows)
+    if TRANSFER_COST * transferred > ir.typical(sum(value.size for value in operations) // region.rows):
         return f"to move {transferred} elements of each row in and out would cost more than tiles save"
     return None

@@ -24,8 +24,12 @@ GROUPS_PER_UNIT = 2  # that fill one
 
 def parts_of(product: Product, value: ir.Value, target: Target) -> Parts | None:
     """How the sum is cut, unless it is whole for every batch."""
-    count = max(1, min(ceil_div(size_of(product.summed), PART_TERMS), PARTS_BUDGET // value.size))
+    count = ir.derived(_part_count, size_of(product.summed), value.size)
     return (_cpu_parts if target.is_cpu else _gpu_parts)(product, value, count, target)
+
+
+def _part_count(terms: int, results: int) -> int:
+    return max(1, min(ceil_div(terms, PART_TERMS), PARTS_BUDGET // results))
 
 
 def _cpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
@@ -40,11 +44,17 @@ def _cpu_parts(product: Product, value: ir.Value, count: int, target: Target) ->
 
 def _gpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
     terms, grid = size_of(product.summed), Grid.of(product, target)
-    if terms <= SHORT_GPU_SUM:
-        return Parts.of(terms, terms, value) if varies(terms) else None
+    if not varies(terms) and terms <= SHORT_GPU_SUM:
+        return None
     filling = GROUPS_PER_UNIT * target.compute_units // (size_of(product.batch) * math.prod(grid.tiles(product)))
+    return Parts.of(terms, ir.derived(_gpu_part_length, terms, count, filling, grid.depth), value)
+
+
+def _gpu_part_length(terms: int, count: int, filling: int, depth: int) -> int:
+    if terms <= SHORT_GPU_SUM:
+        return terms
     length = max(LEAST_GPU_TERMS, ceil_div(terms, max(count, filling)))
-    return Parts.of(terms, length + -length % grid.depth, value)
+    return length + -length % depth
 
 
 def multiply(product: Product, out: Stored, parts: Parts | None, target: Target) -> Kernel:

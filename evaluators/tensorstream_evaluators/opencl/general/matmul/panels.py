@@ -55,7 +55,7 @@ class PanelMultiplier(CpuMultiplier):
     def _tiles_per_block(self, most: int) -> int:
         """As many as will share a panel, while every thread still gets a few blocks."""
         wanted = ceil_div(4 * self.target.compute_units, self.matrix_count * self.column_tiles)
-        blocks = max(ceil_div(self.row_tiles, most), min(wanted, self.row_tiles // LEAST_USES))
+        blocks = ir.derived(max, ceil_div(self.row_tiles, most), ir.derived(min, wanted, self.row_tiles // LEAST_USES))
         return ir.Varying(ceil_div(self.row_tiles, blocks))
 
     def _fill_panel(self, places: Places, columns: list[Offset]) -> None:

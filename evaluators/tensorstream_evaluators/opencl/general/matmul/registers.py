@@ -16,6 +16,10 @@ from .base import Multiplier, Parts, Places
 ROW_BLOCK_BYTES = 1 << 19  # of a, which stay in the second-level cache while the columns go by
 
 
+def _tiles_per_block(tile_bytes: int) -> int:
+    return max(1, ROW_BLOCK_BYTES // max(1, tile_bytes))
+
+
 class _Tile(NamedTuple):
     height: int
     vectors: int
@@ -60,9 +64,9 @@ class CpuMultiplier(Multiplier):
         return self.finish(self.matrix_count * per_matrix, self.tile_cycles)
 
     @property
-    def tile_cycles(self) -> float:
-        steps = self.term_count / (self.lanes if self.sums_in_lanes else 1)
-        return (steps + 8) * self.tile.height * self.tile.vectors / 2
+    def tile_cycles(self) -> int:
+        steps = self.term_count // (self.lanes if self.sums_in_lanes else 1)
+        return (steps + 8) * self.tile.height * self.tile.vectors // 2
 
     def _best_tile(self) -> _Tile:
         rows, registers = self.product.rows, 32 if self.target.vector_bytes == 64 else 16
@@ -93,7 +97,7 @@ class CpuMultiplier(Multiplier):
         row_tiles, column_tiles, terms = self.row_tiles, self.column_tiles, self.term_count
         if is_one(column_tiles):
             return step, Offset()
-        block = ir.Varying(max(1, ROW_BLOCK_BYTES // (self.tile.height * max(1, terms) * self.dtype.itemsize)))
+        block = ir.Varying(ir.derived(_tiles_per_block, self.tile.height * terms * self.dtype.itemsize))
         number, within = self.divide(step, block * column_tiles)
         top = self.text(number * block)
         height = self.text(self.counter(f"LESSER({self.number(block)}, {self.argument(row_tiles)} - {top})", block))

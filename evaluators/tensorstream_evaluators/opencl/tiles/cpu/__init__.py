@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from tensorstream_py._src.ir.passes import rows
-from tensorstream_py.ir import Varying
+from tensorstream_py.ir import Varying, derived
 
 from ...kernel import Kernel, Scratch, Target
 from .. import loops, steps
@@ -41,7 +41,7 @@ class CpuTile(Tile):
 
     def kernels(self) -> list[Kernel]:
         self.machine.kernel.cycles = cycles = self.count * sum(map(_cycles, self.steps))
-        workers = Varying(min(self.count, self._workers_for(cycles)))
+        workers = Varying(derived(min, self.count, self._workers_for(cycles)))
         stride = aligned(self.memory.bytes, _PAGE)
         scratch = Scratch(np.dtype(np.uint8), workers * stride + _PAGE)
         kernels = [self._main(scratch, stride, workers)]
@@ -50,7 +50,7 @@ class CpuTile(Tile):
         return kernels
 
     def _workers_for(self, cycles: int) -> int:
-        return min(1 + cycles // _LEAST_CYCLES, self.target.compute_units)
+        return derived(min, 1 + cycles // _LEAST_CYCLES, self.target.compute_units)
 
     def _accumulators(self) -> dict[Hashable, Array]:
         arrays: dict[Hashable, Array] = {}

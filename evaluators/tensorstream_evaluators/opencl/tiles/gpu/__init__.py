@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 
 from tensorstream_py._src.ir.passes import rows
-from tensorstream_py.ir import Varying
+from tensorstream_py.ir import Varying, derived
 
 from ... import general
 from ...kernel import Kernel, Scratch, Target
@@ -51,7 +51,7 @@ class GpuTile(Tile):
     def kernels(self) -> list[Kernel]:
         group, stride = self.machine, aligned(self.memory.bytes, _CACHE_LINE)
         per_unit = max(1, min(WORKERS_PER_UNIT, UNIT_BYTES // (stride + _SUBTOTAL_BYTES * self._sums)))
-        workers = Varying(min(self.count, per_unit * self.target.compute_units))
+        workers = Varying(derived(min, self.count, per_unit * self.target.compute_units))
         subtotals = {total: totals.Subtotals.of(total, workers) for total in self.cells.totals}
         own = self.begin(Scratch(np.dtype(np.uint8), workers * stride + _CACHE_LINE), stride, _CACHE_LINE, workers)
         # From a register, a compiler would work out the address of every array in advance, and run out of registers.
