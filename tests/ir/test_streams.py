@@ -4,7 +4,7 @@ from row_programs import MATMUL, OVER_ROWS, assert_same
 
 import tensorstream_py as tf
 from tensorstream_py import ir
-from tensorstream_py._src.ir import passes
+from tensorstream_py._src.ir import at_sizes, passes
 from tensorstream_py._src.ir.program import Derived
 
 
@@ -37,7 +37,7 @@ def gradient_program(residual, monkeypatch, activation=tf.tanh):
             passes, "PASSES", [passes.drop_needless_selections, lambda program: programs.append(program) or program]
         )
         tf.Session(evaluator="numpy").run([loss, tf.gradients(loss, weights)], feeds)
-    return programs[0]
+    return at_sizes(programs[0], ir.Sizes([9] * 9))
 
 
 def streams(program):

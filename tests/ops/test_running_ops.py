@@ -31,7 +31,7 @@ def test_one_plan_serves_every_start(monkeypatch):
     blocks = [table[start : start + 2], tf.slice(table, [start, 0], [2, -1]), tf.roll(table, -start, 0)[:2]]
     with tf.Session(evaluator="numpy") as session:
         session.run(blocks, {start: 0})
-        monkeypatch.setattr(session.evaluator, "compile", lambda program: pytest.fail("compiled again"))
+        monkeypatch.setattr(session.evaluator, "compile_for_all_sizes", lambda program: pytest.fail("compiled again"))
         for first in range(7):
             np.testing.assert_array_equal(session.run(blocks, {start: first}), [TABLE[first : first + 2]] * 3)
 

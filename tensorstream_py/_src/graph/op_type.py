@@ -47,6 +47,9 @@ class Site(Protocol):
     def demand(self, value: ir.Value) -> np.ndarray:
         """The elements of a small value. This ends a stage, and what follows is compiled for each answer."""
 
+    def demand_sizes(self, value: ir.Value) -> list[int]:
+        """Like `demand`, for integers that will serve as sizes. What follows is compiled once for all of them."""
+
     def ask(self, question: Callable[[Any], Hashable]) -> Any:
         """Like `demand`, for a fact about the run's `Frame`."""
 

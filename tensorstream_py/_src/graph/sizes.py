@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from ..ir import equal_shapes
+
 _sources = itertools.count()
 
 
@@ -103,11 +105,11 @@ def broadcast_shapes(shapes: Iterable[StaticShape]) -> StaticShape:
     for shape in shapes:
         if shape is None:
             return None
-        if not joint or not shape or shape == joint:
+        if not joint or not shape or equal_shapes(shape, joint):
             joint = joint or shape
             continue
         pairs = list(itertools.zip_longest(reversed(joint), reversed(shape), fillvalue=1))
-        if any(known(a, b) and a != b and 1 not in (a, b) for a, b in pairs):
+        if any(known(a, b) and 1 not in (a, b) and a != b for a, b in pairs):
             raise ShapeError(f"needs shapes that broadcast, but got {list(joint)} and {list(shape)}")
         joint = tuple(_broadcast_sizes(a, b) for a, b in reversed(pairs))
     return joint

@@ -69,8 +69,7 @@ def entry(vector: ir.Value, position: int) -> ir.Value:
 
 def demand_size(site: Site, scalar: ir.Value) -> int:
     """`scalar` as a size, marked as varying unless every run has the same."""
-    size = int(site.demand(scalar))
-    return size if scalar.is_constant and not scalar.attr.varying else ir.Varying(size)
+    return site.demand_sizes(scalar)[0]
 
 
 def either(new_name: str, new: Any, old_name: str, old: Any) -> Any:

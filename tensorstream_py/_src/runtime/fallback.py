@@ -26,20 +26,36 @@ class WithFallback:
         return getattr(vars(self).get("_first"), name)
 
     def compile(self, program: ir.Program) -> Any:
+        return self.compile_for_all_sizes(program)(())
+
+    def compile_for_all_sizes(self, program: ir.Program) -> Callable[[Sequence[int]], Any]:
         try:
-            return self._first.compile(program)
+            first = self._first.compile_for_all_sizes(program)
         except _INABILITIES as error:
-            for other in self._others():
-                try:
-                    executable = other.compile(program)
-                except _INABILITIES:
-                    continue
-                reason = f"{other.device.name} runs what {self.device.name} cannot: {error.message.splitlines()[0]}"
-                if type(error) not in self._reported:
-                    self._reported.add(type(error))
-                    print(f"tensorstream_py: {reason}", file=sys.stderr)
-                return _Elsewhere(executable, len(program.fetched), self._first, other, reason)
-            raise
+            return self._elsewhere(program, error)
+
+        def executable_for(sizes: Sequence[int]) -> Any:
+            try:
+                return first(sizes)
+            except _INABILITIES as error:  # a device may leave its compiling until it knows the sizes
+                return self._elsewhere(ir.at_sizes(program, ir.Sizes(sizes)), error)(())
+
+        return executable_for
+
+    def _elsewhere(self, program: ir.Program, error: errors.OpError) -> Callable[[Sequence[int]], Any]:
+        for other in self._others():
+            try:
+                away = other.compile_for_all_sizes(program)
+            except _INABILITIES:
+                continue
+            reason = f"{other.device.name} runs what {self.device.name} cannot: {error.message.splitlines()[0]}"
+            if type(error) not in self._reported:
+                self._reported.add(type(error))
+                print(f"tensorstream_py: {reason}", file=sys.stderr)
+            break
+        else:
+            raise error
+        return lambda sizes: _Elsewhere(away(sizes), len(program.fetched), self._first, other, reason)
 
 
 class _Elsewhere:

@@ -19,31 +19,32 @@ from ..graph import Graph, Tensor, building, defaults, get_default_graph
 from . import compiler
 from .compiler import numerics
 from .compiler.computation import to_resident
-from .compiler.host import given_input
 from .compiler.placement import PlacementLog
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds, is_compound
 from .resources import Resources, has_resource_ops
 
 SIGNATURES_LIMIT = 256  # combinations of fetches and fed tensors
-SHAPES_LIMIT = 16  # plans for each of them
+SHAPES_LIMIT = 16  # first stages of each one's plan, where sizes cannot share one
 
 
 class _Signature:
-    """Some fetches and fed tensors, with a plan for each of the feed shapes that were used last."""
+    """Some fetches and fed tensors, with their plan."""
 
     def __init__(self, graph: Graph, evaluator: Evaluator, leaves: Sequence[Any], keys: Sequence[Any]) -> None:
         self.fetches, self.fed = Fetches(graph, leaves), [fed_tensor(graph, key) for key in keys]
-        # Not a method: a cycle would keep the plans' buffers until the next garbage collection.
-        self.plan = functools.lru_cache(SHAPES_LIMIT)(functools.partial(_plan, evaluator, self.fetches, self.fed))
+        request = compiler.Request({}, self.fetches.tensors, targets=self.fetches.targets, fed=self.fed)
+        self.plan = compiler.Plan(evaluator, request, compiler.trace, SHAPES_LIMIT)
+        self._checked: tuple[ir.Shape, ...] = ()
 
-
-def _plan(evaluator: Evaluator, fetches: Fetches, fed: Sequence[Tensor], *shapes: ir.Shape) -> compiler.Plan:
-    given = {}
-    for number, (tensor, shape) in enumerate(zip(fed, shapes)):
-        check_fed_shape(tensor, shape)
-        given[tensor] = given_input(tensor, shape, number)
-    return compiler.Plan(evaluator, compiler.Request(given, fetches.tensors, targets=fetches.targets), compiler.trace)
+    def shapes_of(self, feeds: Sequence[np.ndarray]) -> tuple[ir.Shape, ...]:
+        """The shapes of `feeds`, which must be those that were declared."""
+        shapes = tuple([feed.shape for feed in feeds])
+        if shapes != self._checked:
+            for tensor, shape in zip(self.fed, shapes):
+                check_fed_shape(tensor, shape)
+            self._checked = shapes
+        return shapes
 
 
 class Session:
@@ -96,14 +97,15 @@ class Session:
 
     def _run_plan(self, fetches: Any, feed_dict: Any) -> Any:
         leaves = nest.flatten(fetches)
-        signature, plan, feeds = self._prepare(leaves, feed_dict or {})
+        signature, feeds = self._prepare(leaves, feed_dict or {})
+        plan, shapes = signature.plan, signature.shapes_of(feeds)
         with self._lock:
             frame = self._frame(feeds)
-            results = numerics.run(plan, frame, self.graph) if numerics.enabled else plan.run(frame)
+            results = numerics.run(plan, frame, shapes, self.graph) if numerics.enabled else plan.run(frame, shapes)
         values = [pick(results) for pick in signature.fetches.pickers]
         return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
 
-    def _prepare(self, leaves: list[Any], feed_dict: Mapping[Any, Any]) -> tuple[_Signature, compiler.Plan, list[Any]]:
+    def _prepare(self, leaves: list[Any], feed_dict: Mapping[Any, Any]) -> tuple[_Signature, list[Any]]:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session")
         if self._breakpoints is not building.breakpoints(self.graph):
@@ -117,13 +119,13 @@ class Session:
             signature = _Signature(self.graph, self.evaluator, leaves, list(feed_dict))  # says what is wrong
         if self._log_placement:
             self._log_placement(signature.fetches.roots)
-        feeds = list(map(fed_array, signature.fed, feed_dict.values()))
-        return signature, signature.plan(*[feed.shape for feed in feeds]), feeds
+        return signature, list(map(fed_array, signature.fed, feed_dict.values()))
 
     def _frame(self, feeds: Sequence[np.ndarray]) -> compiler.Frame:
         frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
         frame.update(enumerate(feeds))
         frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
+        frame.sizes = ()
         return frame
 
     @contextlib.contextmanager
@@ -161,10 +163,10 @@ class Session:
         return self._resources.preview(self._explain_plan, self._lock, fetches, feed_dict)
 
     def _explain_plan(self, fetches: Any, feed_dict: Any) -> str:
-        signature, plan, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
-        plan = compiler.Plan(self.evaluator, plan.request, compiler.trace)
+        signature, feeds = self._prepare(nest.flatten(fetches), feed_dict or {})
+        plan = compiler.Plan(self.evaluator, signature.plan.request, compiler.trace)
         with self._rehearsal():
-            plan.run(self._frame(feeds))
+            plan.run(self._frame(feeds), signature.shapes_of(feeds))
         lines = [
             f"Evaluator: {self.evaluator.name}, on {self.evaluator.device.description}",
             *describe_derivatives(signature.fetches.roots),

@@ -39,8 +39,8 @@ def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor
 def _fill_type(dims: TensorType, value: TensorType) -> TensorType:
     value.with_rank(0, "a value")
     shape = dims.as_shape()
-    small = shape is not None and known(*shape) and math.prod(shape) <= ELEMENTS_LIMIT
-    repeats = small and value.elements and value.dtype.is_integer
+    is_fixed = shape is not None and known(*shape) and not any(map(ir.is_formula, shape))
+    repeats = is_fixed and math.prod(shape or ()) <= ELEMENTS_LIMIT and value.elements and value.dtype.is_integer
     return TensorType(value.dtype, shape, (value.elements or ()) * math.prod(shape or ()) if repeats else None)
 
 

@@ -57,7 +57,7 @@ def _lower_members(site: Site, data: ir.Value, partitions: ir.Value, *, num_part
     """The coordinates of the members of each part. One stage finds the sizes of all."""
     parts = ir.reshape(check_indices(site, partitions, num_partitions), [partitions.size])
     tally = ir.scatter("add", ir.full([num_partitions], 0, np.int64), parts, ir.full(parts.shape, 1, np.int64))
-    counts = [count if tally.is_constant else ir.Varying(count) for count in site.demand(tally).tolist()]
+    counts = site.demand_sizes(tally)
     places = coordinates(ir.argsort(parts), partitions.shape)
     return [ir.slice_axis(places, 0, *span) for span in zip(itertools.accumulate(counts, initial=0), counts)]
 

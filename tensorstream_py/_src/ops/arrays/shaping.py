@@ -87,11 +87,15 @@ def _reshape_type(tensor: TensorType, shape: TensorType) -> TensorType:
     return TensorType(tensor.dtype, result, tensor.elements if known(*result) else None)
 
 
+def _are_twins(a: Size, b: Size) -> bool:
+    return type(a) is type(b) and (a is b if ir.is_formula(a) else same_size(a, b))
+
+
 def _quotient(sizes: Sequence[Size], divisors: Sequence[Size]) -> Size:
     """The product of `sizes` over that of `divisors`. Equal sizes cancel, so that unknown ones keep their identity."""
     above, below = list(sizes), []
     for divisor in divisors:
-        twins = (index for index, size in enumerate(above) if same_size(size, divisor) and type(size) is type(divisor))
+        twins = (index for index, size in enumerate(above) if _are_twins(size, divisor))
         twin = next(twins, None)  # a batch's size does not cancel a fixed one that it happens to equal
         if twin is None:
             below.append(divisor)

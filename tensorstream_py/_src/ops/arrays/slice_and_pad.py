@@ -65,11 +65,12 @@ def _lower_slice(site: Site, x: ir.Value, begin: ir.Value, size: Any, *, inside:
         start = entry(begin, axis)
         if not known(count):
             count = max(whole - demand_size(site, start), 0)
-        if inside:
+        first = ir.size_in(start)
+        if inside and (first is None or not 0 <= first <= whole - count):
             reason = f"needs a block inside axis {axis} of size {whole}, but got {count} at {{}}"
             site.require((start >= 0) & (start <= whole - count), reason, start)
-        if start.is_constant:
-            x = _shifted(x, axis, demand_size(site, start), count)
+        if first is not None:
+            x = _shifted(x, axis, first, count)
         else:  # One plan then serves every start.
             x = ir.gather(x, ir.iota([count], 0, start.dtype) + start, axis)
     return x

@@ -162,7 +162,7 @@ def _floor_div(x: ir.Value, y: ir.Value) -> ir.Value:
 def _extreme_size(extreme: Callable[..., Size]) -> Callable[[Size, Size], Size]:
     def on_sizes(a: Size, b: Size) -> Size:
         if known(a, b):
-            return extreme(a, b)
+            return ir.derived(extreme, a, b)
         return a if same_size(a, b) else Unknown()
 
     return on_sizes

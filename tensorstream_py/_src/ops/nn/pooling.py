@@ -68,10 +68,14 @@ MAX_POOL_GRAD_GRAD = _pooling("MaxPoolGradGrad", _pooled_type, _take_from_winner
 def _pixels_per_window(sliding: Sliding, taps: Sizes, images: ir.Value) -> ir.Value:
     """[rows of windows, columns of windows, 1]"""
     window, counts = sliding.window(images.shape, taps), sliding.spatial(sliding.result_shape(images.shape, taps, 1))
+    geometry = list(zip(sliding.spatial(images.shape), counts, taps, window.strides, window.before))
+    if any(ir.is_formula(size) for size, *_ in geometry):
+        if sliding.padding == "VALID":
+            return ir.full((), math.prod(taps), images.dtype)
+        ones = ir.full((1, *sliding.spatial(images.shape), 1), 1, images.dtype)
+        return ir.reshape(ir.reduce("add", ir.windows(ones, window, counts, taps), _TAPS), (*counts, 1))
     sides = []
-    for size, count, length, stride, before in zip(
-        sliding.spatial(images.shape), counts, taps, window.strides, window.before
-    ):
+    for size, count, length, stride, before in geometry:
         starts = np.arange(count) * stride - before
         sides.append(np.minimum(starts + length, size) - np.maximum(starts, 0))
     pixels = np.outer(*sides).astype(images.dtype)[..., None]

@@ -32,9 +32,10 @@ class Frame(dict[Hashable, Any]):
     A plan that runs to its end puts the variables' new values in `store`. Nothing else outlives the run.
     """
 
-    __slots__ = ("parent", "store", "streams", "timings")
+    __slots__ = ("parent", "sizes", "store", "streams", "timings")
     store: dict[Tensor, Resident]
     streams: RandomStreams
+    sizes: tuple[int, ...]  # what the symbols in formulas stand for: the parent's, then those found so far
     parent: "Frame | None"  # of the run whose loop this is an iteration of
     timings: list[Timing] | None  # collected only while profiling
 
@@ -44,6 +45,7 @@ class Frame(dict[Hashable, Any]):
     def nested(self, store: dict[Tensor, Resident]) -> "Frame":
         frame = Frame(store.items())
         frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
+        frame.sizes = self.sizes
         return frame
 
     def __missing__(self, tag: Any) -> Any:

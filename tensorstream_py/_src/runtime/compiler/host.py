@@ -34,7 +34,10 @@ def actual_shape(declared: StaticShape, actual: Iterable[int]) -> ir.Shape:
     """`actual`, with the sizes that were not declared marked as varying."""
     sizes = tuple(actual)
     fixed = declared if declared is not None and len(declared) == len(sizes) else [None] * len(sizes)
-    return tuple(size if size == promised else ir.Varying(size) for size, promised in zip(sizes, fixed))
+    return tuple(
+        promised if isinstance(promised, int) and size == promised else ir.Varying(size)
+        for size, promised in zip(sizes, fixed)
+    )
 
 
 def given_input(x: Tensor, shape: ir.Shape, number: int) -> Lowered:
@@ -64,7 +67,8 @@ def call(lowering: Walk, op: Operation, arguments: Sequence[ir.Value], function:
             frame[x] = np.array(result, x.dtype.numpy, order="C")
         return tuple(frame[x].shape for x in op.outputs)
 
-    return results_of(op, lowering.cut(f"runs {op.name!r} on the host", arguments, [], action, has_effects=True))
+    shapes = lowering.cut(f"runs {op.name!r} on the host", arguments, [], action, has_effects=True, measures=True)
+    return results_of(op, shapes)
 
 
 def interpret(

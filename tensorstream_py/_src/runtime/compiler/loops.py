@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,9 @@ from ...base import errors
 from ...graph import Operation, Tensor, Unknown, reports
 from ...graph.subgraphs import Loop
 from .frame import Frame
-from .host import given_input, results_of
+from .host import actual_shape, results_of
 from .plan import Lowered, Plan, Request
 from .walk import Walk
-
-SHAPES_LIMIT = 64  # plans for the body of one loop
 
 
 def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]) -> list[Any]:
@@ -36,9 +32,11 @@ def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]
     driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs)
     kept = [*(given[x] for x in loop.carried), *(captured[x].value for x in driver.invariants), *state]
     sequences = [given[x] for x in loop.sliced]
-    shapes, new_shapes = lowering.cut(f"drives the loop {op.name!r}", sequences, kept, driver, has_effects=True)
+    purpose = f"drives the loop {op.name!r}"
+    shapes, new_shapes = lowering.cut(purpose, sequences, kept, driver, has_effects=True, measures=True)
     for variable, shape in zip(variables, new_shapes):
         if variable in updated and not loop.replays:
+            shape = actual_shape(variable.type.shape, shape)
             lowering.versions.write(variable, ir.input_(variable.dtype.numpy, shape, (op, variable)), op)
     return results_of(op, shapes)
 
@@ -60,9 +58,14 @@ class Driver:
         around = {**captured}
         for number, x in enumerate(self.invariants, len(loop.parameters)):
             around[x] = Lowered(ir.input_(x.dtype.numpy, captured[x].value.shape, number), captured[x].type)
-        request = Request(around, done=loop.body.awaited, silent=outer.request.silent or loop.replays)
-        blank = Plan(outer.evaluator, request, outer.trace)
-        self._plans = functools.lru_cache(SHAPES_LIMIT)(functools.partial(_plans, blank, loop))
+        silent = outer.request.silent or loop.replays
+
+        def plan(fetched: Sequence[Tensor], kept: Sequence[Tensor] = ()) -> Plan:
+            request = Request(around, fetched, kept, done=loop.body.awaited, silent=silent, fed=loop.parameters)
+            return Plan(outer.evaluator, request, outer.trace)
+
+        self._condition = None if loop.condition is None else plan([loop.condition])
+        self._body = plan(loop.emits, loop.successors)
 
     def __call__(self, frame: Frame, arrays: Sequence[Any]) -> Any:
         loop, remaining = self._loop, iter(arrays)
@@ -70,16 +73,15 @@ class Driver:
         store = dict(zip(self._variables, remaining))
         emitted = []
 
-        def run(plan: Plan) -> Sequence[Any]:
+        def run(plan: Plan, rows: list[np.ndarray]) -> Sequence[Any]:
             inner = frame.nested(store)
             inner.update(enumerate([*carried, *rows, *invariants]))
-            return plan.run(inner)
+            return plan.run(inner, tuple([array.shape for array in [*carried, *rows]]))
 
         for rows in self._rows(sequences):
-            condition, body = self._plans(*[array.shape for array in [*carried, *rows]])
-            if condition and not run(condition)[0].all():
+            if self._condition and not run(self._condition, rows)[0].all():
                 break
-            results = run(body)
+            results = run(self._body, rows)
             emitted.append(results[: len(loop.emits)])
             carried = list(results[len(loop.emits) :])
         if loop.reverse:
@@ -118,18 +120,6 @@ class Driver:
         for index, piece in enumerate(pieces):
             stack[index][_corner(piece.shape)] = piece
         return stack
-
-
-def _plans(blank: Plan, loop: Loop, *shapes: ir.Shape) -> tuple[Plan | None, Plan]:
-    """For the condition and the body, when the loop's parameters have `shapes`."""
-    given = {**blank.request.given}
-    for number, (x, shape) in enumerate(zip(loop.parameters, shapes)):
-        given[x] = given_input(x, shape, number)
-
-    def plan(fetched: Sequence[Tensor], kept: Sequence[Tensor] = ()) -> Plan:
-        return Plan(blank.evaluator, replace(blank.request, given=given, fetched=fetched, kept=kept), blank.trace)
-
-    return None if loop.condition is None else plan([loop.condition]), plan(loop.emits, loop.successors)
 
 
 def _corner(shape: Iterable[int]) -> Any:

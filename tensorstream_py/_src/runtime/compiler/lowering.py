@@ -1,5 +1,6 @@
-"""The walk that turns the ops of a request into primitives, with every size known."""
+"""The walk that turns the ops of a request into primitives, with every size known or a formula."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -15,27 +16,36 @@ from ...graph.subgraphs import Loop, subgraphs_of, with_nested
 from ...ir.program import Derived
 from . import host, loops
 from .frame import Frame
-from .plan import Lowered, Observer, Plan
+from .plan import Lowered, Observer, Path, Plan
 from .rounds import in_rounds
 from .staging import Action, Check, Stager
 from .versions import Versions
 
 
-def trace(plan: Plan, frame: Frame, answers: list[Hashable]) -> Sequence[Any]:
-    """Finish a run whose stages so far gave `answers`, adding the rest of its stages to `plan`."""
-    return Lowering(plan, frame, answers).finish()
+def trace(plan: Plan, frame: Frame, path: Path) -> Sequence[Any]:
+    """Finish a run that has come as far as `path`, adding the rest of its stages to `plan`."""
+    return Lowering(plan, frame, path).finish()
 
 
 class Lowering:
-    def __init__(self, plan: Plan, frame: Frame, answers: list[Hashable]) -> None:
-        self.request = plan.request
-        self.stager = Stager(plan, frame, answers)
+    def __init__(self, plan: Plan, frame: Frame, path: Path) -> None:
+        self.stager = Stager(plan, frame, path)
+        with self.stager.sizes:
+            shapes = enumerate(zip(plan.request.fed, self.stager.fed_shapes()))
+            fed = {x: host.given_input(x, shape, number) for number, (x, shape) in shapes}
+        self.request = dataclasses.replace(plan.request, given={**plan.request.given, **fed})
+        self._demanded: dict[ir.Value, np.ndarray] = {}
+        self._measured: dict[ir.Value, list[int]] = {}
         self.versions = Versions(functools.cache(self._value_before_the_run))
         self.lowered: dict[Tensor, Lowered] = dict(self.request.given)
         self._done: set[Operation] = set(self.request.done)
         self._agenda: list[list[Operation]] = []  # the ops of the request, then those of each branch now being inlined
 
     def finish(self) -> Sequence[Any]:
+        with self.stager.sizes:
+            return self._finish()
+
+    def _finish(self) -> Sequence[Any]:
         wanted = [*self.request.fetched, *self.request.kept]
         ops = self._pruned(wanted, self.request.targets)
         self._agenda.append(ops)
@@ -143,9 +153,9 @@ class Lowering:
         return Lowered(x, x.type)  # type: ignore[arg-type]
 
     def _elements(self, op: Operation, value: ir.Value) -> tuple[Any, ...]:
-        elements = self.demand(op, value).ravel().tolist()
-        varies = value.dtype.kind in "iu" and (not value.is_constant or value.attr.varying)
-        return tuple(map(ir.Varying, elements) if varies else elements)
+        return tuple(
+            self.demand_sizes(op, value) if value.dtype.kind in "iu" else self.demand(op, value).ravel().tolist()
+        )
 
     def read(self, x: Tensor, reader: Operation | None) -> Lowered:
         if x in self.lowered:
@@ -157,9 +167,11 @@ class Lowering:
         return Lowered(value, TensorType(x.dtype, value.shape))
 
     def _value_before_the_run(self, variable: Tensor) -> ir.Value:
-        shape = variable.type.shape
-        if not variable.op.attrs["shape"].is_fully_defined():
-            shape = self.ask(variable.op, lambda frame: frame[variable].shape)
+        shape, declared = variable.type.shape, variable.op.attrs["shape"]
+        if not declared.is_fully_defined():
+            purpose = f"looks at the state of {variable.op.name!r}"
+            shape = self.cut(purpose, [], [], lambda frame, results: frame[variable].shape, measures=True)
+            shape = host.actual_shape(None if declared.ndims is None else tuple(declared.as_list()), shape)
         return ir.input_(variable.dtype.numpy, shape or (), variable)
 
     def describer(self, op: Operation) -> Callable[[Any], str]:
@@ -181,14 +193,28 @@ class Lowering:
         kept: Iterable[ir.Value],
         action: Action,
         has_effects: bool = False,
+        measures: bool = False,
     ) -> Any:
-        return self.stager.cut(purpose, fetched, list(kept), action, self._live, has_effects)
+        return self.stager.cut(purpose, fetched, list(kept), action, self._live, has_effects, measures)
 
     def demand(self, op: Operation, value: ir.Value) -> np.ndarray:
         if value.is_constant:
             return value.constant
-        contents = self.cut(f"finds a value that {op.name!r} needs", [value], [], lambda frame, got: got[0].tobytes())
-        return np.frombuffer(contents, value.dtype).reshape(value.shape)
+        if value not in self._demanded:
+            contents = self.cut(_finding(op), [value], [], lambda frame, got: got[0].tobytes())
+            self._demanded[value] = np.frombuffer(contents, value.dtype).reshape(value.shape)
+        return self._demanded[value]
+
+    def demand_sizes(self, op: Operation, value: ir.Value) -> list[int]:
+        if value.is_constant:
+            sizes = value.constant.ravel().tolist()
+            return list(map(ir.Varying, sizes)) if value.attr.varying else sizes
+        if value.size == 1 and (size := ir.size_in(value)) is not None:
+            return [size]
+        if value not in self._measured:
+            sizes = self.cut(_finding(op), [value], [], lambda _, got: tuple(got[0].ravel().tolist()), measures=True)
+            self._measured[value] = list(map(ir.Varying, sizes))
+        return self._measured[value]
 
     def ask(self, op: Operation, question: Callable[[Frame], Hashable]) -> Any:
         return self.cut(f"looks at the state of {op.name!r}", [], [], lambda frame, results: question(frame))
@@ -233,6 +259,9 @@ class OpSite:
     def demand(self, value: ir.Value) -> np.ndarray:
         return self._lowering.demand(self.op, value)
 
+    def demand_sizes(self, value: ir.Value) -> list[int]:
+        return self._lowering.demand_sizes(self.op, value)
+
     def ask(self, question: Callable[[Any], Hashable]) -> Any:
         return self._lowering.ask(self.op, question)
 
@@ -258,6 +287,10 @@ class OpSite:
         return loops.lower(self._lowering, self.op, loop, inputs)
 
 
+def _finding(op: Operation) -> str:
+    return f"finds a value that {op.name!r} needs"
+
+
 def _roles(op: Operation) -> Iterable[tuple[Tensor, Role]]:
     return zip(op.inputs, op.definition.roles(len(op.inputs)))
 
@@ -271,6 +304,9 @@ def _is_settled_by_types(op: Operation, types: Sequence[TensorType]) -> bool:
 
 def _from_elements(output: TensorType) -> ir.Value:
     elements = output.elements or ()
+    if any(map(ir.is_formula, elements)):
+        pieces = [ir.full([1], element, output.dtype.numpy) for element in elements]
+        return ir.reshape(ir.concat(pieces, 0), output.shape or ())
     array = np.array(elements, output.dtype.numpy).reshape(output.shape or ())
     return ir.constant(array, varying=any(isinstance(element, ir.Varying) for element in elements))
 

@@ -20,7 +20,7 @@ from ..evaluator import Evaluator, Resident
 from .culprits import Call, Traced, first_culprit
 from .frame import Frame
 from .lowering import Lowering
-from .plan import Plan
+from .plan import Path, Plan
 
 enabled = False
 
@@ -43,14 +43,14 @@ def disable_check_numerics() -> None:
     enabled = False
 
 
-def run(plan: Plan, frame: Frame, graph: Graph) -> Sequence[Any]:
-    """`plan.run(frame)`, with the check. The variables change only once it has passed."""
+def run(plan: Plan, frame: Frame, shapes: tuple[ir.Shape, ...], graph: Graph) -> Sequence[Any]:
+    """`plan.run(frame, shapes)`, with the check. The variables change only once it has passed."""
     if plan not in _watched:
         _watched[plan] = Plan(_Watcher(plan.evaluator), plan.request, _trace)
     watched: Any = _watched[plan]
     store, frame.store, calls = frame.store, {}, watched.evaluator.calls
     try:
-        results = watched.run(frame)
+        results = watched.run(frame, shapes)
         updates = {variable: _used(value) for variable, value in frame.store.items()}
         if not all(call.is_finite for call in calls) and (culprit := first_culprit(calls, plan.evaluator, graph)):
             raise culprit
@@ -113,9 +113,9 @@ def _all_finite(program: ir.Program) -> ir.Value:
     return functools.reduce(operator.and_, [ir.apply("eq", total, 0) for total in totals], ir.full((), True, bool))
 
 
-def _trace(plan: Plan, frame: Frame, answers: list[Hashable]) -> Sequence[Any]:
-    lowering = _Unfolded(plan, frame, answers)
-    lowering.stager.labels.update({given.value: x.op.name for x, given in plan.request.given.items()})
+def _trace(plan: Plan, frame: Frame, path: Path) -> Sequence[Any]:
+    lowering = _Unfolded(plan, frame, path)
+    lowering.stager.labels.update({given.value: x.op.name for x, given in lowering.request.given.items()})
     return lowering.finish()
 
 

@@ -32,5 +32,6 @@ class Walk(Protocol):
         kept: Iterable[ir.Value],
         action: Action,
         has_effects: bool = False,
+        measures: bool = False,
     ) -> Any:
-        """End a stage, and give what `action` makes of the arrays of some values."""
+        """End a stage, and give what `action` makes of the arrays of some values: sizes, if it `measures`."""
