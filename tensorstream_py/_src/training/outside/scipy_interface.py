@@ -55,16 +55,33 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
             _require_method(options["method"], _TAKE_CONSTRAINTS, "constraints")
         if packed_bounds is not None:
             _require_method(options["method"], _TAKE_BOUNDS, "bounds")
+        stopped_at: list[np.ndarray] = []
+
+        def after_step(x: np.ndarray, *state: Any) -> None:
+            try:
+                step_callback(x)
+            except StopIteration:
+                stopped_at.append(np.array(x))
+                raise
+
         with _one_blas_thread() as with_all_threads:
-            self.result = optimize.minimize(
-                with_all_threads(loss_grad_func),
-                initial_val,
-                jac=True,
-                bounds=packed_bounds,
-                constraints=constraints,
-                callback=lambda x, *state: step_callback(x),
-                **options,
-            )
+            try:
+                self.result = optimize.minimize(
+                    with_all_threads(loss_grad_func),
+                    initial_val,
+                    jac=True,
+                    bounds=packed_bounds,
+                    constraints=constraints,
+                    callback=after_step,
+                    **options,
+                )
+            except StopIteration:  # Some methods, such as TNC, do not catch it themselves.
+                if not stopped_at:
+                    raise
+                x, message = stopped_at[0], "`callback` raised `StopIteration`."
+                self.result = optimize.OptimizeResult(
+                    x=x, fun=loss_grad_func(x)[0], success=False, status=99, message=message
+                )
         logging.info(
             "Optimization ended with loss %g after %s steps: %s",
             self.result.fun,
