@@ -64,6 +64,7 @@ from .._src.networks.nn.ranking import in_top_k as in_top_k
 from .._src.networks.nn.recurrence import (
     bidirectional_dynamic_rnn as bidirectional_dynamic_rnn,
     dynamic_rnn as dynamic_rnn,
+    raw_rnn as raw_rnn,
     static_bidirectional_rnn as static_bidirectional_rnn,
     static_rnn as static_rnn,
 )

@@ -7,6 +7,7 @@ import numpy as np
 
 import tensorstream_py as tf
 from tensorstream_py._src.ops.core.debugging import checked
+from tensorstream_py._src.ops.nn.statistics import unless_empty
 
 _random = np.random.default_rng(7)
 
@@ -113,6 +114,7 @@ CASES = {
     "unsorted_segment_min": (lambda x: tf.unsorted_segment_min(x, [0, 0], 1), A),
     "identity_n": (lambda x, y: tf.identity_n([x, y]), A, B),
     "repeat": (lambda x: tf.repeat(x, [2, 0, 1], axis=1), A),
+    "unless_empty": (lambda x: unless_empty(x, tf.placeholder_with_default([0], [None])), A),
     "checked": (lambda x: checked(x, x < 9, "needs small numbers"), A),
     **{name: (getattr(tf, name), POSITIVE) for name in ["erfc", "lgamma", "digamma"]},
     "erfinv": (tf.math.erfinv, 0.7 * A),

@@ -52,6 +52,7 @@ from ..ops.nn.activations import SELU_ALPHA, SELU_SCALE
 from ..ops.nn.convolution import CONV2D, CONV2D_BACKPROP_FILTER, CONV2D_BACKPROP_INPUT
 from ..ops.nn.pooling import AVG_POOL, AVG_POOL_GRAD, MAX_POOL_GRAD, MAX_POOL_GRAD_GRAD
 from ..ops.nn.softmax import IS_LABEL, LOG_SOFTMAX, SOFTMAX
+from ..ops.nn.statistics import unless_empty
 from ..ops.signal.fourier import FOURIER, INVERSE_REAL_FOURIER, REAL_FOURIER, multiplicities, point_count
 from . import matrix_rules, subgraphs, user_rules
 from .masks import Masks
@@ -100,6 +101,9 @@ def _built_in_rule(node: Tensor, grad: Any, inputs: Sequence[Tensor], masks: Mas
         # Arithmetic
         case "identity" | "placeholder_with_default" | "ensure_shape" | "ensure_like" | "print" | "checked":
             return [grad]
+        case "unless_empty":
+            _, batch = inputs
+            return [unless_empty(grad, batch)]
         case "identity_n":
             return per_output(grad)
         case "check_numerics":

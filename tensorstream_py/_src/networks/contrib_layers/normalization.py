@@ -9,6 +9,7 @@ from ...ops.arrays.shaping import reshape, shape as shape_of
 from ...ops.core.basics import control_dependencies, identity
 from ...ops.math.elementwise import rsqrt, square
 from ...ops.math.reductions import reduce_sum
+from ...ops.nn.statistics import widened
 from .. import initializers
 from ..layers import normalization
 from ..layers._shared import known_size
@@ -22,7 +23,7 @@ class _BatchNorm(normalization.BatchNormalization):
     def _is_fused(self, rank: int) -> bool:
         return self.fused is not False and rank in (2, 4)
 
-    def add_update(self, updates: Tensor | Iterable[Tensor]) -> None:
+    def add_update(self, updates: Tensor | Iterable[Tensor], inputs: Any = None) -> None:
         self.updates += nest.flatten(updates)  # `batch_norm` decides where they go
 
 
@@ -102,7 +103,7 @@ def layer_norm(
         shape = x.shape[begin_params_axis:]
         beta = get_variable("beta", shape, x.dtype, initializers.zeros, trainable=trainable) if center else None
         gamma = get_variable("gamma", shape, x.dtype, initializers.ones, trainable=trainable) if scale else None
-        mean, variance = moments(x, list(range(x.type.rank))[begin_norm_axis:], keepdims=True)
+        mean, variance = moments(widened(x), list(range(x.type.rank))[begin_norm_axis:], keepdims=True)
         outputs = batch_normalization(x, mean, variance, beta, gamma, 1e-3 if x.dtype is dtypes.float16 else 1e-12)
         return delivered(outputs, outputs_collections, opened.name, activation_fn)
 
@@ -140,7 +141,7 @@ def instance_norm(
         x = convert_to_tensor(inputs)
         axis = 1 if channels(data_format) == "channels_first" else len(x.shape) - 1
         beta, gamma = _shift_and_scale(x, axis, {"beta": center, "gamma": scale}, param_initializers, trainable)
-        mean, variance = moments(x, [side for side in range(1, len(x.shape)) if side != axis], keepdims=True)
+        mean, variance = moments(widened(x), [side for side in range(1, len(x.shape)) if side != axis], keepdims=True)
         outputs = batch_normalization(x, mean, variance, beta, gamma, epsilon)
         return delivered(outputs, outputs_collections, opened.name, activation_fn)
 
@@ -173,7 +174,7 @@ def group_norm(
         beta, gamma = _shift_and_scale(x, axis, {"beta": center, "gamma": scale}, param_initializers, trainable)
         sizes = [shape_of(x)[each] for each in range(len(x.shape))]
         grouped = reshape(x, [*sizes[:axis], groups, count // groups, *sizes[axis + 1 :]])
-        mean, variance = moments(grouped, [axis + 1, *(side + (side > axis) for side in sides)], keepdims=True)
+        mean, variance = moments(widened(grouped), [axis + 1, *(side + (side > axis) for side in sides)], keepdims=True)
         outputs = reshape(batch_normalization(grouped, mean, variance, None, None, epsilon), sizes)
         outputs = outputs if gamma is None else outputs * gamma
         return delivered(outputs if beta is None else outputs + beta, outputs_collections, opened.name, activation_fn)

@@ -7,6 +7,7 @@ from ...base import dtypes, nest
 from ...graph import Tensor, TensorLike, TensorShape
 from ...graph.sizes import normalize_axes
 from ...ops.math.elementwise import cast
+from ...ops.nn.statistics import unless_empty
 from ...ops.state.updates import assign_sub
 from ...ops.state.variables import Variable
 from .. import initializers
@@ -83,12 +84,14 @@ class BatchNormalization(Configured):
 
         mean, variance, estimate = by_phase(training, of_the_batch, remembered)
         if isinstance(training, Tensor) or training:
-            self.add_update([self._moved(self.moving_mean, mean), self._moved(self.moving_variance, estimate)])
+            self.add_update(
+                [self._moved(self.moving_mean, mean, inputs), self._moved(self.moving_variance, estimate, inputs)]
+            )
         axis = self._axes[0] if len(self._axes) == 1 else -1
         return cast(normalized_along(axis, wide, mean, variance, self.beta, self.gamma, self.epsilon), inputs.dtype)
 
-    def _moved(self, average: Variable, value: Tensor) -> Tensor:
-        return assign_sub(average, (average - value) * (1 - self.momentum), name="AssignMovingAvg")
+    def _moved(self, average: Variable, value: Tensor, batch: Tensor) -> Tensor:
+        return assign_sub(average, unless_empty(average - value, batch) * (1 - self.momentum), name="AssignMovingAvg")
 
 
 batch_normalization = functional(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...base import dtypes
 from ...graph import Tensor, TensorLike, convert_to_tensor, name_scope
 from ...ops._shared import either
 from ...ops.core.basics import stop_gradient
@@ -9,6 +10,7 @@ from ...ops.math.elementwise import add, as_one_dtype, cast, multiply, square
 from ...ops.math.reductions import reduce_sum
 from ...ops.nn.activations import SIGMOID_CROSS_ENTROPY, SOFTPLUS
 from ...ops.nn.softmax import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
+from ...ops.nn.statistics import widened
 from .activations import class_axis
 
 
@@ -90,4 +92,7 @@ def weighted_cross_entropy_with_logits(
 def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
     """Half the sum of the squares."""
     with name_scope(name, "L2Loss", [t]) as scope:
+        t = convert_to_tensor(t)
+        if t.dtype is dtypes.float16:
+            return cast(l2_loss(widened(t)), t.dtype, scope)
         return multiply(reduce_sum(square(t)), 0.5, scope)

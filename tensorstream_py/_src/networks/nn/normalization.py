@@ -12,6 +12,7 @@ from ...ops.math.elementwise import add, cast, maximum, multiply, rsqrt, square,
 from ...ops.math.logic import equal
 from ...ops.math.products import matmul
 from ...ops.math.reductions import reduce_mean, reduce_sum
+from ...ops.nn.statistics import unless_empty, widened
 
 
 def moments(
@@ -26,7 +27,7 @@ def moments(
     keep = bool(either("keepdims", keepdims, "keep_dims", keep_dims))
     with name_scope(name, "moments", [x, axes]):
         x = convert_to_tensor(x)
-        wide = cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+        wide = widened(x)
         # No stop_gradient round the mean: the first derivative would not notice, but the second would.
         centre = reduce_mean(wide, axes, keepdims=True, name="mean")
         variance = reduce_mean(squared_difference(wide, centre), axes, keepdims=True, name="variance")
@@ -53,10 +54,17 @@ def batch_normalization(
     """`scale * (x - mean) / sqrt(variance + variance_epsilon) + offset`. `scale` and `offset` may be None."""
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         x = convert_to_tensor(x)
-        factor = rsqrt(convert_to_tensor(variance, preferred_dtype=x.dtype) + variance_epsilon)
+        wide = widened(x)
+        mean, variance = (
+            unless_empty(widened(convert_to_tensor(each, preferred_dtype=wide.dtype)), x) for each in (mean, variance)
+        )
+        offset, scale, epsilon = (
+            widened(each) if isinstance(each, Tensor) else each for each in (offset, scale, variance_epsilon)
+        )
+        factor = rsqrt(variance + epsilon)
         factor = factor if scale is None else factor * scale
         shift = -multiply(mean, factor) if offset is None else offset - multiply(mean, factor)
-        return add(x * cast(factor, x.dtype), cast(shift, x.dtype))
+        return cast(add(wide * cast(factor, wide.dtype), cast(shift, wide.dtype)), x.dtype)
 
 
 def normalized_along(
@@ -95,7 +103,7 @@ def fused_batch_norm(
         raise ValueError("fused_batch_norm needs a mean and a variance, unless it is training and keeps no average")
     with name_scope(name, "FusedBatchNormV3", [x, scale, offset, mean, variance]):
         x, channels = ensure_shape(x, [None] * 4), data_format.index("C")
-        wide = cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+        wide = widened(x)
 
         def per_channel(values: TensorLike) -> Tensor:
             return ensure_shape(
@@ -108,7 +116,8 @@ def fused_batch_norm(
         if is_training:
             variance = unbiased(variance, x)
         if is_training and given:
-            mean, variance = (old + exponential_avg_factor * (new - old) for old, new in zip(given, (mean, variance)))
+            steps = (unless_empty(new - old, x) for old, new in zip(given, (mean, variance)))
+            mean, variance = (old + exponential_avg_factor * step for old, step in zip(given, steps))
         return cast(y, x.dtype), mean, variance
 
 
@@ -124,8 +133,9 @@ def local_response_normalization(
     with name_scope(name, "LRN", [input]) as scope:
         x = convert_to_tensor(input)
         channels = range_of(shape(x)[-1])
-        is_near = cast(abs(channels[:, None] - channels) <= depth_radius, x.dtype)
-        return multiply(x, (bias + alpha * matmul(ensure_shape(square(x), [None] * 4), is_near)) ** -beta, scope)
+        squares = ensure_shape(square(widened(x)), [None] * 4)
+        is_near = cast(abs(channels[:, None] - channels) <= depth_radius, squares.dtype)
+        return multiply(x, cast((bias + alpha * matmul(squares, is_near)) ** -beta, x.dtype), scope)
 
 
 lrn = local_response_normalization

@@ -1,21 +1,26 @@
 """Running a recurrent cell along sequences: unrolled into the graph, or as one loop.
 
-With `sequence_length`, an example's outputs are zero past its end, and its final state is the one at its end.
+With `sequence_length`, an example's outputs are zero past its end, and its final state is the one at its end. A loop
+stops at the longest sequence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...base import dtypes, nest
-from ...graph import Tensor, TensorLike, convert_to_tensor
+from ...graph import Tensor, TensorLike, TensorShape, constant, convert_to_tensor
+from ...graph.composites import Composite, as_value
 from ...ops.arrays import creation
 from ...ops.arrays.joining import concat, stack, unstack
 from ...ops.arrays.sequences import reverse_sequence
-from ...ops.arrays.shaping import expand_dims, reshape, shape, transpose
-from ...ops.control.loops import walk
+from ...ops.arrays.shaping import expand_dims, reshape, shape, size, transpose
+from ...ops.arrays.slice_and_pad import slice_or_zeros
+from ...ops.control.loops import walk, while_loop
+from ...ops.control.tensor_arrays import TensorArray
 from ...ops.core.basics import ensure_shape
-from ...ops.math.elementwise import cast
-from ...ops.math.logic import select
+from ...ops.math.elementwise import cast, maximum, minimum
+from ...ops.math.logic import is_finite, select
+from ...ops.math.reductions import reduce_all, reduce_max
 from ..sharing.scopes import variable_scope
 from .rnn_cell.base import RNNCell
 
@@ -59,10 +64,45 @@ def dynamic_rnn(
         first, lengths = _first_state(cell, initial_state, sizes[1], dtype), _lengths(sequence_length)
         if lengths is None:
             final, outputs = walk(lambda state, row: _step(cell, row, state, None), inputs, first, back_prop=True)
-        else:
-            rows = inputs, expand_dims(creation.range(sizes[0]), 1) < lengths
-            final, outputs = walk(lambda state, row: _step(cell, row[0], state, row[1]), rows, first, back_prop=True)
-        return _by_time(outputs, time_major), final
+            return _by_time(outputs, time_major), final
+        steps = minimum(maximum(reduce_max(lengths), 1), sizes[0])  # even one step shows the shapes of the outputs
+        rows = nest.map_structure(lambda x: x[:steps], inputs), expand_dims(creation.range(steps), 1) < lengths
+        final, outputs = walk(lambda state, row: _step(cell, row[0], state, row[1]), rows, first, back_prop=True)
+        return _by_time(nest.map_structure(lambda x: _lengthened(x, sizes[0]), outputs), time_major), final
+
+
+def raw_rnn(
+    cell: RNNCell,
+    loop_fn: Callable[[Tensor, Any, Any, Any], Any],
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    """Run `cell` until every example is finished. Gives `TensorArray`s of what was emitted, and both final states.
+
+    `loop_fn(time, output, state, loop_state)` returns which examples are finished, the next input, the next state,
+    what to emit, and the next loop state. It is first called with None for all but the time, and may then give the
+    shape and dtype of one example's emission in its place, if those are not the cell's.
+    """
+    with variable_scope(scope or "rnn"):
+        start = constant(0)
+        finished, inputs, state, example, loop_state = loop_fn(start, None, None, None)
+        state = _first_state(cell, state, start, None)
+        if example is None:
+            dtype = nest.flatten(state)[0].dtype
+            example = nest.map_structure(lambda size: creation.zeros(TensorShape(size), dtype), cell.output_size)
+        arrays = nest.map_structure(lambda x: TensorArray(x.dtype, 0, dynamic_size=True), example)
+
+        def body(time: Tensor, finished: Tensor, inputs: Any, state: Any, arrays: Any, carried: Any) -> Any:
+            told = None if loop_state is None else carried
+            ends, inputs, successor, emitted, told = loop_fn(time + 1, *cell(inputs, state), told)
+            successor, emitted = _unless_ended(~finished, successor, state, emitted)
+            arrays = nest.map_structure(lambda array, x: array.write(time, x), arrays, emitted)
+            return time + 1, finished | ends, inputs, successor, arrays, carried if told is None else told
+
+        first = [start, finished, inputs, state, arrays, start if loop_state is None else loop_state]
+        *_, state, arrays, carried = while_loop(lambda time, finished, *_: ~reduce_all(finished), body, first)
+        return arrays, state, None if loop_state is None else carried
 
 
 def static_bidirectional_rnn(
@@ -129,7 +169,7 @@ def _first_state(cell: RNNCell, initial_state: Any, batch_size: Tensor, dtype: A
     if not callable(cell) or not hasattr(cell, "state_size"):
         raise TypeError(f"cell must be an RNNCell, but got {cell!r}")
     if initial_state is not None:
-        return nest.map_structure(convert_to_tensor, initial_state)
+        return nest.map_structure(as_value, initial_state)
     if dtype is None:
         raise ValueError("Give either an initial_state or a dtype for a state of zeros")
     return cell.zero_state(batch_size, dtype)
@@ -141,15 +181,39 @@ def _lengths(sequence_length: TensorLike) -> Tensor | None:
 
 def _step(cell: RNNCell, inputs: Any, state: Any, is_running: Tensor | None) -> tuple[Any, Any]:
     """The next state, and the output."""
-    output, successor = cell(inputs, state)
     if is_running is None:
+        output, successor = cell(inputs, state)
         return successor, output
 
-    def unless_ended(new: Tensor, otherwise: TensorLike) -> Tensor:
-        return select(reshape(is_running, [shape(is_running)[0], *[1] * (len(new.shape) - 1)]), new, otherwise)
+    def harmless(x: TensorLike) -> Tensor:
+        """Padding that is infinite or NaN would reach the weights' gradients, as its product with zero."""
+        x = convert_to_tensor(x)
+        return select(_by_example(is_running, x) | is_finite(x), x, 0) if x.dtype.is_floating and x.shape else x
 
-    leaves = map(unless_ended, nest.flatten(successor), nest.flatten(state))
-    return nest.pack_sequence_as(successor, leaves), nest.map_structure(lambda x: unless_ended(x, 0), output)
+    output, successor = cell(nest.map_structure(harmless, inputs), state)
+    return _unless_ended(is_running, successor, state, output)
+
+
+def _unless_ended(is_running: Tensor, successor: Any, state: Any, output: Any) -> tuple[Any, Any]:
+    """The next state and the output, where an example that has ended keeps its state and gives zeros."""
+
+    def either(new: Any, otherwise: TensorLike) -> Any:
+        if isinstance(new, Composite) or convert_to_tensor(new).type.rank == 0:  # it is not one for each example
+            return new
+        return select(_by_example(is_running, new), new, otherwise)
+
+    leaves = map(either, nest.flatten(successor), nest.flatten(state))
+    return nest.pack_sequence_as(successor, leaves), nest.map_structure(lambda x: either(x, 0), output)
+
+
+def _by_example(flags: Tensor, like: Tensor) -> Tensor:
+    return reshape(flags, [size(flags), *[1] * (len(like.shape) - 1)])
+
+
+def _lengthened(outputs: Tensor, steps: Tensor) -> Tensor:
+    """`outputs`, followed by zeros up to so many `steps`."""
+    sizes = concat([[steps], shape(outputs)[1:]], 0)
+    return slice_or_zeros(outputs, creation.zeros_like(sizes), sizes)
 
 
 def _by_time(sequences: Any, time_major: bool) -> Any:

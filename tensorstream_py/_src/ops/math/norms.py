@@ -12,6 +12,7 @@ from ..arrays.gathering import IndexedSlices
 from ..arrays.shaping import expand_dims, reshape, size, squeeze, transpose
 from ..core.basics import identity, stop_gradient
 from ..linalg.factorizations import svd
+from ..nn.statistics import widened
 from .complex_parts import imag, real
 from .elementwise import abs, add, add_n, cast, exp, log, maximum, minimum, multiply, rsqrt, sqrt, square
 from .logic import equal, is_finite, not_equal, select
@@ -39,7 +40,8 @@ def norm(
     of_matrices = axes is not None and len(axes) == 2
     _check_norm(ord, axes, of_matrices)
     with name_scope(name, "norm", [tensor]):
-        x = convert_to_tensor(tensor)
+        tensor = convert_to_tensor(tensor)
+        x = widened(tensor)
         if axes and of_matrices and ord == 2:
             result = _spectral_norm(x, axes)
         elif ord in ("euclidean", "fro", 2):
@@ -53,7 +55,7 @@ def norm(
         else:
             magnitudes = x if ord % 2 == 0 and not x.dtype.is_complex else abs(x)  # an even power is smooth at zero
             result = _root(reduce_sum(magnitudes**ord, axes, keepdims=True), ord)
-        result = cast(result, x.dtype)
+        result = cast(result, tensor.dtype)
         return result if keep else reshape(result, [], "Squeeze") if axes is None else squeeze(result, axes)
 
 
@@ -79,6 +81,8 @@ def l2_normalize(
     """`x` over its length along `axis`, or over `sqrt(epsilon)` where that is more."""
     with name_scope(name, "l2_normalize", [x]) as scope:
         x = convert_to_tensor(x, name="x")
+        if x.dtype is dtypes.float16:
+            return cast(l2_normalize(widened(x), axis, epsilon, dim=dim), x.dtype, scope)
         total = reduce_sum(square(x), either("axis", axis, "dim", dim), keepdims=True)
         return multiply(x, rsqrt(maximum(total, epsilon)), scope)
 
@@ -108,6 +112,10 @@ def clip_by_norm(t: TensorLike, clip_norm: TensorLike, axes: TensorLike = None, 
     """`t`, scaled down where its length along `axes` exceeds `clip_norm`."""
     with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:
         values = _dense_part(t)
+        if values.dtype is dtypes.float16:
+            return _like(
+                t, cast(clip_by_norm(widened(values), cast(clip_norm, dtypes.float32), axes), values.dtype, scope)
+            )
         length = _root(reduce_sum(square(values), axes, keepdims=True))
         return _like(t, identity(values * clip_norm / maximum(length, clip_norm), scope))
 
@@ -119,13 +127,19 @@ def clip_by_average_norm(t: TensorLike, clip_norm: TensorLike, name: str | None 
         return clip_by_norm(t, cast(size(t), t.dtype) * clip_norm, name=scope)
 
 
-def global_norm(t_list: Sequence[TensorLike], name: str | None = None) -> Tensor:
-    """The length of all the tensors as one vector. Entries that are None are left out."""
+def _wide_global_norm(t_list: Sequence[TensorLike], name: str | None) -> tuple[Tensor, dtypes.DType]:
+    """The global norm in a dtype that holds it, and the dtype of the tensors."""
     if isinstance(t_list, str) or not isinstance(t_list, Sequence):
         raise TypeError(f"Expected a list of tensors, but got {t_list!r}")
     with name_scope(name, "global_norm", t_list):
-        totals = [reduce_sum(square(_dense_part(t))) for t in t_list if t is not None]
-        return _root(add_n(totals or [0.0]), name="global_norm")
+        parts = [_dense_part(t) for t in t_list if t is not None]
+        length = _root(add_n([reduce_sum(square(widened(x))) for x in parts] or [0.0]), name="global_norm")
+        return length, dtypes.float16 if parts and all(x.dtype is dtypes.float16 for x in parts) else length.dtype
+
+
+def global_norm(t_list: Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """The length of all the tensors as one vector. Entries that are None are left out."""
+    return cast(*_wide_global_norm(t_list, name))
 
 
 def clip_by_global_norm(
@@ -135,11 +149,17 @@ def clip_by_global_norm(
 
     If the norm is infinite or NaN, every element is NaN.
     """
-    length = global_norm(t_list, name) if use_norm is None else use_norm
+    length, dtype = _wide_global_norm(t_list, name) if use_norm is None else (use_norm, None)
     with name_scope(name, "clip_by_global_norm", t_list):
-        given = convert_to_tensor(length, preferred_dtype=getattr(first_tensor(t_list), "dtype", None))
-        scale = clip_norm / maximum(given, clip_norm) + (given - given)  # the last term is NaN for an infinite norm
-        return [None if t is None else _like(t, _dense_part(t) * scale) for t in t_list], length
+        given = widened(convert_to_tensor(length, preferred_dtype=getattr(first_tensor(t_list), "dtype", None)))
+        limit = widened(clip_norm) if isinstance(clip_norm, Tensor) else clip_norm
+        scale = limit / maximum(given, limit) + (given - given)  # the last term is NaN for an infinite norm
+
+        def scaled(t: TensorLike) -> Any:
+            values = _dense_part(t)
+            return _like(t, cast(widened(values) * scale, values.dtype))
+
+        return [None if t is None else scaled(t) for t in t_list], length if dtype is None else cast(length, dtype)
 
 
 def reduce_logsumexp(
@@ -157,7 +177,7 @@ def reduce_logsumexp(
         x = convert_to_tensor(input_tensor)
         greatest = reduce_max(stop_gradient(x), axis, keepdims=True)
         shift = select(is_finite(greatest), greatest, 0)
-        result = log(reduce_sum(exp(x - shift), axis, keep))
+        result = cast(log(reduce_sum(exp(widened(x - shift)), axis, keep)), x.dtype)
         return add(result, reduce_sum(shift, axis, keep), scope)  # a sum of one term, which only drops the axes
 
 
@@ -169,7 +189,8 @@ def reduce_variance(
         x = convert_to_tensor(input_tensor)
         if not x.dtype.is_floating:
             raise TypeError(f"reduce_variance needs floats, but got {x.dtype.name}")
-        return reduce_mean(square(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims)
+        wide = widened(x)
+        return cast(reduce_mean(square(wide - reduce_mean(wide, axis, keepdims=True)), axis, keepdims), x.dtype)
 
 
 def reduce_std(
@@ -177,7 +198,10 @@ def reduce_std(
 ) -> Tensor:
     """The square root of `reduce_variance` along `axis`, by default along every axis."""
     with name_scope(name, "reduce_std", [input_tensor]) as scope:
-        return _root(reduce_variance(input_tensor, axis, keepdims), name=scope)
+        x = convert_to_tensor(input_tensor)
+        if x.dtype is dtypes.float16:
+            return cast(reduce_std(widened(x), axis, keepdims), x.dtype, scope)
+        return _root(reduce_variance(x, axis, keepdims), name=scope)
 
 
 def count_nonzero(

@@ -228,6 +228,7 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "AsRead": _first,
     "Narrow": lambda condition, like: _sum_to(condition & creation.ones_like(like, bool), like),
     "EnsureLike": _first,
+    "UnlessEmpty": lambda statistic, batch: select(size(batch) > 0, statistic, 0),
     "MatMul": _matmul,
     "ZerosLike": _filled_like("ZerosLike", 0),
     "OnesLike": _filled_like("OnesLike", 1),
