@@ -36,6 +36,7 @@ from ._src.base.dtypes import (
     uint32 as uint32,
     uint64 as uint64,
 )
+from ._src.base.errors import OpError as OpError
 from ._src.base.logging import get_logger as get_logger
 from ._src.base.namespaces import publish as _publish
 from ._src.base.preamble import (
@@ -46,6 +47,8 @@ from ._src.base.preamble import (
     disable_tensor_equality as disable_tensor_equality,
     disable_v2_behavior as disable_v2_behavior,
     disable_v2_tensorshape as disable_v2_tensorshape,
+    enable_control_flow_v2 as enable_control_flow_v2,
+    enable_resource_variables as enable_resource_variables,
     enable_v2_tensorshape as enable_v2_tensorshape,
     executing_eagerly as executing_eagerly,
     executing_eagerly_outside_functions as executing_eagerly_outside_functions,
@@ -96,6 +99,7 @@ from ._src.data.text.strings import (
 )
 from ._src.formats import protos as _protos
 from ._src.formats.graphs.importing import import_graph_def as import_graph_def
+from ._src.formats.graphs.tensor_protos import make_ndarray as make_ndarray, make_tensor_proto as make_tensor_proto
 from ._src.graph import (
     Dimension as Dimension,
     Graph as Graph,
@@ -108,6 +112,10 @@ from ._src.graph import (
     get_default_graph as get_default_graph,
     name_scope as name_scope,
     reset_default_graph as reset_default_graph,
+)
+from ._src.graph.conversion import (
+    get_static_value as get_static_value,
+    register_tensor_conversion_function as register_tensor_conversion_function,
 )
 from ._src.graph.tensor_shape import dimension_value as dimension_value
 from ._src.inspection.drawing import to_graphml as to_graphml, to_graphviz as to_graphviz
@@ -150,6 +158,7 @@ from ._src.ops.arrays.diagonals import (
 from ._src.ops.arrays.gathering import (
     IndexedSlices as IndexedSlices,
     batch_gather as batch_gather,
+    convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
     gather as gather,
     unsorted_segment_sum as unsorted_segment_sum,
 )
@@ -249,6 +258,7 @@ from ._src.ops.core.basics import (
     add_to_collection as add_to_collection,
     add_to_collections as add_to_collections,
     colocate_with as colocate_with,
+    container as container,
     control_dependencies as control_dependencies,
     device as device,
     ensure_shape as ensure_shape,
@@ -256,6 +266,7 @@ from ._src.ops.core.basics import (
     get_collection_ref as get_collection_ref,
     group as group,
     identity as identity,
+    init_scope as init_scope,
     is_tensor as is_tensor,
     no_op as no_op,
     placeholder as placeholder,
@@ -383,6 +394,7 @@ from ._src.ops.math.reductions import (
     reduce_sum as reduce_sum,
 )
 from ._src.ops.math.scans import cumprod as cumprod, cumsum as cumsum
+from ._src.ops.math.segment_products import segment_prod as segment_prod, unsorted_segment_prod as unsorted_segment_prod
 from ._src.ops.math.segments import (
     bincount as bincount,
     confusion_matrix as confusion_matrix,
@@ -418,6 +430,13 @@ from ._src.ops.sparse.tensor import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     sparse_placeholder as sparse_placeholder,
 )
+from ._src.ops.state.combining import (
+    batch_scatter_update as batch_scatter_update,
+    scatter_div as scatter_div,
+    scatter_max as scatter_max,
+    scatter_min as scatter_min,
+    scatter_mul as scatter_mul,
+)
 from ._src.ops.state.scatters import (
     scatter_add as scatter_add,
     scatter_nd_add as scatter_nd_add,
@@ -426,7 +445,12 @@ from ._src.ops.state.scatters import (
     scatter_sub as scatter_sub,
     scatter_update as scatter_update,
 )
-from ._src.ops.state.updates import assign as assign, assign_add as assign_add, assign_sub as assign_sub
+from ._src.ops.state.updates import (
+    assign as assign,
+    assign_add as assign_add,
+    assign_sub as assign_sub,
+    count_up_to as count_up_to,
+)
 from ._src.ops.state.variable_lists import (
     all_variables as all_variables,
     global_variables as global_variables,

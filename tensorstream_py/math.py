@@ -100,6 +100,7 @@ from ._src.ops.math.reductions import (
     reduce_sum as reduce_sum,
 )
 from ._src.ops.math.scans import cumprod as cumprod, cumsum as cumsum
+from ._src.ops.math.segment_products import segment_prod as segment_prod, unsorted_segment_prod as unsorted_segment_prod
 from ._src.ops.math.segments import (
     bincount as bincount,
     confusion_matrix as confusion_matrix,

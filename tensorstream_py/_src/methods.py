@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from .graph import Graph, Tensor
-from .graph.nodes import METHODS
+from .graph.hooks import METHODS
 from .ops.arrays import selection, strided_slices
+from .ops.control.guards import guarded
 from .ops.math import complex_arithmetic, elementwise, logic, products
 
 
@@ -27,6 +28,12 @@ def _as_graph_def(graph: Graph, add_shapes: bool) -> Any:
     from .formats.graphs.writing.writer import graph_to_proto  # as above
 
     return graph_to_proto(graph, add_shapes)
+
+
+def _describe(kind: str, *arguments: Any) -> Any:
+    from .formats.graphs import descriptions  # as above
+
+    return getattr(descriptions, kind)(*arguments)
 
 
 METHODS.update(
@@ -50,6 +57,8 @@ METHODS.update(
         "abs": elementwise.abs,
         "invert": logic.logical_not,
         "getitem": _subscript,
+        "guarded": guarded,
+        "describe": _describe,
         "to_math": _to_math,
         "as_graph_def": _as_graph_def,
     }

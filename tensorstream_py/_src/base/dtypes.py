@@ -23,6 +23,8 @@ class DType:
         self.is_complex = self.numpy.kind == "c"
         self.base_dtype = self
         self.real_dtype: DType = real_dtype or self
+        self.is_quantized = False
+        self.is_numpy_compatible = True
 
     @property
     def min(self) -> Any:
@@ -31,6 +33,11 @@ class DType:
     @property
     def max(self) -> Any:
         return self._limits().max
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """The intensities of black and of white in an image of this dtype."""
+        return (0, self.max) if self.is_integer else (False, True) if self.is_bool else (0, 1)
 
     def _limits(self) -> Any:
         if not (self.is_floating or self.is_integer):

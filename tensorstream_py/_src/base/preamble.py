@@ -31,3 +31,10 @@ def executing_eagerly() -> bool:
 
 
 executing_eagerly_outside_functions = executing_eagerly
+
+
+def enable_resource_variables() -> None:
+    """Nothing: there is one kind of variable, and one kind of branch and loop, which can do what either kind can."""
+
+
+enable_control_flow_v2 = enable_resource_variables

@@ -18,6 +18,7 @@ _MODULES = {
     "HistogramProto": "histogram",
     "MetaGraphDef": "meta_graph",
     "NodeDef": "node_def",
+    "OpDef": "op_def",
     "SaverDef": "saver",
     "SessionLog": "event",
     "Summary": "summary",

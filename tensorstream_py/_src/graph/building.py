@@ -1,7 +1,7 @@
 """What the layers above may do to a graph, beyond the methods that `Graph` shows to users."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from .graph import Graph, Scopes
@@ -25,6 +25,22 @@ def scoped(graph: Graph, **settings: Any) -> contextlib.AbstractContextManager[s
 def deriving(op: Operation) -> contextlib.AbstractContextManager[str]:
     """New ops belong to the derivative of `op`: they are blamed on its line, and see variables as it did."""
     return scoped(op.graph, origin=op.origin, derived_from=op.derived_from or op)
+
+
+@contextlib.contextmanager
+def behind_the_scenes(graph: Graph) -> Iterator[None]:
+    """New ops are the library's own: they wait for nothing, and even a finalized graph takes them."""
+    with graph._lock, graph.as_default(), scoped(graph, control_inputs=(), gradient_overrides={}):
+        finalized, graph.finalized = graph.finalized, False
+        try:
+            yield
+        finally:
+            graph.finalized = finalized
+
+
+def lifted(graph: Graph) -> contextlib.AbstractContextManager[str]:
+    """New ops belong to no branch or loop, and wait for nothing."""
+    return scoped(graph, control_inputs=(), loop_counters=(), side=None)
 
 
 def ops_since(graph: Graph, version: int) -> list[Operation]:

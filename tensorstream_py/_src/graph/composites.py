@@ -34,6 +34,10 @@ class Composite(nest.Expandable):
         """The like value of `function` of each component."""
         return self.from_components([function(x) for x in self.components()])
 
+    def consumers(self) -> list[Operation]:
+        """The ops that take one of the components as an input."""
+        return list(dict.fromkeys(op for x in self.components() for op in x.consumers()))
+
     @abc.abstractmethod
     def _invariants(self, declared: TensorShape | None) -> Sequence[TensorShape]:
         """The shape that each component keeps in a loop, whose `shape_invariants` may have `declared` one."""

@@ -12,13 +12,14 @@ import numpy as np
 from ..base import dtypes, nest
 from .graph import Graph, get_default_graph
 from .nodes import OP_TYPES, Operation, SymbolicTensorError, Tensor
-from .sizes import ShapeError
+from .sizes import ShapeError, known
 from .tensor_shape import TensorShape
 
 TensorLike: TypeAlias = Any
 
 # Makers of tensors, by the type of their source: `convert(value, dtype, name)`. The ops that they need fill this in.
 CONVERSIONS: dict[type, Callable[..., Tensor]] = {}
+_REGISTERED: dict[type, Callable[..., Tensor]] = {}  # those of users, which hold for subclasses too
 
 
 def convert_to_tensor(
@@ -40,7 +41,8 @@ def convert_to_tensor(
 def _converter(value: Any) -> Callable[..., Tensor]:
     if isinstance(value, (list, tuple)):
         return CONVERSIONS[list] if first_tensor([value]) is not None else _as_constant
-    return CONVERSIONS.get(type(value), _as_constant)
+    registered = (convert for kind, convert in _REGISTERED.items() if isinstance(value, kind))
+    return CONVERSIONS.get(type(value)) or next(registered, _as_constant)
 
 
 def _as_constant(value: Any, dtype: dtypes.DType | None, name: str | None) -> Tensor:
@@ -92,6 +94,33 @@ def static_value(tensor: TensorLike) -> np.ndarray | None:
         return tensor.op.attrs["value"]
     elements = tensor.type.known_elements
     return None if elements is None else np.array(elements, tensor.dtype.numpy).reshape(tensor.type.shape or ())
+
+
+def get_static_value(tensor: TensorLike, partial: bool = False) -> Any:
+    """The value of `tensor` if it is known without running anything, else None. What is no tensor is given back.
+
+    With `partial`, a vector of sizes has None for those that are unknown.
+    """
+    if not isinstance(tensor, Tensor):
+        return tensor
+    if (
+        tensor.operation in ("identity", "stop_gradient", "cast")
+        and (value := get_static_value(tensor.inputs[0])) is not None
+    ):
+        return np.asarray(value).astype(tensor.dtype.numpy)[()]
+    if (value := static_value(tensor)) is not None:
+        return value.copy()[()]
+    if not partial or tensor.type.elements is None:
+        return None
+    return np.array([size if known(size) else None for size in tensor.type.elements]).reshape(tensor.type.shape or ())
+
+
+def register_tensor_conversion_function(
+    base_type: Any, conversion_func: Callable[..., Tensor], priority: int = 100
+) -> None:
+    """Let ops take instances of `base_type`, as `conversion_func(value, dtype=, name=, as_ref=)` makes them tensors."""
+    for kind in base_type if isinstance(base_type, tuple) else [base_type]:
+        _REGISTERED[kind] = lambda value, dtype, name: conversion_func(value, dtype=dtype, name=name, as_ref=False)
 
 
 def first_tensor(values: Iterable[Any]) -> Any:

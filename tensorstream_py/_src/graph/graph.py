@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..base import nest
 from . import defaults, reports
-from .nodes import METHODS, Operation, Tensor
+from .hooks import METHODS
+from .nodes import Operation, Tensor
+from .sides import Side, is_enclosed
 from .sizes import ShapeError
 
 if TYPE_CHECKING:
@@ -27,11 +29,14 @@ class Scopes(threading.local):
         self.gradient_overrides: Mapping[str, str] = {}
         self.origin: reports.Origin | None = None  # a derivative is blamed on the line that built its op
         self.derived_from: Operation | None = None
+        self.side: Side | None = None  # of the innermost cond that is being built
         self.loop_counters: tuple[Tensor, ...] = ()  # of the loops whose bodies are being built
 
 
 class Graph:
     """A set of operations that only grows."""
+
+    building_function = False
 
     def __init__(self) -> None:
         self.seed: int | None = None
@@ -42,6 +47,8 @@ class Graph:
         self._collections: dict[Any, list[Any]] = {}
         self._attachments: dict[Callable[[], Any], Any] = {}
         self._breakpoints: Mapping[Tensor, Any] = {}  # replaced, never changed, so that sessions notice
+        self._unfeedable: set[Tensor] = set()
+        self._unfetchable: set[Operation] = set()
         self._scopes = Scopes()
         self._lock = threading.RLock()
 
@@ -61,6 +68,7 @@ class Graph:
         op.graph, op.name, op.definition, op.inputs, op.attrs = self, name, definition, tuple(inputs), attrs
         op.control_inputs, op.device, op.origin = list(scopes.control_inputs), scopes.device, origin
         op.gradient_override, op.derived_from = scopes.gradient_overrides.get(definition.name), scopes.derived_from
+        op.side = scopes.side
         op.outputs = [Tensor(op, index, output) for index, output in enumerate(types)]
         with self._lock:
             if self._by_name.setdefault(name, op) is not op:
@@ -77,6 +85,30 @@ class Graph:
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         """This graph as a `GraphDef`, in TensorFlow's ops."""
         return METHODS["as_graph_def"](self, add_shapes)
+
+    @property
+    def graph_def_versions(self) -> Any:
+        """The `VersionDef` that `as_graph_def` writes."""
+        return METHODS["describe"]("versions")
+
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        """Make it an error to feed `tensor`."""
+        self._unfeedable.add(tensor)
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        """Whether `tensor` may be fed, as any may until `prevent_feeding`."""
+        return tensor not in self._unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        """Make it an error to fetch `op` or its outputs."""
+        self._unfetchable.add(op)
+
+    def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
+        """Whether it may be fetched, as any may until `prevent_fetching`."""
+        return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
+
+    def switch_to_thread_local(self) -> None:
+        """Does nothing: each thread has scopes of its own already."""
 
     def finalize(self) -> None:
         """Make the graph read-only: adding an op is an error from now on."""
@@ -204,17 +236,26 @@ class Graph:
         return name[:-1]
 
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[Any]:
-        """Make new ops wait for `control_inputs`. None lifts those in force."""
+        """Make new ops wait for `control_inputs`. None lifts those in force.
+
+        An op that was built in a branch is waited for only if that branch is taken.
+        """
         if control_inputs is None:
-            return self._scoped(control_inputs=())
+            return self._scoped(control_inputs=(), side=None)
         items = nest.flatten(list(control_inputs), expand_composites=True)
         elements = [self.as_graph_element(getattr(item, "op", item)) for item in items]
         ops = [element.op if isinstance(element, Tensor) else element for element in elements]
+        if self._scopes.derived_from is None:  # A derivative shares the ops of a branch, behind the same predicate.
+            ops = [METHODS["guarded"](op) if is_enclosed(op) else op for op in ops]
         return self._scoped(control_inputs=tuple(dict.fromkeys([*self._scopes.control_inputs, *ops])))
 
     def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
         """Record a device on new ops. It places nothing: a session runs on one device."""
         return self._scoped(device=device_name_or_function if isinstance(device_name_or_function, str) else "")
+
+    def container(self, container_name: str) -> contextlib.AbstractContextManager[str]:
+        """A context without effect: each session keeps its own state, and shares none."""
+        return contextlib.nullcontext(container_name)
 
     def colocate_with(self, op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[Any]:
         """A context in which new ops get the device of `op`."""

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import linecache
 from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..base.dtypes import DType
 from .defaults import session_or_default
+from .hooks import METHODS
 from .reports import Origin
 from .sizes import StaticShape, may_equal, merge_shapes
 from .tensor_shape import TensorShape
@@ -15,9 +18,9 @@ from .tensor_type import TensorType
 if TYPE_CHECKING:
     from .graph import Graph
     from .op_type import OpType
+    from .sides import Side
 
 OP_TYPES: dict[str, OpType] = {}  # by TensorFlow's name; each adds itself
-METHODS: dict[str, Callable[..., Any]] = {}  # what higher layers do for tensors and graphs; `methods.py` fills it
 NOTEBOOK_LIMIT = 4000  # characters of LaTeX
 
 
@@ -38,6 +41,7 @@ class Operation:
         "name",
         "origin",
         "outputs",
+        "side",
     )
     graph: Graph
     id: int
@@ -50,6 +54,7 @@ class Operation:
     device: str
     gradient_override: str | None
     origin: Origin
+    side: Side | None  # the innermost branch in which it was built
     derived_from: Operation | None  # the op whose derivative, of any order, this is part of
 
     @property
@@ -62,9 +67,36 @@ class Operation:
 
     def get_attr(self, name: str) -> Any:
         """The value of the attribute `name`. Raises `ValueError` if the op has none."""
-        if name not in self.attrs:
+        if name in self.attrs:
+            return self.attrs[name]
+        if (value := METHODS["describe"]("attribute", self, name)) is None:
             raise ValueError(f"Operation {self.name!r} has no attribute {name!r}")
-        return self.attrs[name]
+        return value
+
+    @property
+    def node_def(self) -> Any:
+        """This op as a `NodeDef`."""
+        return METHODS["describe"]("node_def", self)
+
+    @property
+    def op_def(self) -> Any:
+        """An `OpDef` with the name of the op's type, and those of its outputs."""
+        return METHODS["describe"]("op_def", self)
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        """The file, line number, function and text of the script's line that built the op. No more is kept."""
+        path, line = self.origin
+        return [(path, line, "<unknown>", linecache.getline(path, line).strip())]
+
+    @property
+    def traceback_with_start_lines(self) -> list[tuple[Any, ...]]:
+        """The `traceback`, in which the line's number also stands for that of its function."""
+        return [(*frame, frame[1]) for frame in self.traceback]
+
+    def colocation_groups(self) -> list[bytes]:
+        """The op's own group: a session runs on one device, so no op is tied to another."""
+        return [f"loc:@{self.name}".encode()]
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         """Run this op in `session`, or else in the default session."""
@@ -134,6 +166,12 @@ class Tensor:
             raise ValueError(f"{self.name!r} has shape {self.shape}, so it cannot have shape {TensorShape(shape)}")
         self.type = TensorType(self.dtype, merge_shapes(self.type.shape, shape), self.type.elements)
 
+    def ref(self) -> Reference:
+        """A key for this tensor in a set or a dict. The tensor itself is one too."""
+        return Reference(self)
+
+    experimental_ref = ref
+
     def consumers(self) -> list[Operation]:
         """The ops that take this tensor as an input."""
         return [op for op in self.graph.get_operations()[self.op.id :] if self in op.inputs]
@@ -188,6 +226,17 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"<tf.{type(self).__name__} {self.name!r} shape={self.shape} dtype={self.dtype.name}>"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What `Tensor.ref` gives. Two are equal if they refer to one tensor."""
+
+    _tensor: Tensor
+
+    def deref(self) -> Tensor:
+        """The tensor."""
+        return self._tensor
 
 
 class SymbolicTensorError(TypeError):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..base import preamble
+from .hooks import METHODS
 from .sizes import StaticShape, Unknown, common_shape, may_equal, merge_shapes
 
 
@@ -56,6 +57,16 @@ class Dimension:
         """Whether the two sizes are equal, or either is unknown."""
         return self.value is None or _size(other) in (None, self.value)
 
+    def assert_is_compatible_with(self, other: Any) -> None:
+        """Raise `ValueError` if both sizes are known, and differ."""
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Dimensions {self} and {other} are not compatible")
+
+    def merge_with(self, other: Any) -> Dimension:
+        """The size that either knows. Raises `ValueError` if they differ."""
+        self.assert_is_compatible_with(other)
+        return Dimension(other if self.value is None else self)
+
     __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, reflected=True)
     __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, reflected=True)
     __mul__, __rmul__ = _arithmetic(operator.mul), _arithmetic(operator.mul, reflected=True)
@@ -100,6 +111,8 @@ class TensorShape:
         self._sizes: tuple[int | None, ...] | None
         if dims is None or isinstance(dims, TensorShape):
             self._sizes = None if dims is None else dims._sizes
+        elif hasattr(dims, "unknown_rank"):  # a TensorShapeProto
+            self._sizes = None if dims.unknown_rank else tuple(None if dim.size < 0 else dim.size for dim in dims.dim)
         else:
             self._sizes = tuple(map(_size, dims if hasattr(dims, "__iter__") else [dims]))
 
@@ -163,6 +176,15 @@ class TensorShape:
         if self._sizes is not None and len(self._sizes) > rank:
             raise ValueError(f"Shape {self} must have rank at most {rank}")
         return self
+
+    def as_proto(self) -> Any:
+        """This shape as a `TensorShapeProto`."""
+        return METHODS["describe"]("shape_proto", self)
+
+    def assert_same_rank(self, other: Any) -> None:
+        """Raise `ValueError` if both ranks are known, and differ."""
+        if (rank := TensorShape(other).ndims) is not None:
+            self.with_rank(rank)
 
     def assert_has_rank(self, rank: int) -> None:
         """Raise `ValueError` if the rank is known and is not `rank`."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes
+from ..base.configs import config_of
 from ..graph import OpType, Tensor, TensorShape, constant as constant_op
 from ..ops._shared import same_type
 from ..ops.arrays import creation
@@ -26,6 +27,15 @@ class Initializer:
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
         sizes = shape if isinstance(shape, Tensor) else TensorShape(shape).as_list()
         return self._make(sizes, dtypes.as_dtype(dtype or self.dtype))
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments from which `from_config` makes a like initializer."""
+        return config_of(self)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Initializer":
+        """A new initializer with the arguments that `get_config` gave."""
+        return cls(**config)
 
     def _make(self, shape: Any, dtype: dtypes.DType) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define __call__")

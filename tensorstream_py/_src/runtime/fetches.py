@@ -10,6 +10,7 @@ from ..graph import Graph, Operation, Tensor
 from ..graph.composites import Composite
 from ..graph.nodes import SymbolicTensorError
 from ..graph.sizes import may_equal
+from ..ops.control.guards import guarded
 
 
 class Fetches:
@@ -31,7 +32,9 @@ class Fetches:
             parts = [self._picker(graph, x) for x in leaf.components()]
             leaf._fetched([None] * len(parts))  # One that has no value is refused before anything runs.
             return lambda results: leaf._fetched([part(results) for part in parts])
-        element = _element(graph, leaf, "fetch")
+        element = guarded(_element(graph, leaf, "fetch"))
+        if not graph.is_fetchable(element):
+            raise ValueError(f"{element.name!r} has been marked as not fetchable")
         if isinstance(element, Operation):
             self.targets.append(element)
             return lambda results: None
@@ -56,7 +59,10 @@ def _element(graph: Graph, obj: Any, verb: str) -> Any:
 
 
 def fed_tensor(graph: Graph, key: Any) -> Tensor:
-    return _element(graph, key, "feed")
+    tensor = _element(graph, key, "feed")
+    if not graph.is_feedable(tensor):
+        raise ValueError(f"{tensor.name!r} may not be fed")
+    return tensor
 
 
 def is_compound(key: Any) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import ir
 from ..autodiff.reports import describe_derivatives
-from ..base import nest
+from ..base import errors, nest
 from ..graph import Graph, Tensor, building, defaults, get_default_graph
 from . import compiler
 from .compiler import numerics
@@ -22,10 +22,12 @@ from .compiler.computation import to_resident
 from .compiler.placement import PlacementLog
 from .evaluator import Device, Evaluator, Resident, Timing, choose, list_devices
 from .fetches import Fetches, check_fed_shape, fed_array, fed_tensor, flat_feeds, is_compound
+from .partial_runs import PartialRun
 from .resources import Resources, has_resource_ops
 
 SIGNATURES_LIMIT = 256  # combinations of fetches and fed tensors
 SHAPES_LIMIT = 16  # first stages of each one's plan, where sizes cannot share one
+_BEYOND_ALL_ADDRESSES = ("array is too big", "iterator is too large")  # as NumPy says it
 
 
 class _Signature:
@@ -53,6 +55,8 @@ class Session:
     `evaluator` is "numpy", "opencl", "opencl:<device number>" or "auto". By default it is the environment's
     `TENSORSTREAM_EVALUATOR`, else "auto". `profile_enabled` times every kernel, for `tf.profile_for`.
     """
+
+    sess_str = b""  # the target, which is always this process
 
     def __init__(
         self,
@@ -101,7 +105,12 @@ class Session:
         plan, shapes = signature.plan, signature.shapes_of(feeds)
         with self._lock:
             frame = self._frame(feeds)
-            results = numerics.run(plan, frame, shapes, self.graph) if numerics.enabled else plan.run(frame, shapes)
+            try:
+                results = numerics.run(plan, frame, shapes, self.graph) if numerics.enabled else plan.run(frame, shapes)
+            except (MemoryError, ValueError) as error:
+                if isinstance(error, ValueError) and not str(error).startswith(_BEYOND_ALL_ADDRESSES):
+                    raise
+                raise errors.ResourceExhaustedError(None, None, f"The run ran out of memory. {error}") from None
         values = [pick(results) for pick in signature.fetches.pickers]
         return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
 
@@ -154,9 +163,19 @@ class Session:
             return np.asarray(self.run(variable), variable.dtype.numpy)  # which says why it has none
         return resident if isinstance(resident, np.ndarray) else self.evaluator.download(resident)
 
-    def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:
-        """A function from the values of `feed_list` to those of `fetches`."""
-        return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function from the values of `feed_list` to those of `fetches`. It takes the `options` of `run` too."""
+        return lambda *values, **options: self.run(fetches, dict(zip(feed_list or (), values, strict=True)), **options)
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> PartialRun:
+        """The handle of a run in which `partial_run` may feed each of `feeds`, and fetch each of `fetches`, once."""
+        return PartialRun(self.graph, fetches, feeds)
+
+    def partial_run(self, handle: PartialRun, fetches: Any, feed_dict: Any = None) -> Any:
+        """Like `run`, but it goes on from what earlier calls with this `handle` were fed and have computed."""
+        return handle.step(self.run, self._streams.draws, fetches, feed_dict or {})
 
     def explain(self, fetches: Any, feed_dict: Any = None) -> str:
         """How a run is done: the modes of differentiation, the stages, and their kernels. No state changes."""

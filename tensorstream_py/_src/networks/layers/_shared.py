@@ -1,5 +1,6 @@
 """Small parts that several layers use."""
 
+import copy
 import inspect
 import operator
 from collections.abc import Callable
@@ -9,10 +10,11 @@ from typing import Any
 
 from ...base import dtypes
 from ...base.naming import named
-from ...graph import Tensor, TensorLike, TensorShape
+from ...graph import Graph, Tensor, TensorLike, TensorShape
 from ...graph.tensor_shape import dimension_value
 from ...ops.arrays.shaping import shape
 from ...ops.control.branches import cond
+from ...ops.core.basics import placeholder
 from ...ops.math.elementwise import cast
 from ...ops.state.variables import Variable
 from ..nn.activations import as_activation, bias_add
@@ -29,6 +31,14 @@ class Configured(Layer):
 
     def __post_init__(self) -> None:
         super().__init__(self.trainable, self.name, self.dtype, _reuse=self._reuse, _scope=self._scope)
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        """The shape of the output for an input of `input_shape`, found by building a like layer in another graph."""
+        with Graph().as_default():
+            twin = copy.copy(self)
+            twin.__post_init__()
+            twin._scope = twin._reuse = None
+            return twin(placeholder(self.dtype or dtypes.float32, input_shape)).shape
 
     def _add_as(self, role: str, name: str, shape: list[int]) -> Variable:
         """A weight with the layer's `<role>_initializer`, `<role>_regularizer` and `<role>_constraint`."""

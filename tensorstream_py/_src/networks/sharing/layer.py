@@ -7,13 +7,14 @@ from typing import Any
 from ...base import dtypes, nest
 from ...graph import GraphKeys, Tensor, TensorLike, convert_to_tensor, get_default_graph
 from ...graph.conversion import graph_of
-from ...ops.state.variables import Variable
+from ...ops.state.variables import Variable, is_trainable
 from .. import initializers
-from .scopes import VariableScope, variable_scope
+from .layer_members import LayerMembers
+from .scopes import VariableScope, refuse_partitioner, variable_scope
 from .store import get_variable, regularize
 
 
-class Layer:
+class Layer(LayerMembers):
     """A subclass makes variables in `build(input_shape)`, by `add_weight`, and defines `call(inputs)`.
 
     Its variable scope is fixed at the first call: `name` or the class's name, with a number if that is taken.
@@ -61,6 +62,7 @@ class Layer:
                     self.build(nest.map_structure(lambda x: x.shape, inputs))
                     self.built = True
                 outputs = self.call(inputs, *args, **kwargs)
+        self._calls = [*self._calls, (inputs, outputs)]
         self.weights += [variable for variable in variables[first_new:] if variable not in self.weights]
         return outputs
 
@@ -84,11 +86,19 @@ class Layer:
         regularizer: Callable[..., Any] | None = None,
         trainable: bool | None = None,
         constraint: Callable[..., Any] | None = None,
+        use_resource: bool | None = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
+        partitioner: Any = None,
     ) -> Variable:
         """A variable in the layer's scope. `regularizer` adds to the scope's, but not for a reused variable."""
+        refuse_partitioner(partitioner)
         first_new = get_default_graph().version
         with variable_scope(self._claim_scope(), reuse=self.built or self._reuse, auxiliary_name_scope=False):
-            trainable, initializer = (trainable is None or trainable) and self.trainable, _as_initializer(initializer)
+            trainable, initializer = (
+                is_trainable(trainable, synchronization) and self.trainable,
+                _as_initializer(initializer),
+            )
             weight = get_variable(name, shape, dtype or self.dtype, initializer, None, trainable, constraint=constraint)
         if regularizer and weight.op.id >= first_new:
             self.losses += regularize(weight, regularizer)
@@ -97,13 +107,13 @@ class Layer:
 
     add_variable = add_weight
 
-    def add_loss(self, losses: Tensor | Iterable[Tensor]) -> None:
+    def add_loss(self, losses: Tensor | Iterable[Tensor], inputs: Any = None) -> None:
         """Add a loss, or several, to the layer's `losses` and to the graph's regularization losses."""
         for loss in nest.flatten(losses):
             self.losses.append(loss)
             loss.graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
 
-    def add_update(self, updates: Tensor | Iterable[Tensor]) -> None:
+    def add_update(self, updates: Tensor | Iterable[Tensor], inputs: Any = None) -> None:
         """A layer that is not trainable is never updated."""
         for update in nest.flatten(updates) if self.trainable else ():
             self.updates.append(update)

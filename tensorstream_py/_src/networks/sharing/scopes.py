@@ -36,6 +36,9 @@ class VariableScope:
     constraint: Callable[..., Any] | None = None
     dtype: Any = dtypes.float32
     original_name_scope: str = ""  # the prefix of ops from when it was first opened
+    caching_device: Any = None  # this and the next have no effect
+    use_resource: bool | None = None
+    partitioner: Any = None  # always None
 
     def reuse_variables(self) -> None:
         """From now on, have `get_variable` in this scope return existing variables."""
@@ -56,6 +59,18 @@ class VariableScope:
     def set_dtype(self, dtype: Any) -> None:
         """Set the default dtype of `get_variable` in this scope."""
         self.dtype = dtype
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        """Record a device, without effect: a session runs on one."""
+        self.caching_device = caching_device
+
+    def set_use_resource(self, use_resource: bool | None) -> None:
+        """Record a choice, without effect: there is one kind of variable."""
+        self.use_resource = use_resource
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        """Accepts only None: partitioned variables are unsupported."""
+        refuse_partitioner(partitioner)
 
     def get_collection(self, name: str) -> list[Any]:
         """The items of the collection `name` that were made inside this scope."""
@@ -152,6 +167,7 @@ class variable_scope:
         if reuse and name_or_scope is None:
             raise ValueError("reuse needs a name_or_scope, since a default_name always makes a new scope")
         given = {"initializer": initializer, "regularizer": regularizer, "constraint": constraint, "dtype": dtype}
+        given |= {"caching_device": caching_device, "use_resource": use_resource}
         self._settings = {key: value for key, value in {**given, "reuse": reuse or None}.items() if value is not None}
         self._target, self._default_name, self._custom_getter = name_or_scope, default_name or "", custom_getter
         self._graph, self._names_ops = graph_of(values or ()), auxiliary_name_scope

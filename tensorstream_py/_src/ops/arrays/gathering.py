@@ -130,6 +130,14 @@ def _densify(slices: IndexedSlices, dtype: dtypes.DType | None, name: str | None
 CONVERSIONS[IndexedSlices] = _densify
 
 
+def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`value` as a tensor, unless it is `IndexedSlices`."""
+    if not isinstance(value, IndexedSlices):
+        return convert_to_tensor(value, dtype, name)
+    convert_to_tensor(value.values, dtype)
+    return value
+
+
 def check_indices(site: Site, indices: ir.Value, size: int, lowest: int = 0) -> ir.Value:
     """`indices` in a type that can hold `size`. The run fails unless all are from `lowest` up to `size`."""
     indices = indices if indices.dtype.kind == "i" and indices.dtype.itemsize >= 4 else ir.cast(indices, "int64")

@@ -5,8 +5,20 @@ from typing import Any
 
 from ... import ir
 from ...base import dtypes, nest
-from ...graph import Operation, OpType, ShapeError, Site, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ...graph import (
+    Operation,
+    OpType,
+    ShapeError,
+    Site,
+    Tensor,
+    TensorLike,
+    TensorType,
+    building,
+    convert_to_tensor,
+    name_scope,
+)
 from ...graph.composites import Alternatives, Composite
+from ...graph.sides import Side
 from ...graph.sizes import common_shape, known
 from ...graph.subgraphs import Boundary, Subgraph, enclosure
 from .._shared import either, same_type
@@ -42,7 +54,8 @@ def cond(
             raise TypeError(f"cond needs a function as {role}, but got {function!r}")
     with name_scope(name, "cond", [pred]):
         pred = convert_to_tensor(pred)
-        (if_true, then), (if_false, otherwise) = (_branch(function, pred, strict) for function in functions.values())
+        if_true, then = _branch(functions["true_fn"], pred, True, strict)
+        if_false, otherwise = _branch(functions["false_fn"], pred, False, strict)
         try:
             nest.assert_same_structure(if_true, if_false)
             leaves = list(map(_alternatives, nest.flatten(if_true), nest.flatten(if_false)))
@@ -57,14 +70,17 @@ def cond(
         return nest.pack_sequence_as(if_true, [leaf.rebuild([next(outputs) for _ in leaf.first]) for leaf in leaves])
 
 
-def _branch(function: Branch, pred: Tensor, strict: bool) -> tuple[Any, Boundary]:
+def _branch(function: Branch, pred: Tensor, holds: bool, strict: bool) -> tuple[Any, Boundary]:
     """What `function` returns, as tensors, composites and None, and the boundary round what it built."""
-    with enclosure(pred.graph) as boundary:
+    scopes = building.scopes(pred.graph)
+    side = Side(pred, holds, scopes.side, scopes.control_inputs)
+    with enclosure(pred.graph) as boundary, building.scoped(pred.graph, side=side):
         returned = function()
         if returned is None:
             raise ValueError("cond needs each branch to return something; tf.no_op() will do")
         leaves = [x if x is None or isinstance(x, Composite) else as_result(x, pred) for x in nest.flatten(returned)]
-        return _unless_strict(nest.pack_sequence_as(returned, leaves), strict), boundary
+    side.is_complete = True
+    return _unless_strict(nest.pack_sequence_as(returned, leaves), strict), boundary
 
 
 def _unless_strict(returned: Any, strict: bool) -> Any:

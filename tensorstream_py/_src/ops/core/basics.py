@@ -132,6 +132,16 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.Abs
     return get_default_graph().control_dependencies(control_inputs)
 
 
+def init_scope() -> contextlib.AbstractContextManager[Any]:
+    """A context in which new ops belong to no branch or loop, and wait for nothing."""
+    return building.lifted(get_default_graph())
+
+
+def container(container_name: str) -> contextlib.AbstractContextManager[str]:
+    """A context without effect: each session keeps its own state, and shares none."""
+    return get_default_graph().container(container_name)
+
+
 def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
     """A context that records a device on new ops. It places nothing: a session runs on one device."""
     return get_default_graph().device(device_name_or_function)

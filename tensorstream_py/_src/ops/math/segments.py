@@ -84,12 +84,15 @@ class SegmentReduction(Protocol):
     def __call__(self, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor: ...
 
 
+def sorted_ids(segment_ids: TensorLike) -> Tensor:
+    ids = ensure_shape(segment_ids, [None])
+    return checked(ids, ids >= concat([[0], ids], 0)[:-1], "needs segment ids that are sorted and not negative")
+
+
 def _sorted(op_name: str, public_name: str, reduce: Callable[..., Tensor]) -> SegmentReduction:
     def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
         with name_scope(name, op_name, [data, segment_ids]) as scope:
-            data, ids = convert_to_tensor(data), ensure_shape(segment_ids, [None])
-            is_in_order = ids >= concat([[0], ids], 0)[:-1]
-            ids = checked(ids, is_in_order, "needs segment ids that are sorted and not negative")
+            data, ids = convert_to_tensor(data), sorted_ids(segment_ids)
             count = maximum(reduce_max(ids), -1) + 1
             return select(_members(data, ids, count) > 0, reduce(data, ids, count), 0, scope)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...base import dtypes
-from ...graph import Operation, Tensor, TensorLike, TensorShape, constant, convert_to_tensor, name_scope
+from ...graph import Tensor, TensorLike, TensorShape, constant, convert_to_tensor, name_scope
 from ...graph.composites import Alternatives, Sparse
 from ...graph.defaults import session_or_default
 from ...graph.sizes import known
@@ -46,16 +46,16 @@ class SparseTensor(Sparse):
             self.values = convert_to_tensor(values, name="values")
             self.dense_shape = convert_to_tensor(dense_shape, dtypes.int64, "dense_shape")
         try:
-            count, rank = self.values.shape.with_rank(1)[0], self.dense_shape.shape.with_rank(1)[0]
-            rank = self.indices.shape.merge_with([count, rank])[1]
+            expected = self.values.shape.with_rank(1) + self.dense_shape.shape.with_rank(1)
+            _, rank = self.indices.shape.merge_with(expected).as_list()
         except ValueError:
             shapes = f"{self.indices.shape}, {self.values.shape} and {self.dense_shape.shape}"
             raise ValueError(
                 f"A SparseTensor needs indices [N, rank], values [N] and a dense_shape [rank], but got shapes {shapes}"
             ) from None
-        sizes = self.dense_shape.type.partial_elements or [None] * (rank.value or 0)
+        sizes = self.dense_shape.type.partial_elements or [None] * (rank or 0)
         sizes = [each if each is not None and known(each) and each >= 0 else None for each in sizes]
-        self._shape = TensorShape(None if rank.value is None else sizes)
+        self._shape = TensorShape(None if rank is None else sizes)
 
     @classmethod
     def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
@@ -80,10 +80,6 @@ class SparseTensor(Sparse):
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """This tensor's value, computed in `session` or else in the default session."""
         return session_or_default(session, "Evaluating a SparseTensor").run(self, feed_dict)
-
-    def consumers(self) -> list[Operation]:
-        """The ops that take one of the components as an input."""
-        return list(dict.fromkeys(op for x in self.components() for op in x.consumers()))
 
     def components(self) -> tuple[Tensor, ...]:
         """The indices, the values and the dense shape."""

@@ -10,9 +10,12 @@ from .._shared import NUMBERS
 from ..arrays.creation import range as count_to
 from ..arrays.nd_indexing import tensor_scatter_nd_update
 from ..arrays.shaping import broadcast_like, reshape, shape, size
+from ..core.basics import ensure_shape
+from ..core.callbacks import py_func
+from ..math.elementwise import subtract
 
 
-def _named_variable(ref: Any) -> Tensor:
+def named_variable(ref: Any) -> Tensor:
     """The variable that `ref` is, or that it is the result of updating."""
     while isinstance(ref, Tensor) and ref.op.definition.updates_variable:
         ref = ref.inputs[0]
@@ -34,7 +37,7 @@ def update_type(name: str, infer: Callable[..., TensorType], update: Callable[..
 
 
 def apply_update(definition: OpType, ref: Any, *inputs: TensorLike, **attrs: Any) -> Tensor:
-    variable = _named_variable(ref)
+    variable = named_variable(ref)
     with variable.graph.control_dependencies([] if ref is variable else [ref]):
         return definition(variable, *inputs, **attrs)
 
@@ -98,3 +101,17 @@ def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: str |
 def assign_sub(ref: Any, value: TensorLike, use_locking: Any = None, name: str | None = None) -> Tensor:
     """Subtract `value` from the variable `ref`, and give its new value."""
     return apply_update(ASSIGN_SUB, ref, value, name=name)
+
+
+def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+    """Add one to an integer variable, and give its value before. Raises `OutOfRangeError` once that is `limit`."""
+    with name_scope(name, "CountUpTo", [ref]) as scope:
+        before = latest(named_variable(ref))
+
+        def below_the_limit(count: Any) -> Any:
+            if count >= limit:
+                raise StopIteration(f"Reached the limit of {limit}")
+            return count
+
+        allowed = ensure_shape(py_func(below_the_limit, [before], before.dtype), [])
+        return subtract(assign(ref, allowed + 1), 1, scope)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ... import ir
 from ...base import dtypes
+from ...base.naming import named
 from ...graph import (
     GraphKeys,
     Operation,
@@ -23,14 +24,17 @@ from ...graph import (
     TensorType,
     building,
     convert_to_tensor,
+    get_default_graph,
     name_scope,
 )
 from ...graph.conversion import graph_of
 from ...graph.defaults import session_or_default
-from ..arrays.gathering import IndexedSlices
+from ...graph.hooks import METHODS
+from ..arrays.gathering import IndexedSlices, gather
+from ..arrays.nd_indexing import gather_nd
 from ..core.basics import identity
-from .scatters import scatter_add, scatter_sub, scatter_update
-from .updates import ASSIGN, assign, assign_add, assign_slice, assign_sub
+from . import combining, scatters
+from .updates import ASSIGN, assign, assign_add, assign_slice, assign_sub, count_up_to
 
 
 class VariableAggregation(enum.Enum):
@@ -55,6 +59,15 @@ def is_trainable(trainable: bool | None, synchronization: VariableSynchronizatio
     return synchronization is not VariableSynchronization.ON_READ if trainable is None else bool(trainable)
 
 
+def _by_slices(scatter: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def method(
+        self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
+        return scatter(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    return named(method, scatter.__name__, f"`tf.{scatter.__name__}` with the indices and values of `sparse_delta`.")
+
+
 class Variable(Tensor):
     """A tensor whose value each session keeps from one run to the next."""
 
@@ -62,6 +75,8 @@ class Variable(Tensor):
     initializer: Operation
     trainable: bool = False
     constraint: Callable[[Tensor], Tensor] | None = None
+    synchronization = VariableSynchronization.AUTO
+    aggregation = VariableAggregation.NONE
 
     def __init__(
         self,
@@ -88,7 +103,7 @@ class Variable(Tensor):
         graph = graph_of([initial_value])
         # A variable belongs to no loop and waits for nothing, wherever it is first mentioned.
         with (
-            building.scoped(graph, control_inputs=(), loop_counters=()),
+            building.lifted(graph),
             name_scope(name, "Variable", [initial_value]) as scope,
         ):
             initial = initial_value() if callable(initial_value) else initial_value
@@ -99,6 +114,8 @@ class Variable(Tensor):
             self._declare(self.initial_value.dtype, declared, scope)
             self.initializer = ASSIGN.build(self, self.initial_value, validate_shape=validate_shape, initializes=True)
         self.trainable, self.constraint = is_trainable(trainable, synchronization), constraint
+        self.synchronization = synchronization or self.synchronization
+        self.aggregation = aggregation or self.aggregation
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable, self)
 
@@ -150,17 +167,44 @@ class Variable(Tensor):
         """Like `assign`, but the update subtracts `delta`."""
         return _value_or_op(assign_sub(self, delta, name=name), read_value)
 
-    def scatter_update(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
-        """An update that replaces the rows that an `IndexedSlices` names."""
-        return scatter_update(self, sparse_delta.indices, sparse_delta.values, name=name)
+    def count_up_to(self, limit: int) -> Tensor:
+        """An update that adds one and gives the value before. It raises `OutOfRangeError` once that is `limit`."""
+        return count_up_to(self, limit)
 
-    def scatter_add(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
-        """An update that adds an `IndexedSlices` to the rows that it names."""
-        return scatter_add(self, sparse_delta.indices, sparse_delta.values, name=name)
+    scatter_update, scatter_add = _by_slices(scatters.scatter_update), _by_slices(scatters.scatter_add)
+    scatter_sub, scatter_mul = _by_slices(scatters.scatter_sub), _by_slices(combining.scatter_mul)
+    scatter_div, scatter_max = _by_slices(combining.scatter_div), _by_slices(combining.scatter_max)
+    scatter_min, batch_scatter_update = _by_slices(combining.scatter_min), _by_slices(combining.batch_scatter_update)
 
-    def scatter_sub(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
-        """An update that subtracts an `IndexedSlices` from the rows that it names."""
-        return scatter_sub(self, sparse_delta.indices, sparse_delta.values, name=name)
+    def scatter_nd_update(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor:
+        """An update that replaces the slices at the coordinates `indices`."""
+        return scatters.scatter_nd_update(self, indices, updates, name=name)
+
+    def scatter_nd_add(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor:
+        """An update that adds to the slices at the coordinates `indices`."""
+        return scatters.scatter_nd_add(self, indices, updates, name=name)
+
+    def scatter_nd_sub(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor:
+        """An update that subtracts from the slices at the coordinates `indices`."""
+        return scatters.scatter_nd_sub(self, indices, updates, name=name)
+
+    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The rows `indices`."""
+        return gather(self, indices, name=name)
+
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The slices at the coordinates `indices`."""
+        return gather_nd(self, indices, name)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """This variable as a `VariableDef`, or None if it is outside `export_scope`."""
+        return METHODS["describe"]("variable_def", self, export_scope)
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable of the default graph that a `VariableDef` describes."""
+        prefix = f"{import_scope}/" if import_scope else ""
+        return get_default_graph().get_tensor_by_name(prefix + variable_def.variable_name)  # type: ignore[return-value]
 
 
 def _value_or_op(update: Tensor, read_value: bool) -> Tensor | Operation:
