@@ -1,8 +1,10 @@
 """`tf.strings`: ops on strings."""
 
 from ._src.base.namespaces import publish as _publish
+from ._src.data.text import strings as _strings
 from ._src.data.text.strings import (
     as_string as as_string,
+    format as format,
     length as length,
     lower as lower,
     reduce_join as reduce_join,
@@ -12,5 +14,10 @@ from ._src.data.text.strings import (
     substr as substr,
     upper as upper,
 )
+
+join = _strings.string_join
+strip = _strings.string_strip
+to_hash_bucket_fast = _strings.string_to_hash_bucket_fast
+to_number = _strings.string_to_number
 
 _publish(__name__)

@@ -2,6 +2,7 @@
 
 from .._src.base.namespaces import publish as _publish
 from .._src.ops.math.segments import confusion_matrix as confusion_matrix
+from .._src.training.metrics import means as _means
 from .._src.training.metrics.streaming import (
     accuracy as accuracy,
     aggregate_metric_map as aggregate_metric_map,
@@ -26,5 +27,9 @@ from .._src.training.metrics.streaming import (
     streaming_true_negatives as streaming_true_negatives,
     streaming_true_positives as streaming_true_positives,
 )
+
+streaming_mean = _means.mean
+streaming_mean_tensor = _means.mean_tensor
+streaming_percentage_less = _means.percentage_below
 
 _publish(__name__)

@@ -77,3 +77,7 @@ def test_word_embeddings_beat_word_frequencies(figures):
     by_frequencies, by_embeddings = figures("word_embeddings", "--steps 500 --plot words.png", count=2)
     assert by_embeddings < 0.92 * by_frequencies
     assert is_picture("words.png")
+
+
+def test_digits_are_learnt_from_tfrecords(figures):
+    assert figures("tfrecords", "--epochs 5") > 0.9

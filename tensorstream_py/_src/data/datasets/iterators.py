@@ -237,7 +237,7 @@ def _element_type(*inputs: TensorType, **attrs: Described) -> list[TensorType]:
     return specs.types_of(specs.components_of(source.element_spec))
 
 
-MAKE_ITERATOR = ResourceOp("MakeIterator", _make_iterator)
+MAKE_ITERATOR = ResourceOp("MakeIterator", _make_iterator, goes_first=True)
 GET_NEXT = ResourceOp("IteratorGetNext", _get_next, _element_type)
 TO_HANDLE = ResourceOp("IteratorToStringHandle", _to_handle, lambda *, iterator: TensorType(dtypes.string, ()))
 SINGLE_ELEMENT = ResourceOp("DatasetToSingleElement", _single_element, _element_type)

@@ -136,7 +136,8 @@ class ResourceOp(OpType):
 
     With `gives_token`, or without `infer`, it only has an effect. Its one output is then a token, and feeding that
     tells a plan that the op is done. Unless `stays_in_plan`, it runs before or after the plan where it can.
-    `would_wait(access, **attrs)` lets a run that both puts and takes do first what it can.
+    `would_wait(access, **attrs)` lets a run that both puts and takes do first what it can. An op that `goes_first`
+    precedes those that are ready at the same time, as an initializer must.
     """
 
     def __init__(
@@ -146,10 +147,12 @@ class ResourceOp(OpType):
         infer: Callable[..., Any] | None = None,
         gives_token: bool = False,
         stays_in_plan: bool = False,
+        goes_first: bool = False,
         would_wait: Callable[..., bool] | None = None,
     ) -> None:
         super().__init__(name, infer or _token_type, host=self._call, differentiable=False)
         self.use, self.stays_in_plan, self.would_wait = use, stays_in_plan, would_wait
+        self.goes_first = goes_first
         self.gives_token = gives_token or infer is None
 
     def build(self, *inputs: TensorLike, name: str | None = None, **attrs: Any) -> Operation:

@@ -174,14 +174,14 @@ class HostProgram:
                         groups.update(dict.fromkeys(smaller, larger))
         shared = {x for op in ops for x in self._sources[op] if op not in groups or groups.get(x.op) is not groups[op]}
         shared = (shared | set(self._results)) - self._given
-        steps: dict[tuple[int, bool], list[Call | Piece]] = defaultdict(list)
+        steps: dict[tuple[int, int], list[Call | Piece]] = defaultdict(list)
         for op in ops:
             if op not in groups:
-                steps[depths[op], True] += self._call_of(op)
+                steps[depths[op], 1 if getattr(op.definition, "goes_first", False) else 2] += self._call_of(op)
             elif op is groups[op][0]:
                 made = [x for member in groups[op] for x in member.outputs if x not in self._given]
                 sources = {x for member in groups[op] for x in self._sources[member]}.difference(made)
-                steps[depths[op], False].append(Piece(self._store, sources, [x for x in made if x in shared]))
+                steps[depths[op], 0].append(Piece(self._store, sources, [x for x in made if x in shared]))
         return [step for key in sorted(steps) for step in steps[key]]
 
     def _call_of(self, op: Operation) -> list[Call | Piece]:
