@@ -89,7 +89,7 @@ def _for_each_row(op: Operation, batched: Mapping[Tensor, Tensor]) -> Tensor | N
         return None
     if op.type in ("Reshape", "ExpandDims", "Squeeze"):
         return reshape(batched[first], [-1, *shape])
-    if op.type == "IsHot" and op.attrs["axis"] == -1:
+    if op.type == "Cast" or (op.type == "IsHot" and op.attrs["axis"] == -1):
         return definition(batched[first], *others, **op.attrs)
     return None
 
