@@ -32,7 +32,7 @@ def divide(texts: Texts, most: int) -> list[Part]:
     total = texts.length(whole)
     count = min(most, total // LEAST_LENGTH)
     limit = total / max(count, 1)
-    while limit <= (1 - LEAST_SAVING) * total:
+    while count > 1 and limit <= (1 - LEAST_SAVING) * total:
         if len(parts := _filled(texts, limit)) <= count:
             return parts
         limit *= 1.05
