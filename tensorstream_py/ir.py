@@ -10,6 +10,7 @@ from ._src.ir import (
     FUNCTIONS as FUNCTIONS,
     Contraction as Contraction,
     Literal as Literal,
+    LoopProgram as LoopProgram,
     Primitive as Primitive,
     Program as Program,
     Shape as Shape,

@@ -14,7 +14,7 @@ from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis,
 from .leaves import SizeTag, absent, constant, full, input_, iota
 from .meaning import compute
 from .passes.streams import merge_streams
-from .program import Program, ancestors, interpret
+from .program import LoopProgram, Program, ancestors, interpret
 from .resizing import at_sizes, computed_from_sizes, formulas_in, resized, size_in
 from .rewriting import rewrite, substitute
 from .sizes import (
@@ -60,6 +60,7 @@ __all__ = [
     "substituted",
     "Contraction",
     "Literal",
+    "LoopProgram",
     "Primitive",
     "Program",
     "Shape",

@@ -61,7 +61,35 @@ def _compute(value: Value, *args: np.ndarray) -> Any:
             for tap, pixels in taps(attr, shape, args[0].shape):
                 images[pixels] += args[0][tap]
             return images
+        case Primitive.LOOP:
+            return _loop(value, args)
     raise ValueError(f"{value} has no value until a program is run")
+
+
+def _loop(result: Value, args: Sequence[np.ndarray]) -> np.ndarray:
+    (body, wanted, is_stack), given = result.attr, iter(args)
+    state, sequences, captured = (dict(zip(xs, given)) for xs in (body.carried, body.rows, body.captured))
+    steps = range(len(sequences[body.rows[0]]))[:: -1 if body.reverse else 1] if body.rows else itertools.count()
+    stack = np.empty(result.shape, result.dtype)
+    for step in steps:
+        known = state | captured | {row: sequence[step, ...] for row, sequence in sequences.items()}
+        if body.condition is not None and not _evaluated(body.condition, known):
+            break
+        if is_stack:
+            stack[step] = _evaluated(wanted, known)
+        state = {x: _evaluated(successor, known) for x, successor in zip(body.carried, body.successors)}
+    return stack if is_stack else state[wanted]
+
+
+def _evaluated(root: Value, known: dict[Value, np.ndarray]) -> np.ndarray:
+    waiting = [root]
+    while waiting:
+        if (value := waiting.pop()) not in known:
+            if missing := [arg for arg in value.args if arg not in known]:
+                waiting += [value, *missing]
+            else:
+                known[value] = compute(value, [known[arg] for arg in value.args])
+    return known[root]
 
 
 def python_slice(start: int, step: int, count: int) -> slice:

@@ -43,8 +43,15 @@ class Program:
             self.inputs,
             fetched=tuple(new[value] for value in self.fetched),
             kept=tuple(new[value] for value in self.kept),
-            labels={new[value]: label for value, label in self.labels.items() if value in new},
+            labels={
+                **self._labels_in_loops(new),
+                **{new[value]: label for value, label in self.labels.items() if value in new},
+            },
         )
+
+    def _labels_in_loops(self, new: Mapping[Value, Value]) -> Mapping[Value, str]:
+        """No walk over a program enters the body of a loop, so the values there keep their labels."""
+        return self.labels if any(value.primitive is Primitive.LOOP for value in new.values()) else {}
 
     def __str__(self) -> str:
         names = {value: f"%{number}" for number, value in enumerate(dict.fromkeys([*self.inputs, *self.values]))}
@@ -57,6 +64,20 @@ class Program:
             if outputs:
                 lines.append(" ".join([verb, *(names[output] for output in outputs)]))
         return "\n".join(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class LoopProgram:
+    """A loop that runs `body` once for each row of its sequences, from the last row to the first if `reverse`.
+
+    The inputs of `body` are the `carried` values, a row of each of the `sequences`, and then what never changes. It
+    fetches nothing, and keeps the next carried values and then what the loop emits.
+    """
+
+    body: Program
+    carried: int
+    sequences: int  # at least 1
+    reverse: bool
 
 
 def ancestors(roots: Iterable[Value], leaves: Container[Value] = ()) -> list[Value]:

@@ -36,6 +36,7 @@ class Primitive(enum.StrEnum):
     SCATTER = enum.auto()  # base, indices [n], updates [n, ...]; add | set: in order, dropping those out of range
     WINDOWS = enum.auto()  # images [N, H, W, C]; (Window, what lies outside): [N, OH, OW, KH, KW, C]
     OVERLAP_ADD = enum.auto()  # windows; Window: the adjoint of WINDOWS
+    LOOP = enum.auto()  # starts, sequences, invariants; Result. No program that `Evaluator.compile` gets has one
 
 
 class Literal:
