@@ -31,6 +31,22 @@ class Body(NamedTuple):
     reverse: bool
     regroups: bool
 
+    @property
+    def parameters(self) -> tuple[Value, ...]:
+        """What stands for each argument."""
+        return (*self.carried, *self.rows, *self.captured)
+
+    @property
+    def values(self) -> list[Value]:
+        """The parameters, and all that an iteration computes from them, each after its arguments."""
+        conditions = [] if self.condition is None else [self.condition]
+        return ancestors([*self.parameters, *self.successors, *self.emits, *conditions], set(self.parameters))
+
+    def on(self, new: Mapping[Value, Value]) -> Body:
+        """The body that is made of the `new` forms of this one's values."""
+        groups = (tuple(new[value] for value in group) for group in self[:5])
+        return self._make([*groups, None if self.condition is None else new[self.condition], *self[6:]])
+
     def __repr__(self) -> str:
         return f"body of {len(self.carried)} carried values and {len(self.rows)} rows"
 
@@ -63,8 +79,7 @@ class Loop:
         """The loop of a `LOOP` value, on other `args` if they are given, and what each value of its body is there."""
         body, given = result.attr.body, iter(result.args if args is None else args)
         starts, sequences, captured = (dict(zip(xs, given)) for xs in (body.carried, body.rows, body.captured))
-        conditions = [] if body.condition is None else [body.condition]
-        new = substitute([*body.carried, *body.rows, *body.successors, *body.emits, *conditions], captured)
+        new = substitute(body.values, captured)
         successors = dict(zip(body.carried, body.successors))
         return Loop(starts, successors, sequences, body.emits, body.condition, body.reverse, body.regroups).on(new), new
 

@@ -1,15 +1,15 @@
 """Finds a loop's counters, and from them the number of its iterations."""
 
-import functools
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic import apply, cast
 from ..layout import slice_axis
 from ..leaves import full, iota
 from ..loop import Loop
 from ..value import Value
+from .diagonals import is_zero
 
 
 def counters_of(loop: Loop) -> dict[Value, int]:
@@ -26,49 +26,38 @@ def counters_of(loop: Loop) -> dict[Value, int]:
     return steps
 
 
-def bounds_of(loop: Loop) -> list[Value] | None:
-    """Counts of which the least, or else zero, is that of the iterations. None unless counters alone end the loop."""
+class Bound(NamedTuple):
+    """A comparison that holds until `low`, which gains `step` on `high` in each iteration, reaches or passes it."""
+
+    low: Value
+    high: Value
+    step: int
+    is_inclusive: bool
+
+    def count(self, low: int, high: int) -> int:
+        """For how many iterations it holds, given the numbers in `low` and `high`. Negative means none."""
+        return (high - low + self.step - 1 + self.is_inclusive) // self.step
+
+
+def bounds_of(loop: Loop) -> list[Bound] | None:
+    """The comparisons that make up the loop's condition, or None unless counters alone end the loop."""
     assert loop.condition is not None
     counters, bounds, waiting = counters_of(loop), [], [loop.condition]
     while waiting:
         term = waiting.pop()
         if term.is_map("and"):
             waiting += term.args
-        elif (bound := _bound(term, loop, counters)) is not None:
-            bounds.append(bound)
+            continue
+        if not (term.is_map("lt") or term.is_map("le")):
+            return None
+        low, high = term.args
+        if counters.get(low, 0) > 0 and high not in loop.inside:
+            bounds.append(Bound(loop.starts[low], high, counters[low], term.is_map("le")))
+        elif counters.get(high, 0) < 0 and low not in loop.inside:
+            bounds.append(Bound(low, loop.starts[high], -counters[high], term.is_map("le")))
         else:
             return None
     return bounds
-
-
-def _bound(term: Value, loop: Loop, counters: dict[Value, int]) -> Value | None:
-    """For how many iterations a comparison of a counter with a limit holds."""
-    if not (term.is_map("lt") or term.is_map("le")):
-        return None
-    low, high = term.args
-    if counters.get(low, 0) > 0 and high not in loop.inside:
-        step, low = counters[low], loop.starts[low]
-    elif counters.get(high, 0) < 0 and low not in loop.inside:
-        step, high = -counters[high], loop.starts[high]
-    else:
-        return None
-    distance = _widened(high) if _is_zero(low) else _widened(high) - _widened(low)
-    spare = step - 1 + term.is_map("le")
-    distance = distance + spare if spare else distance
-    return distance if step == 1 else apply("floor_div", distance, step)
-
-
-def _widened(x: Value) -> Value:
-    return cast(x, np.int64)
-
-
-def _is_zero(x: Value) -> bool:
-    return x.is_uniform and not x.attr.varying and not x.attr.array
-
-
-def least(bounds: list[Value]) -> Value:
-    """The number of iterations, from `bounds_of`. It may be negative for none."""
-    return functools.reduce(functools.partial(apply, "min"), bounds)
 
 
 def with_counters_as_rows(loop: Loop, count: int) -> tuple[Loop, dict[Value, Value]]:
@@ -79,7 +68,7 @@ def with_counters_as_rows(loop: Loop, count: int) -> tuple[Loop, dict[Value, Val
     sequences, lasts = dict(loop.sequences), {}
     for x, step in counters_of(loop).items():
         start, moves = loop.starts[x], iota([count], 0, x.dtype) * step
-        sequence = moves if _is_zero(start) else start + moves
+        sequence = moves if is_zero(start) else start + moves
         sequences[x] = slice_axis(sequence, 0, count - 1, count, -1) if loop.reverse else sequence
         lasts[x] = start + full((), count, x.dtype) * step
     starts = {x: start for x, start in loop.starts.items() if x not in lasts}

@@ -35,7 +35,7 @@ def results_of(loop: Loop, labels: dict[Value, str]) -> Results:
             return whole
         each = elements_computed(loop.roots, loop.body.captured)
         # A power of two, so that the size of a chunk seldom depends on the sizes that were fed.
-        rows = 1 << max(0, int(CHUNK_LIMIT // max(each, 1)).bit_length() - 1)
+        rows = (1 << (CHUNK_LIMIT // (each + 1)).bit_length()) // 2
         if 1 < rows < loop.count:
             return _in_chunks(loop, terms, rows, labels)
     return Results({x: loop.last(x) for x in loop.starts}, {x: loop.stack(x) for x in loop.emits})

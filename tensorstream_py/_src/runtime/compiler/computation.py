@@ -10,21 +10,12 @@ import numpy as np
 
 from ... import ir
 from ...graph import Operation
-from ...ir.passes import optimize
 from ..evaluator import Evaluator, Executable, Resident
+from .chains import compile_program, takes_formulas as takes_formulas
 from .frame import Frame
 
 VARIANTS_LIMIT = 32  # compilations of one program, each for the sizes that pass its guards
 SIZES_LIMIT = 128  # for which a computation keeps all that it has worked out
-
-
-def takes_formulas(evaluator: Evaluator) -> bool:
-    """Whether one compilation serves many sizes. Otherwise each gets a program of its own, with plain shapes."""
-    # An object that forwards what it lacks to another evaluator has its own `compile` to be called.
-    for kind in type(evaluator).__mro__:
-        if "compile" in vars(kind) or "compile_for_all_sizes" in vars(kind):
-            return "compile_for_all_sizes" in vars(kind)
-    return False
 
 
 def to_host(evaluator: Evaluator, array: np.ndarray | Resident) -> np.ndarray:
@@ -124,12 +115,7 @@ class Computation:
             if variant.guards(sizes):
                 return variant
         with ir.Sizes(sizes) as asked:
-            program = optimize(self.program)
-            if takes_formulas(self.evaluator):
-                executable_for = self.evaluator.compile_for_all_sizes(program)  # type: ignore[attr-defined]
-            else:
-                executable = self.evaluator.compile(program)
-                executable_for = lambda sizes: executable  # noqa: E731
+            executable_for = compile_program(self.evaluator, self.program)
         self._variants = [*self._variants[1 - VARIANTS_LIMIT :], _Variant(asked.take_guards(), executable_for)]
         return self._variants[-1]
 

@@ -1,7 +1,8 @@
-"""Loops. The host drives them, and each iteration runs a plan of its own."""
+"""Loops. The host drives those that have effects or change their shapes, and each iteration runs a plan of its own."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from ... import ir
 from ...base import errors
 from ...graph import Operation, Tensor, Unknown, reports
 from ...graph.subgraphs import Loop
+from . import fixed_loops
+from .bodies import NeedsTheHost
 from .frame import Frame
 from .host import actual_shape, results_of
 from .plan import Lowered, Plan, Request
@@ -23,12 +26,16 @@ def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]
     finals = dict(zip(whole.carried, op.outputs))
     stacks = {stack: x for x, stack in zip(whole.emits, op.outputs[count:]) if stack in lowering.used}
     loop = whole.restricted([x for x in finals if finals[x] in lowering.used], list(stacks.values()))
+    outputs = [*(finals[x] for x in loop.carried), *stacks]
+    if not lowering.drives_all_loops:
+        with contextlib.suppress(NeedsTheHost):
+            lasts, stacked = fixed_loops.lower(lowering, op, loop, given)
+            return list(map(dict(zip(outputs, [*lasts, *stacked])).get, op.outputs))
 
     variables = [x for x in loop.body.captured if x.operation == "variable" and x not in lowering.request.given]
     updated = loop.body.updated_variables()
     state = [lowering.versions.latest(v) if v in updated else lowering.read(v, op).value for v in variables]
     captured = {x: lowering.read(x, op) for x in loop.body.captured if x not in variables}
-    outputs = [*(finals[x] for x in loop.carried), *stacks]
     driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs)
     kept = [*(given[x] for x in loop.carried), *(captured[x].value for x in driver.invariants), *state]
     sequences = [given[x] for x in loop.sliced]

@@ -1,5 +1,6 @@
 """The walk that turns the ops of a request into primitives, with every size known or a formula."""
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -16,7 +17,7 @@ from ...graph.subgraphs import Loop, subgraphs_of, with_nested
 from ...ir.program import Derived
 from . import host, loops
 from .frame import Frame
-from .plan import Lowered, Observer, Path, Plan
+from .plan import Lowered, Observer, Path, Plan, Request
 from .rounds import in_rounds
 from .staging import Action, Check, Stager
 from .versions import Versions
@@ -28,6 +29,9 @@ def trace(plan: Plan, frame: Frame, path: Path) -> Sequence[Any]:
 
 
 class Lowering:
+    drives_all_loops = False
+    _lowers_specially: Callable[[Operation], bool] | None = None
+
     def __init__(self, plan: Plan, frame: Frame, path: Path) -> None:
         self.stager = Stager(plan, frame, path)
         with self.stager.sizes:
@@ -74,6 +78,20 @@ class Lowering:
         self.versions.inherit(owner, [result.op for result in results])
         return [self.read(result, owner).value for result in results]
 
+    def nested(
+        self, request: Request, stager: Any, versions: Versions, lowers_specially: Callable[[Operation], bool]
+    ) -> "Lowering":
+        inner = copy.copy(self)
+        vars(inner).pop("used", None)
+        inner.request, inner.stager, inner.versions, inner._lowers_specially = (
+            request,
+            stager,
+            versions,
+            lowers_specially,
+        )
+        inner.lowered, inner._done, inner._agenda = dict(request.given), set(request.done), []
+        return inner
+
     # Pruning
 
     def _pruned(self, tensors: Iterable[Tensor], targets: Iterable[Operation]) -> list[Operation]:
@@ -102,7 +120,8 @@ class Lowering:
             if op not in self._done and op.definition.operation != "variable":
                 self.versions.inherit(op, [*self._parents(op), owner] if owner else self._parents(op))
                 try:
-                    self._lower(op)
+                    if not (self._lowers_specially and self._lowers_specially(op)):
+                        self._lower(op)
                 except ShapeError as reason:
                     raise errors.InvalidArgumentError(None, op, self.describer(op)(reason)) from None
             self._done.add(op)

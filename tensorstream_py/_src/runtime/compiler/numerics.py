@@ -122,6 +122,8 @@ def _trace(plan: Plan, frame: Frame, path: Path) -> Sequence[Any]:
 class _Unfolded(Lowering):
     """Leaves it to the program to make a NaN or an infinity that would have been folded into a constant."""
 
+    drives_all_loops = True  # so that each iteration's values can be gone through again
+
     def _lower(self, op: Operation) -> None:
         super()._lower(op)
         operands = [self.lowered[x].value for x in op.inputs if x in self.lowered]

@@ -14,6 +14,8 @@ class Walk(Protocol):
     request: Request
     stager: Stager
     versions: Versions
+    lowered: dict[Tensor, Lowered]
+    drives_all_loops: bool
 
     @property
     def used(self) -> set[Tensor]:
@@ -21,6 +23,17 @@ class Walk(Protocol):
 
     def read(self, x: Tensor, reader: Operation | None) -> Lowered:
         """`x` as `reader` sees it, which matters for a variable."""
+
+    def inline(self, results: Sequence[Tensor], owner: Operation) -> list[ir.Value]:
+        """Lower `results` and their ancestors, which belong to a subgraph of `owner`."""
+
+    def nested(
+        self, request: Request, stager: Any, versions: Versions, lowers_specially: Callable[[Operation], bool]
+    ) -> "Walk":
+        """A new walk, for a loop's body. It offers each op to `lowers_specially` first."""
+
+    def demand_sizes(self, op: Operation, value: ir.Value) -> list[int]:
+        """The elements of a small value, which `op` needs as sizes."""
 
     def describer(self, op: Operation) -> Callable[[Any], str]:
         """A function that reports a failure of `op`."""

@@ -1,0 +1,240 @@
+"""Loops that are values of a program give what the driven loop gives, in fewer calls."""
+
+import contextlib
+import signal
+
+import numpy as np
+import pytest
+
+import tensorstream_py as tf
+from tensorstream_py._src.ir.passes import hoisting, mapping
+from tensorstream_py._src.runtime.compiler.lowering import Lowering
+from tensorstream_py._src.runtime.evaluator import choose
+
+WIDTH, ROWS, STEPS = 3, 4, 5
+
+
+@pytest.fixture(autouse=True)
+def graph():
+    with tf.Graph().as_default():
+        yield
+
+
+class Counting:
+    """An evaluator that counts its calls, and the multiplications of the products that it compiles."""
+
+    def __init__(self, name, with_loops=True):
+        self.inner, self.calls, self.programs, self.bodies = choose(name), 0, [], []
+        self.name, self.device = self.inner.name, self.inner.device
+        self.upload, self.download = self.inner.upload, self.inner.download
+        if with_loops and hasattr(self.inner, "compile_loop"):
+            self.compile_loop = self._compile_loop
+
+    def compile(self, program):
+        self.programs.append(program)
+        return self._counted(self.inner.compile(program))
+
+    def _compile_loop(self, loop):
+        self.bodies.append(loop.body)
+        return self._counted(self.inner.compile_loop(loop))
+
+    def _counted(self, executable):
+        def call(*inputs):
+            self.calls += 1
+            return executable(*inputs)
+
+        return call
+
+
+def run(fetches, feeds=None, evaluator=None):
+    with tf.Session(evaluator=evaluator) as session:
+        session.run(tf.global_variables_initializer())
+        if isinstance(evaluator, Counting):
+            evaluator.calls = 0
+        return session.run(fetches, feeds)
+
+
+@contextlib.contextmanager
+def driven():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lowering, "drives_all_loops", True)
+        yield
+
+
+def assert_like_driven(fetches, feeds, evaluator):
+    with driven():
+        wanted = run(fetches, feeds, "numpy")
+    for got, want in zip(run(fetches, feeds, evaluator), wanted, strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-11)
+
+
+class RandomLoops:
+    """Nested loops of every kind, over matrices [rows, WIDTH]."""
+
+    def __init__(self, seed):
+        self.rng = rng = np.random.default_rng(seed)
+        rows, steps = (None if rng.random() < 0.5 else size for size in (ROWS, STEPS))
+        self.start = tf.placeholder(tf.float64, [rows, WIDTH])
+        self.sequence = tf.placeholder(tf.float64, [steps, rows, WIDTH])
+        self.square = tf.Variable(rng.normal(size=(WIDTH, WIDTH)) / 2)
+        self.tall = tf.Variable(rng.normal(size=(2 * WIDTH, 2 * WIDTH)) / 2)
+        self.feeds = {self.start: rng.normal(size=(ROWS, WIDTH)), self.sequence: rng.normal(size=(STEPS, ROWS, WIDTH))}
+
+    def choice(self, options):
+        return options[self.rng.integers(len(options))]
+
+    def expression(self, pool, depth):
+        pool = list(pool)
+        for _ in range(self.rng.integers(1, 4)):
+            x, y = pool[-1], self.choice(pool)
+            steps = [self.dense, self.gated, self.normalized, self.branch, self.noisy] + [self.loop] * (depth > 0) * 2
+            pool.append(tf.reshape(self.choice(steps)(x, y, depth), tf.shape(self.start)))
+        return pool[-1]
+
+    def dense(self, x, y, depth):
+        return tf.tanh(x @ self.square + y)
+
+    def gated(self, x, y, depth):
+        gate, value = tf.split(tf.concat([y, x], 1) @ self.tall, 2, 1)
+        return tf.sigmoid(gate) * tf.sin(value)
+
+    def normalized(self, x, y, depth):
+        return tf.nn.softmax(x) - tf.reduce_mean(y, 0)
+
+    def branch(self, x, y, depth):
+        return tf.cond(x[0, 0] > y[1, 1], lambda: tf.cos(x), lambda: x * y)
+
+    def noisy(self, x, y, depth):
+        return x + y * tf.random_uniform(tf.shape(x), dtype=tf.float64, seed=1)
+
+    def loop(self, x, y, depth):
+        def step(*pool):
+            return self.expression([y, *pool], depth - 1)
+
+        match self.rng.integers(7):
+            case 0:
+                return tf.reduce_mean(tf.map_fn(lambda row: step(x, row), self.sequence), 0)
+            case 1:
+                reverse = bool(self.rng.integers(2))
+                return tf.reduce_mean(tf.scan(lambda h, row: step(row, h), self.sequence, x, reverse=reverse), 0)
+            case 2:
+                return tf.foldr(lambda h, row: step(h, row) + h / 2, self.sequence, x)
+            case 3:
+                limit = tf.shape(self.sequence)[0]
+                return tf.while_loop(lambda i, h: i < limit, lambda i, h: (i + 2, step(self.sequence[i], h)), (0, x))[1]
+            case 4:
+                return tf.while_loop(lambda i, a, b: i >= 1, lambda i, a, b: (i - 1, b, step(b, a)), (3, x, y))[1]
+            case 5:
+                first = tf.stop_gradient(tf.tanh(x[0, 0]))
+                return tf.while_loop(lambda t, h: t < 1.5, lambda t, h: (t + 0.7, step(h)), (first, x))[1]
+        return tf.map_fn(lambda row: tf.tanh(row[None] @ self.square)[0] * y[0], x)
+
+    def fetches(self, depth, order):
+        results = [self.loop(self.start, tf.sin(self.start), depth)]
+        xs = [self.start, self.sequence, self.square, self.tall]
+        loss = tf.reduce_sum(tf.sin(results[0]))
+        for _ in range(order):
+            gradients = [tf.convert_to_tensor(each) for each in tf.gradients(loss, xs) if each is not None]
+            results += gradients
+            loss = sum(tf.reduce_sum(tf.sin(each)) for each in gradients)
+        return results
+
+
+def slow_from(first, count):
+    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= first)) for seed in range(count)]
+
+
+@pytest.mark.parametrize("seed", slow_from(12, 60))
+def test_random_loops_and_their_derivatives(seed):
+    loops = RandomLoops(seed)
+    assert_like_driven(loops.fetches(depth=1 + seed % 2, order=1 + (seed % 4 == 2)), loops.feeds, "numpy")
+
+
+@pytest.mark.opencl
+@pytest.mark.parametrize("seed", slow_from(1, 8))
+def test_random_loops_on_opencl(seed):
+    loops = RandomLoops(100 + seed)
+    assert_like_driven(loops.fetches(depth=1, order=1), loops.feeds, "opencl")
+
+
+@pytest.mark.parametrize("seed", slow_from(6, 20))
+def test_random_loops_with_little_memory_and_no_loop_primitive(seed, monkeypatch):
+    for module, name, limit in [
+        (mapping, "BATCH_LIMIT", 50),
+        (mapping, "CHUNK_LIMIT", 200 * (1 + seed % 5)),
+        (mapping, "RESULTS_FACTOR", 0),
+        (hoisting, "BATCH_LIMIT", 300),
+        (hoisting, "RECORDS_LIMIT", 100),
+    ]:
+        monkeypatch.setattr(module, name, limit)
+    loops = RandomLoops(200 + seed)
+    assert_like_driven(loops.fetches(depth=1, order=1), loops.feeds, Counting("numpy", with_loops=False))
+
+
+def test_a_map_and_its_gradient_are_one_call():
+    x, w = tf.placeholder(tf.float64, [None, 3]), tf.Variable(np.ones((3, 3)))
+    loss = tf.reduce_sum(tf.map_fn(lambda row: tf.tanh(row[None] @ w), x))
+    counting = Counting("numpy")
+    run([loss, tf.gradients(loss, [x, w])], {x: np.ones((50, 3))}, counting)
+    assert counting.calls == 1
+
+
+@pytest.mark.parametrize("rows", [1000, 1003])
+def test_a_huge_map_goes_in_chunks(rows, monkeypatch):
+    monkeypatch.setattr(mapping, "BATCH_LIMIT", 20_000)
+    monkeypatch.setattr(mapping, "CHUNK_LIMIT", 10_000)
+    x, w = tf.placeholder(tf.float64, [None]), tf.Variable(np.linspace(0, 1, 200))
+    y = tf.map_fn(lambda each: tf.reduce_sum(tf.sin(each * w)), x)
+    counting, points = Counting("numpy"), np.linspace(-1, 1, rows)
+    values, (slope,) = run([y, tf.gradients(y, w)], {x: points}, counting)
+    angles = np.outer(points, np.linspace(0, 1, 200))
+    np.testing.assert_allclose(values, np.sin(angles).sum(1), atol=1e-10)
+    np.testing.assert_allclose(slope, points @ np.cos(angles), atol=1e-10)
+    assert max(value.size for each in counting.programs + counting.bodies for value in each.values) <= 10_000
+
+
+@pytest.mark.parametrize("kind", ["map", "scan", "reversed", "counted", "endless"])
+def test_a_check_in_a_body_names_the_first_culprit(kind, evaluator):
+    table, picks = tf.constant([1.0, 2.0, 3.0]), tf.placeholder(tf.int32, [None])
+
+    def body(i, total):
+        return i + 1, total + tf.gather(table, picks[i])
+
+    result = {
+        "map": lambda: tf.map_fn(lambda i: tf.gather(table, i), picks, tf.float32),
+        "scan": lambda: tf.scan(lambda total, i: total + tf.gather(table, i), picks, 0.0),
+        "reversed": lambda: tf.foldr(lambda total, i: total + tf.gather(table, i), picks[::-1], 0.0),
+        "counted": lambda: tf.while_loop(lambda i, total: i < 9, body, (0, 0.0))[1],
+        "endless": lambda: tf.while_loop(lambda i, total: total >= 0, body, (0, 0.0))[1],
+    }[kind]()
+    messages = []
+    for mode in contextlib.nullcontext, driven:
+        with mode(), pytest.raises(tf.errors.InvalidArgumentError) as failure:
+            run(result, {picks: [0, 2, 7, 1, 9]})
+        messages.append(failure.value.message)
+    assert messages[0] == messages[1] and "7" in messages[0].splitlines()[0]
+
+
+def test_a_check_in_the_branch_not_taken_passes():
+    table, picks = tf.constant([1.0, 2.0]), tf.placeholder(tf.int32, [None])
+    picked = tf.map_fn(lambda i: tf.cond(i < 2, lambda: tf.gather(table, i), lambda: -1.0), picks, tf.float32)
+    assert run(picked, {picks: [1, 5, 0]}, "numpy").tolist() == [2, -1, 1]
+
+
+@pytest.mark.parametrize("limit", [None, 4_000_000], ids=["endless", "counted"])
+def test_an_interrupt_stops_a_long_loop(limit, evaluator):
+    def body(i, h):
+        return i + 1, tf.tanh(h @ h)
+
+    start = tf.placeholder(tf.float32, [128, 128])
+    _, last = tf.while_loop(lambda i, h: h[0, 0] >= 0 if limit is None else i < limit, body, (0, start))
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with tf.Session() as session:
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.5)
+                session.run(last, {start: np.ones((128, 128))})
+            assert session.run(start + 1, {start: np.ones((128, 128))}).sum() == 2 * 128 * 128
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
