@@ -13,6 +13,7 @@ from ._src.autodiff.gradients import (
     gradients as gradients,
 )
 from ._src.autodiff.jacobians import hessians as hessians, jacobian as jacobian, jvp as jvp
+from ._src.autodiff.parallel import vectorized_map as vectorized_map
 from ._src.autodiff.per_row import derivative as derivative, laplacian as laplacian
 from ._src.autodiff.user_rules import RegisterGradient as RegisterGradient, register_gradient as register_gradient
 from ._src.base.dtypes import (
@@ -518,6 +519,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         nd as nd,
         nest as nest,
         nn as nn,
+        parallel_for as parallel_for,
         python_io as python_io,
         queue as queue,
         random as random,

@@ -7,20 +7,26 @@ from typing import Any
 from ..base import nest
 from ..base.dtypes import has_fractions
 from ..graph import Tensor, TensorLike, building, convert_to_tensor, name_scope
+from ..graph.subgraphs import subgraphs_of
 from ..ops.arrays.creation import ones_like, range as count_to, zeros_like
 from ..ops.arrays.joining import concat, stack
-from ..ops.arrays.shaping import reshape, shape, size, transpose
+from ..ops.arrays.shaping import broadcast_like, reshape, shape, size, transpose
 from ..ops.control.loops import map_fn
 from ..ops.core.basics import identity
+from ..ops.core.debugging import checked
 from ..ops.math.elementwise import add_n
 from ..ops.math.logic import equal, select
+from ..ops.math.reductions import reduce_prod
 from .choice import Chooser
 from .forward import Direction
 from .gradients import as_list, gradients, shaped_like
 from .reverse import backpropagate, path_between
 from .rules import _compute_derivative
 
-UNROLL_LIMIT = 16  # sweeps; more than that run in a loop, so that the graph stays small
+UNROLL_LIMIT = 4  # sweeps; more are one map, to which the compiler gives a batch axis
+FEW_COLUMNS = 8  # so many forward sweeps cost less than one backward pass that stores a gradient for each row
+
+_MOVE_ROWS = ("concat", "slice", "index", "reshape", "squeeze")
 
 
 def jvp(ys: Any, xs: Any, tangents: Any = None, name: str | None = "jvp") -> Any:
@@ -78,23 +84,73 @@ def jacobian(y: TensorLike, xs: Any, name: str | None = "jacobian") -> Any:
     [[2.0, 0.0], [2.0, 1.0]]
     """
     with name_scope(name, "jacobian", [y, *nest.flatten(xs)]):
-        y = convert_to_tensor(y)
-        return nest.map_structure(lambda x: _jacobian(y, _moving(x, "jacobian")), xs)
+        leaves = [_moving(x, "jacobian") for x in nest.flatten(xs)]
+        return nest.pack_sequence_as(xs, _jacobians(convert_to_tensor(y), leaves))
 
 
-def _jacobian(y: Tensor, x: Tensor) -> Tensor:
-    # Masks rather than zeros pick an element, so that an infinite slope spoils no other entry.
-    def row(picked: Tensor) -> Tensor:
-        (gradient,) = backpropagate(_compute_derivative, [select(picked, y, zeros_like(y))], [ones_like(y)], [x])
-        return zeros_like(x) if gradient is None else convert_to_tensor(gradient)
+def _jacobians(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    shared = [x for x in xs if _keeps_rows_apart(y, x)]
+    is_worth_a_pass = sum(map(_count, shared)) > FEW_COLUMNS
+    by_rows = [x for x in xs if _count(x) >= _count(y) or (is_worth_a_pass and x in shared)]
+    matrices = dict(zip(by_rows, _by_rows(y, by_rows))) if by_rows else {}
+    results = []
+    for x in xs:
+        matrix = matrices[x] if x in matrices else _by_columns(y, x)
+        results.append(reshape(matrix, concat([shape(y), shape(x)], 0)))
+        results[-1].set_shape(y.shape.concatenate(x.shape))
+    return results
 
-    def column(picked: Tensor) -> Tensor:
+
+# Masks rather than zeros pick an element, so that an infinite slope spoils no other entry.
+
+
+def _gradients_of(picked: Tensor, y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    results = backpropagate(_compute_derivative, [select(picked, y, zeros_like(y))], [ones_like(y)], xs)
+    return [zeros_like(x) if result is None else convert_to_tensor(result) for x, result in zip(xs, results)]
+
+
+def _by_columns(y: Tensor, x: Tensor) -> Tensor:
+    def column(picked: Tensor) -> list[Tensor]:
         seed = Chooser.of(x.graph).forward.ones_where(picked, x)
-        return _rate(y, [Direction({x: seed}, is_constant=False)])
+        return [reshape(_rate(y, [Direction({x: seed}, is_constant=False)]), [size(y)])]
 
-    matrix = transpose(_for_each_element(x, column)) if _count(x) < _count(y) else _for_each_element(y, row)
-    result = reshape(matrix, concat([shape(y), shape(x)], 0))
-    result.set_shape(y.shape.concatenate(x.shape))
+    return transpose(_for_each_element(shape(x), column)[0])
+
+
+def _by_rows(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    """The gradients of the elements of `y`, in their order.
+
+    The first axis has a map of its own. Where its rows are independent, the compiler makes that one backward pass.
+    """
+    if (y.type.rank or 0) < 2 or _count(y) <= UNROLL_LIMIT:
+        return _for_each_element(shape(y), lambda picked: _gradients_of(picked, y, xs))
+
+    def column(in_column: Tensor) -> list[Tensor]:
+        def row(in_row: Tensor) -> list[Tensor]:
+            in_row = reshape(in_row, [shape(y)[0], *[1] * (len(y.shape) - 1)])
+            return _gradients_of(in_row & in_column, y, xs)
+
+        return _for_each_element(shape(y)[:1], row)
+
+    stacks = _for_each_element(shape(y)[1:], column)
+    flat = [reshape(each, [shape(each)[0], shape(y)[0], size(x)]) for each, x in zip(stacks, xs)]
+    return [transpose(each, [1, 0, 2]) for each in flat]
+
+
+def row_by_row(y: Tensor, x: Tensor) -> Tensor:
+    """The Jacobian of each row of `y` by that row of `x`, which is taken to be all of `x` that it depends on."""
+    x = _moving(x, "batch_jacobian")
+    if 0 in (y.type.rank, x.type.rank) or not y.shape[:1].is_compatible_with(x.shape[:1]):
+        raise ValueError(f"batch_jacobian needs as many rows in output as in inp, but got {y.shape} and {x.shape}")
+    y = checked(y, equal(shape(y)[0], shape(x)[0]), "needs as many rows in output as in inp")
+
+    def column(picked: Tensor) -> list[Tensor]:
+        return _gradients_of(broadcast_like(picked, y), y, [x])
+
+    (columns,) = _for_each_element(shape(y)[1:], column)
+    flat = reshape(columns, [shape(columns)[0], shape(x)[0], reduce_prod(shape(x)[1:])])
+    result = reshape(transpose(flat, [1, 0, 2]), concat([shape(y), shape(x)[1:]], 0))
+    result.set_shape(y.shape.concatenate(x.shape[1:]))
     return result
 
 
@@ -102,16 +158,34 @@ def _count(x: Tensor) -> Any:
     return math.prod(x.shape) if x.type.is_static else math.inf
 
 
-def _for_each_element(x: Tensor, sweep: Callable[[Tensor], Tensor]) -> Tensor:
-    """A matrix with one flattened `sweep` in each row. That gets bools which pick one element of `x`."""
-    positions = reshape(count_to(size(x)), shape(x))
+def _keeps_rows_apart(y: Tensor, x: Tensor) -> bool:
+    """Whether `x` seems to be a weight that the rows of `y` share. Only the cost of a Jacobian depends on this."""
+    path, rows = path_between([x], [y]), {y}
+    moving = {output for op in path for output in op.outputs}
+    for op in reversed(path):
+        if subgraphs_of(op):
+            return False
+        keeps_axis = op.definition.keeps_axis
+        for index, operand in enumerate(op.inputs):
+            if operand not in moving:
+                continue
+            has_ranks = all(each.type.rank is not None for each in [*op.inputs, *op.outputs])
+            keeps_rows = operand.type.rank and has_ranks and keeps_axis and keeps_axis(op, index, 0) == 0
+            if op.outputs[0] in rows and (keeps_rows or op.definition.operation in _MOVE_ROWS):
+                rows.add(operand)
+            elif _count(operand) > _count(x):
+                return False
+    return True
 
-    def flat_sweep(position: TensorLike) -> Tensor:
-        return reshape(sweep(equal(positions, position)), [-1])
 
-    if 0 < _count(x) <= UNROLL_LIMIT:
-        return stack([flat_sweep(position) for position in range(_count(x))])
-    return map_fn(flat_sweep, count_to(size(x)))
+def _for_each_element(sizes: Tensor, sweep: Callable[[Tensor], list[Tensor]]) -> list[Tensor]:
+    """The stacked results of `sweep`, which gets bools of shape `sizes` that pick each element in turn."""
+    known = sizes.type.known_elements
+    count: Any = reduce_prod(sizes) if known is None else math.prod(known)
+    positions = reshape(count_to(count), sizes)
+    if known is not None and 0 < count <= UNROLL_LIMIT:
+        return [stack(results) for results in zip(*(sweep(equal(positions, position)) for position in range(count)))]
+    return list(map_fn(lambda position: sweep(equal(positions, position)), count_to(count)))
 
 
 def hessians(
@@ -126,4 +200,4 @@ def hessians(
     xs = [_moving(x, "hessians") for x in as_list(xs)]
     with name_scope(name, "hessians", xs):
         firsts = gradients(ys, xs, unconnected_gradients="zero")
-        return [_jacobian(convert_to_tensor(first), x) for first, x in zip(firsts, xs)]
+        return [_jacobians(convert_to_tensor(first), [x])[0] for first, x in zip(firsts, xs)]

@@ -53,6 +53,10 @@ _INTERNALS = {
     "nn": {"python.ops": "embedding_ops gen_nn_ops nn nn_impl nn_ops rnn"},
     "nn.rnn_cell": {"python.ops": "rnn_cell rnn_cell_impl"},
     "python_io": {"python.lib.io": "python_io tf_record"},
+    "parallel_for": {
+        "python.ops": "parallel_for",
+        "python.ops.parallel_for": "control_flow_ops gradients",
+    },
     "train": {
         "core.example": "example_pb2 feature_pb2",
         "python.framework": "graph_io",
