@@ -71,6 +71,9 @@ def _loop(
     listing = whole.listing
     block.known |= {value: whole.view(value) for value in region.shared}
     block.known |= {value: cut(value, whole.view(value)) for value in region.inputs}
+    block.conditions = whole.conditions
+    predicates = (x for value in [*region.values, *_terms(region)] for x, _ in whole.conditions.get(value, ()))
+    block.known |= {x: whole.view(x) for x in predicates if x in whole.known}
     block.lower(_alike_in_all_blocks(region))
     partials = {term: partial for partial in region.partials for term in partial.terms}
     with listing.loop(starts):

@@ -1,10 +1,12 @@
 """From a program to its statements."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir.passes.conditions import conditions
 from tensorstream_py._src.ir.passes.rows import Region, partition
 
 from . import blocks
@@ -32,16 +34,16 @@ def compile_program(program: ir.Program) -> Compiled:
         lowering.known[value] = inputs[-1].whole
 
     program = pack(program)
+    steps: Sequence[Region | ir.Value] = program.values
     if any(ir.magnitude(value.size) >= LEAST_PARTITIONED for value in program.values if value.args):
         parts = partition(program)
-        program = parts.program
-        for step in parts.steps:
-            if isinstance(step, Region):
-                blocks.lower_region(lowering, step, program.outputs)
-            else:
-                lowering.lower([step])
-    else:
-        lowering.lower(program.values)
+        program, steps = parts.program, parts.steps
+    lowering.conditions = conditions(program.values, program.outputs, lambda value: value.args)
+    for step in steps:
+        if isinstance(step, Region):
+            blocks.lower_region(lowering, step, program.outputs)
+        else:
+            lowering.lower([step])
 
     results = [_hand_over(lowering, output) for output in program.outputs]
     template = f"return [{', '.join(text for text, _ in results)}]"

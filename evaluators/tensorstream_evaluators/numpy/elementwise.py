@@ -71,6 +71,8 @@ def apply(listing: Listing, function: str, args: Sequence[View], out: View) -> N
         listing.call(ufunc, *args, out, elementwise=True)
     elif function == "cast":
         listing.assign(out, args[0])
+    elif function == "select" and not args[0].shape:
+        listing.emit("{3}[...] = {1} if {0} else {2}", *args, out)
     elif function == "select" and magnitude(out.size) >= _LEAST_BRANCHLESS:
         _select(listing, args[0], args[1], args[2], out)
     else:

@@ -18,6 +18,7 @@ class Statement(NamedTuple):
     operands: tuple[Any, ...]
     value: Value | None  # what it helps to compute
     elementwise: bool = False  # its last operand is written, and may share memory with one that is laid out alike
+    condition: str = ""  # if not empty, it runs only if this holds
 
 
 class Loop(NamedTuple):
@@ -31,18 +32,23 @@ class Listing:
         self.loops: list[Loop] = []
         self.notes: list[str] = []  # the reasons for the loops
         self.value: Value | None = None  # new statements and buffers are put down to this
+        self.condition = ""  # if not empty, an expression without which no output depends on the new statements
         self._constants: dict[tuple[np.dtype[Any], Shape, bytes], View] = {}
         self._copies: dict[tuple[View, tuple[int, ...]], View] = {}
 
     def emit(self, template: str, *operands: Any, elementwise: bool = False) -> None:
-        self.statements.append(Statement(template, operands, self.value, elementwise))
+        self.statements.append(Statement(template, operands, self.value, elementwise, self.condition))
+
+    def emit_always(self, template: str, *operands: Any) -> None:
+        """For scalars and copies, which the statements of other values may share."""
+        self.statements.append(Statement(template, operands, self.value))
 
     def call(self, function: Any, *operands: Any, elementwise: bool = False) -> None:
         self.emit(f"{{}}({', '.join(['{}'] * len(operands))})", function, *operands, elementwise=elementwise)
 
     def let(self, dtype: np.dtype[Any], template: str, *operands: Any) -> Scalar:
         scalar = Scalar(f"s{len(self.statements)}", dtype)
-        self.emit(f"{scalar.name} = {template}", *operands)
+        self.emit_always(f"{scalar.name} = {template}", *operands)
         return scalar
 
     @contextlib.contextmanager
@@ -73,7 +79,7 @@ class Listing:
             whole = source.buffer.whole
             if same_shape(source.shape, target.shape) and (reshaped := target.reshaped(whole.shape)):
                 target, source = reshaped, whole
-        self.emit("{}[...] = {}", target, source)
+        self.emit_always("{}[...] = {}", target, source)
 
     def copy(self, source: View, order: Sequence[int] | None = None, dtype: np.dtype[Any] | None = None) -> View:
         target = self.empty(source.shape, dtype or source.dtype, order)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorstream_py._src.ir.passes.conditions import Condition
 from tensorstream_py.ir import Primitive, Value
 
 from . import elementwise, images, products, reductions, routines
@@ -26,6 +27,7 @@ class Lowering:
         self.listing, self.block = listing, block
         self.known: dict[Value, View | Scalar] = {}
         self.innermost: Mapping[Value, int] = {}  # the axis that each value should be stored along
+        self.conditions: Mapping[Value, list[Condition]] = {}
         self._stored: dict[Scalar, View] = {}
         self._loaded: dict[View, Scalar] = {}
 
@@ -42,7 +44,7 @@ class Lowering:
             return known
         if known not in self._stored:
             self._stored[known] = self.listing.empty((), known.dtype)
-            self.listing.emit("{}[()] = {}", self._stored[known], known)
+            self.listing.emit_always("{}[()] = {}", self._stored[known], known)
         return self._stored[known].broadcast((1,) * value.rank)
 
     def scalar(self, value: Value) -> Scalar | np.generic:
@@ -64,8 +66,17 @@ class Lowering:
 
     def unrounded(self, value: Value) -> View | Scalar:
         """Compute `value`, perhaps in a wider type than its own."""
+        self.listing.value = value
+        tests = [(self.scalar(x), side) for x, side in self.conditions.get(value, ()) if x in self.known]
+        self.listing.condition = " and ".join(
+            "not " * (not side) + x.name for x, side in tests if isinstance(x, Scalar)
+        )
+        computed = self._computed(value)
+        self.listing.condition = ""
+        return computed
+
+    def _computed(self, value: Value) -> View | Scalar:
         listing, attr, result = self.listing, value.attr, self.result(value)
-        listing.value = value
         if result.shape.count(1) == len(result.shape):
             if value.primitive is Primitive.MAP:
                 return elementwise.on_scalars(listing, attr, [self.scalar(arg) for arg in value.args], value.dtype)

@@ -40,7 +40,9 @@ class Source:
                 self._indent += 1
             self._allocate(memory.at(index))
             line = self._format(statement)
-            self._write(f"began = clock(); {line}; seconds[{index}] += clock() - began" if timed else line)
+            if timed:
+                line = f"began = clock(); {line}; seconds[{index}] += clock() - began"
+            self._write(f"if {statement.condition}: {line}" if statement.condition else line)
             self._release(memory.at(index))
             if index in ends:
                 self._indent -= 1

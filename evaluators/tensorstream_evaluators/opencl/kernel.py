@@ -122,6 +122,10 @@ class Kernel(Body):
             return f"({self.number(stored.parts)} > 1 ? {self._pointer(stored)} : {self.write(stored.whole)})"
         return self._pointer(stored)
 
+    def run_only_if(self, predicate: ir.Value, side: bool) -> None:
+        """Make the kernel do nothing unless the one element of `predicate` is `side`."""
+        self._lines.insert(0, f"  if ({'!' * side}*{self.read(predicate)}) return;")
+
     def number(self, number: int) -> str:
         """A size or offset: a constant that `sharing.py` may move to the table, or a `long` if it is `ir.Varying`.
 

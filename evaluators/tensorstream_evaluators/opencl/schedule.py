@@ -26,6 +26,8 @@ class Schedule:
         self._ready: dict[Stored, int] = {}  # the first wave that may read it
         for step in self._fusion.steps:
             for kernel in step.kernels if isinstance(step, Region) else general.kernels_of(step, target, self._fusion):
+                for predicate, side in self._fusion.conditions_of(step):
+                    kernel.run_only_if(predicate, side)
                 self._add(kernel)
         self._gather_updates(program)
 

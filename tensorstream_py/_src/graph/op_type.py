@@ -15,7 +15,7 @@ from .. import ir
 from ..base import dtypes
 from .conversion import TensorLike, constant, convert_to_tensor, first_tensor, graph_of
 from .nodes import OP_TYPES, Operation, Tensor
-from .subgraphs import Loop
+from .subgraphs import Loop, Subgraph
 from .tensor_type import ELEMENTS_LIMIT, TensorType
 
 _KIND_NAMES = {"f": "floats", "c": "complex numbers", "i": "integers", "b": "bools", "O": "strings"}
@@ -70,6 +70,9 @@ class Site(Protocol):
 
     def inline(self, results: Sequence[Tensor]) -> list[ir.Value]:
         """Lower `results` and their ancestors here, as a branch does once it is taken."""
+
+    def choose(self, pred: ir.Value, then: Subgraph, otherwise: Subgraph) -> list[ir.Value]:
+        """The results of the side that `pred` picks. Only that side's ops have an effect, or can fail."""
 
     def repeat(self, loop: Loop, inputs: Sequence[ir.Value]) -> list[ir.Value | None]:
         """Have the host drive a loop."""

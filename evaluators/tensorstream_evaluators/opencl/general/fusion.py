@@ -12,6 +12,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir.passes.conditions import Condition, conditions
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Region, Target
@@ -47,6 +48,7 @@ class Cluster:
 
 
 Use = tuple[Cluster, Hashable]
+Node = ir.Value | Region
 Step = Cluster | Region | ir.Value
 
 
@@ -64,7 +66,9 @@ class Fusion:
 
         outputs = [value for value in outputs if not self.home(value).is_constant]  # the host has those
         self._use(outputs, Cluster(depth=0), _FROM_MEMORY)
-        for node in reversed(self._in_order(outputs)):
+        order = self._in_order(outputs)
+        self._conditions = conditions(list(order), map(self.home, outputs), order.__getitem__)
+        for node in reversed(order):
             self._place(node, [(cluster.current, way) for cluster, way in self._uses.pop(node, ())])
         self.steps = sorted(self._depths, key=self._depths.__getitem__)[::-1]
 
@@ -79,20 +83,27 @@ class Fusion:
             value = self._homes[value]
         return value
 
+    def conditions_of(self, step: Step) -> list[Condition]:
+        """What must hold for anything to depend on `step`. The predicates are stored by earlier steps."""
+        first, *others = (self._conditions.get(x, []) for x in (step.outputs if isinstance(step, Cluster) else [step]))
+        return [condition for condition in first if all(condition in each for each in others)]
+
     def is_stored(self, value: ir.Value) -> bool:
         is_data = value.primitive is Primitive.INPUT or (value.is_constant and not value.is_uniform)
         return is_data or value in self._stored
 
-    def _in_order(self, outputs: Sequence[ir.Value]) -> list[ir.Value | Region]:
-        order: dict[ir.Value | Region, None] = {}
-        stack: list[tuple[ir.Value | Region, bool]] = [(self.home(value), False) for value in reversed(outputs)]
+    def _in_order(self, outputs: Sequence[ir.Value]) -> dict[Node, Sequence[Node]]:
+        """Each node with what it needs, and after that."""
+        order: dict[Node, Sequence[Node]] = {}
+        stack: list[tuple[Node, Sequence[Node] | None]] = [(self.home(value), None) for value in reversed(outputs)]
         while stack:
-            node, is_ready = stack.pop()
-            if is_ready:
-                order[node] = None
+            node, needs = stack.pop()
+            if needs is not None:
+                order[node] = needs
             elif node not in order:
-                stack += [(node, True), *((need, False) for need in reversed(self._needs(node)))]
-        return list(order)
+                needs = self._needs(node)
+                stack += [(node, needs), *((need, None) for need in reversed(needs))]
+        return order
 
     def _needs(self, node: ir.Value | Region) -> Sequence[ir.Value | Region]:
         if isinstance(node, Region):
@@ -137,7 +148,11 @@ class Fusion:
         self._depths[step] = 1 + max(cluster.depth for cluster, _ in uses)
         if isinstance(step, ir.Value):
             self._stored.add(step)
-        return Cluster(self._depths[step])
+        return self._after_predicates(step, Cluster(self._depths[step]))
+
+    def _after_predicates(self, node: Node, cluster: Cluster) -> Cluster:
+        self._use([predicate for predicate, _ in self._conditions.get(node, ())], cluster, _FROM_MEMORY)
+        return cluster
 
     def _place_view(self, value: ir.Value, uses: list[Use]) -> None:
         """A view costs so little that each user computes it again."""
@@ -192,7 +207,7 @@ class Fusion:
         self._depths[cluster] = cluster.depth
         self._stored.add(value)
         cluster.outputs.append(value)
-        return cluster
+        return self._after_predicates(value, cluster)
 
 
 def _way_through(value: ir.Value, way: Hashable) -> Hashable:

@@ -12,6 +12,8 @@ The constructors of values have already simplified and folded constants while th
                  rows.partition          Finds the regions that can run as row tiles
                  rewrites.simpler        Expresses a value by other primitives, as the general schedule reaches it
 
+Both also ask `conditions.conditions` which values they can skip, on the side of a select that is not taken.
+
 `optimize` runs the passes that are for all evaluators. An evaluator runs its own, since they depend on the device.
 """
 

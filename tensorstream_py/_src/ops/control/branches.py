@@ -126,8 +126,7 @@ def _if_type(pred: TensorType, *captured: TensorType, branches: Sequence[Subgrap
 
 
 def _lower_if(site: Site, pred: ir.Value, branches: Sequence[Subgraph]) -> list[ir.Value]:
-    then, otherwise = branches
-    return site.inline((then if site.demand(pred).all() else otherwise).results)
+    return site.choose(pred, *branches)
 
 
 IF = OpType("If", _if_type, _lower_if, operation="cond", lazy=slice(1, None))

@@ -1,5 +1,6 @@
 """The walk that turns the ops of a request into primitives, with every size known or a formula."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -13,9 +14,10 @@ from ... import ir
 from ...base import errors
 from ...graph import Operation, Role, ShapeError, Tensor, TensorType, building, reports
 from ...graph.nodes import ancestors
-from ...graph.subgraphs import Loop, subgraphs_of, with_nested
+from ...graph.subgraphs import Loop, Subgraph, subgraphs_of, with_nested
 from ...ir.program import Derived
 from . import host, loops
+from .branches import Branches
 from .frame import Frame
 from .plan import Lowered, Observer, Path, Plan, Request
 from .rounds import in_rounds
@@ -38,7 +40,8 @@ class Lowering:
             shapes = enumerate(zip(plan.request.fed, self.stager.fed_shapes()))
             fed = {x: host.given_input(x, shape, number) for number, (x, shape) in shapes}
         self.request = dataclasses.replace(plan.request, given={**plan.request.given, **fed})
-        self._demanded: dict[ir.Value, np.ndarray] = {}
+        self.branches = Branches(self.stager)
+        self.demanded: dict[ir.Value, np.ndarray] = {}
         self._measured: dict[ir.Value, list[int]] = {}
         self.versions = Versions(functools.cache(self._value_before_the_run))
         self.lowered: dict[Tensor, Lowered] = dict(self.request.given)
@@ -53,6 +56,7 @@ class Lowering:
         wanted = [*self.request.fetched, *self.request.kept]
         ops = self._pruned(wanted, self.request.targets)
         self._agenda.append(ops)
+        self.branches.ops = ops
         self.stager.folds = any(op.attrs.get("initializes") for op in ops)
         postponed = host.terminal_ops(ops)
         for work, collectives in in_rounds([op for op in ops if op not in postponed], self._parents):
@@ -91,6 +95,19 @@ class Lowering:
         )
         inner.lowered, inner._done, inner._agenda = dict(request.given), set(request.done), []
         return inner
+
+    @contextlib.contextmanager
+    def undoing_on_error(self) -> Iterator[None]:
+        """A block of lowering, without effects or stages, that is forgotten if it raises."""
+        lowered, depth, checks = len(self.lowered), len(self._agenda), len(self.stager.checks)
+        done = set(self._done)
+        try:
+            yield
+        except Exception:
+            self.lowered = dict(itertools.islice(self.lowered.items(), lowered))
+            self._done = done
+            del self._agenda[depth:], self.stager.checks[checks:]
+            raise
 
     # Pruning
 
@@ -135,7 +152,9 @@ class Lowering:
         if definition.host:
             values = host.call(self, op, arguments, functools.partial(definition.host, **op.attrs))
         elif definition.lower and not _is_settled_by_types(op, types):
-            values = definition.lower(OpSite(self, op, types), *arguments, **op.attrs)
+            lower = functools.partial(definition.lower, OpSite(self, op, types), **op.attrs)
+            is_plain_derivative = op.derived_from and definition.variable is None and definition.lazy is None
+            values = self.branches.keeping_absence(lower, arguments) if is_plain_derivative else lower(*arguments)
             values = [values] if isinstance(values, ir.Value) else values
             if any(isinstance(argument, ir.Value) and argument.dtype == object for argument in arguments):
                 values = host.interpret(self, op, arguments, values)
@@ -214,15 +233,16 @@ class Lowering:
         has_effects: bool = False,
         measures: bool = False,
     ) -> Any:
+        self.branches.refuse_effect()
         return self.stager.cut(purpose, fetched, list(kept), action, self._live, has_effects, measures)
 
     def demand(self, op: Operation, value: ir.Value) -> np.ndarray:
         if value.is_constant:
             return value.constant
-        if value not in self._demanded:
+        if value not in self.demanded:
             contents = self.cut(_finding(op), [value], [], lambda frame, got: got[0].tobytes())
-            self._demanded[value] = np.frombuffer(contents, value.dtype).reshape(value.shape)
-        return self._demanded[value]
+            self.demanded[value] = np.frombuffer(contents, value.dtype).reshape(value.shape)
+        return self.demanded[value]
 
     def demand_sizes(self, op: Operation, value: ir.Value) -> list[int]:
         if value.is_constant:
@@ -268,11 +288,13 @@ class OpSite:
     def require(self, condition: ir.Value, reason: str, culprit: ir.Value | None = None) -> None:
         if not (condition.is_constant and condition.constant.all()):
             describe = self._lowering.describer(self.op)
+            condition = self._lowering.branches.unless_untaken(condition)
             check = Check(self.op, condition, culprit, lambda element: describe(reason.replace("{}", str(element))))
             self._lowering.stager.checks.append(check)
 
     def observe(self, values: Sequence[ir.Value], callback: Callable[..., None]) -> None:
         if not self._lowering.request.silent:
+            self._lowering.branches.refuse_effect()
             self._lowering.stager.observers.append(Observer(values, lambda frame, *arrays: callback(*arrays)))
 
     def demand(self, value: ir.Value) -> np.ndarray:
@@ -297,12 +319,17 @@ class OpSite:
         return self._lowering.versions.is_updated(variable)
 
     def write(self, variable: Tensor, value: ir.Value) -> None:
+        self._lowering.branches.refuse_effect()
         self._lowering.versions.write(variable, value, self.op)
 
     def inline(self, results: Sequence[Tensor]) -> list[ir.Value]:
         return self._lowering.inline(results, self.op)
 
+    def choose(self, pred: ir.Value, then: Subgraph, otherwise: Subgraph) -> list[ir.Value]:
+        return self._lowering.branches.lower(self._lowering, self.op, pred, then, otherwise)
+
     def repeat(self, loop: Loop, inputs: Sequence[ir.Value]) -> list[ir.Value | None]:
+        self._lowering.branches.refuse_effect()  # on a side that is not taken, it might never end
         return loops.lower(self._lowering, self.op, loop, inputs)
 
 
