@@ -57,7 +57,7 @@ class Executable(Protocol):
 
 
 class Evaluator(Protocol):
-    """Runs programs for one session."""
+    """Runs programs for one session. It may also have `compile_for_all_sizes`; see docs/evaluators.md."""
 
     name: str
     device: Device
