@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from .graph import Graph, Scopes
 from .nodes import Operation, Tensor
+from .shortcuts import Shortcuts
 from .sizes import StaticShape
 from .tensor_shape import TensorShape
 
@@ -63,6 +64,10 @@ def detach(graph: Graph, kind: Callable[[], Any]) -> None:
 def breakpoints(graph: Graph) -> Mapping[Tensor, Any]:
     """Each tensor's callback. Setting one makes a new mapping, so `is` tells whether any has changed."""
     return graph._breakpoints
+
+
+def shortcuts(graph: Graph) -> Shortcuts:
+    return graph._shortcuts
 
 
 def require_open(graph: Graph) -> None:

@@ -12,6 +12,7 @@ from ..base import nest
 from . import defaults, reports
 from .hooks import METHODS
 from .nodes import Operation, Tensor
+from .shortcuts import Shortcuts
 from .sides import Side, is_enclosed
 from .sizes import ShapeError
 
@@ -49,6 +50,7 @@ class Graph:
         self._breakpoints: Mapping[Tensor, Any] = {}  # replaced, never changed, so that sessions notice
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
+        self._shortcuts = Shortcuts()
         self._scopes = Scopes()
         self._lock = threading.RLock()
 

@@ -158,7 +158,7 @@ class OpType:
         if self.on_complex and self._takes_complex(inputs, attrs):
             with graph.as_default(), graph._scoped(name=f"{name}/"):
                 return graph._add(OP_TYPES["Identity"], [self.on_complex(*inputs, **attrs)], {}, name)
-        return graph._add(self, inputs, attrs, name)
+        return graph._shortcuts.offered(graph._add(self, inputs, attrs, name))
 
     def _takes_complex(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> bool:
         """Inputs of different dtypes are left for the type rule to refuse."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes, nest
-from ..graph import Graph, Operation, Tensor
+from ..graph import Graph, Operation, Tensor, building
 from ..graph.composites import Composite
 from ..graph.nodes import SymbolicTensorError
 from ..graph.sizes import may_equal
@@ -62,6 +62,7 @@ def fed_tensor(graph: Graph, key: Any) -> Tensor:
     tensor = _element(graph, key, "feed")
     if not graph.is_feedable(tensor):
         raise ValueError(f"{tensor.name!r} may not be fed")
+    building.shortcuts(graph).give_up_around([tensor])
     return tensor
 
 

@@ -222,6 +222,11 @@ def _lower_slice(site: Site, x: ir.Value, *bounds: Any, masks: Masks) -> ir.Valu
     return ir.reshape(ir.slice_(x, *_columns(x.shape, bounds, masks)), site.shape)
 
 
+def ranges_of(op: Operation) -> list[Range]:
+    """What a strided slice takes along each axis, as far as that is known."""
+    return _resolve_types(op.inputs[0].type, [bound.type for bound in op.inputs[1:4]], op.attrs["masks"])[0]
+
+
 def _whole_axes(sliced: Tensor, op: Operation) -> dict[int, int | None]:
     ranges, _ = _resolve_types(sliced.type, [bound.type for bound in op.inputs[1:4]], op.attrs["masks"])
     return {axis: each.target for axis, each in enumerate(ranges) if each.is_whole}
