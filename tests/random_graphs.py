@@ -19,6 +19,33 @@ ACTIVATIONS = [
     lambda z: z / (2 + tf.cos(z)),
 ]
 
+WIDTH = 3
+MATRIX = np.random.default_rng(0).normal(size=(WIDTH, WIDTH))
+
+# Each takes two [rows, WIDTH] tensors and gives a third.
+KEEP_ROWS_APART = [
+    lambda a, b: tf.tanh(a),
+    lambda a, b: tf.sin(a) * b,
+    lambda a, b: a - 0.5 * b,
+    lambda a, b: a / (1 + tf.square(b)),
+    lambda a, b: tf.sigmoid(a) ** tf.cos(b),
+    lambda a, b: tf.nn.softplus(a) + tf.nn.relu(b),
+    lambda a, b: tf.maximum(a, 0.3 + b),
+    lambda a, b: tf.where(a > 0.1, tf.sqrt(a), b),
+    lambda a, b: a * tf.stop_gradient(b),
+    lambda a, b: tf.matmul(a, MATRIX),
+    lambda a, b: tf.transpose(tf.matmul(MATRIX, a, transpose_b=True)),
+    lambda a, b: tf.concat([a[:, 1:], b[:, :1]], 1),
+    lambda a, b: tf.stack(tf.unstack(a, axis=1)[::-1], 1),
+    lambda a, b: b * tf.reduce_mean(a, 1, keepdims=True),
+    lambda a, b: tf.reduce_sum(a[:, :, None] * b[:, None, :], 1) / WIDTH,
+    lambda a, b: tf.nn.softmax(a),
+    lambda a, b: tf.cumsum(a, 1),
+    lambda a, b: tf.gather(a, [2, 0, 0], axis=1),
+    lambda a, b: tf.reshape(tf.reshape(a, [-1, WIDTH, 1]), [-1, WIDTH]),
+    lambda a, b: tf.reshape(tf.sin(tf.reshape(a, [-1, 1]) * tf.reshape(b, [-1, 1])), [-1, WIDTH]),
+]
+
 
 class RandomGraph:
     """The structure and the weights depend on the seed alone. `mode` is that of every `tf.gradients`."""

@@ -13,7 +13,7 @@ from . import user_rules
 from .forward import Direction, ForwardMode
 from .independence import Alignment, Dependence, Lost
 from .reads import surely_summed_to
-from .reverse import connected_zero, path_between
+from .reverse import connected_zero, path_between, take_hold_of
 
 DIRECTIONS_LIMIT = 6  # Forward mode sweeps once for each; beyond a few, one reverse sweep is cheaper.
 
@@ -35,6 +35,7 @@ class Chooser:
         return building.attachment(graph, Chooser)
 
     def alignment(self, y: Tensor, x: Tensor) -> Alignment | None:
+        take_hold_of([x])
         if x not in self._dependences:
             self._dependences[x] = Dependence(x)
         return self._dependences[x].of(y)

@@ -17,7 +17,7 @@ from ..ops.arrays.creation import absent_like, ones_like, zeros_like
 from ..ops.math.logic import MASK
 from . import rules
 from .reads import reads_of
-from .reverse import backpropagate, path_between
+from .reverse import backpropagate, path_between, take_hold_of
 from .rules import _compute_derivative
 from .support import Supports
 from .terms import Algebra, Product, Scaled, Sum, times
@@ -53,6 +53,7 @@ class ForwardMode:
     def tangent(self, y: Tensor, direction: Direction) -> Tensor | None:
         """The rate at which `y` moves, or None if it stands still."""
         known = self._tangents.setdefault(direction, {x: Scaled(1.0, rate) for x, rate in direction.seeds.items()})
+        take_hold_of(direction.seeds)
         oldest = min(x.op.id for x in direction.seeds)
         # These ops are shared with later calls, so they must not take on the scopes of this one.
         with building.scoped(y.graph, control_inputs=(), gradient_overrides={}):

@@ -14,8 +14,9 @@ from ..ops.core.basics import ensure_like, identity
 from . import user_rules
 from .choice import Chooser
 from .reports import Modes
-from .reverse import backpropagate
+from .reverse import backpropagate, take_hold_of
 from .rules import _compute_derivative
+from .traces import Traces
 
 
 class AggregationMethod:
@@ -71,6 +72,7 @@ def gradients(
             graph.as_graph_element(x)
         heads = [None if head is None else shaped_like(y, head, "head gradient") for y, head in zip(ys, given)]
         ys = [_summand(y, [*xs, *stops]) if head is None else y for y, head in zip(ys, heads)]
+        take_hold_of(stops)
         chooser = Chooser.of(graph)
         obstacle = "it was asked for" if mode == "reverse" else chooser.obstacle(ys, xs, stops)
         chooser.heads.update(head for head in given if isinstance(head, Tensor))
@@ -82,6 +84,10 @@ def gradients(
             results = [chooser.gradient(ys, heads, x) for x in xs]
         results = [_delivered(result, x, unconnected_gradients) for result, x in zip(results, xs)]
         building.attachment(graph, Modes).record(ys, xs, results, obstacle)
+        if mode == "auto" and len(ys) == 1 and not stops and _is_all_ones(given[0]):
+            for x, result in zip(xs, results):
+                if isinstance(result, Tensor):
+                    building.attachment(graph, Traces).note_gradient(ys[0], x, result)
         return results
 
 
@@ -101,6 +107,10 @@ def shaped_like(y: Tensor, given: TensorLike, role: str) -> Tensor:
         return broadcast_like(x, y)
     except ValueError:
         raise ValueError(f"The {role} {x.name!r} has shape {x.shape}, but {y.name!r} has {y.shape}") from None
+
+
+def _is_all_ones(head: Any) -> bool:
+    return head is None or (isinstance(head, Tensor) and head.operation == "ones_like")
 
 
 def _summand(y: Tensor, endpoints: Sequence[Tensor]) -> Tensor:

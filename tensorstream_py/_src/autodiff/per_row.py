@@ -10,10 +10,12 @@ from ..ops.arrays.joining import concat
 from ..ops.arrays.shaping import expand_dims
 from ..ops.core.basics import identity
 from ..ops.math.elementwise import add_n
-from .choice import Chooser
+from .choice import DIRECTIONS_LIMIT, Chooser
 from .gradients import as_list
 from .independence import Lost, Place
+from .laplacians import Sweep
 from .reports import Modes
+from .reverse import path_between
 
 
 def derivative(u: TensorLike, x: Tensor, order: int = 1, name: str | None = "derivative") -> Tensor:
@@ -59,11 +61,19 @@ def laplacian(u: TensorLike, xs: Any, name: str | None = "laplacian") -> Tensor:
     if not (xs := as_list(xs)):
         raise ValueError("laplacian needs at least one of xs")
     with name_scope(name, "laplacian", [u, *xs]) as scope:
-        u, terms = convert_to_tensor(u), []
-        for x in xs:
-            is_one_sweep = not _lost_axes("laplacian", u, x)
-            terms += [_repeated(u, x, column, 2) for column in ([None] if is_one_sweep else _columns("laplacian", x))]
-        return _delivered(add_n(terms), u, xs, scope)
+        u = convert_to_tensor(u)
+        sweeps = [(x, j) for x in xs for j in (_columns("laplacian", x) if _lost_axes("laplacian", u, x) else [None])]
+        total = _in_one_sweep(u, xs) if len(sweeps) > DIRECTIONS_LIMIT else None
+        if total is None:
+            total = add_n([_repeated(u, x, column, 2) for x, column in sweeps])
+        return _delivered(total, u, xs, scope)
+
+
+def _in_one_sweep(u: Tensor, xs: list[Tensor]) -> Tensor | None:
+    are_tables = all(x.type.rank == 2 and known((x.type.shape or ())[1]) and _axes(u, x).get(0) == 0 for x in xs)
+    if not are_tables or len(set(xs)) < len(xs) or path_between(xs, xs):
+        return None
+    return Sweep(xs).laplacian(u, [1.0] * sum(map(_width, xs)))
 
 
 def _lost_axes(function: str, u: Tensor, x: Tensor) -> list[int]:

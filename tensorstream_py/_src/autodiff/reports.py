@@ -16,6 +16,9 @@ class Modes:
         line = f"Gradient of {_listed(ys)} by {_listed(xs)}: {mode}"
         self.by_result.update({result.op: line for result in results if result is not None})
 
+    def record_trace(self, u: Tensor, x: Tensor, result: Tensor) -> None:
+        self.by_result[result.op] = f"Sum of second derivatives of {u.name!r} by {x.name!r}: one forward sweep"
+
 
 def _listed(tensors: Sequence[Tensor]) -> str:
     return repr(tensors[0].name) + (f" and {len(tensors) - 1} more" if len(tensors) > 1 else "")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from ..graph import Operation, Tensor
+from ..graph import Operation, Tensor, building
 from ..graph.nodes import ancestors
 from ..graph.subgraphs import subgraphs_of
 from ..ops.arrays.creation import absent_like
@@ -32,6 +32,12 @@ def path_between(xs: Collection[Tensor], ys: Iterable[Tensor], stops: Collection
     return path
 
 
+def take_hold_of(xs: Collection[Tensor]) -> None:
+    """Before a derivative by `xs`: no shortcut may pass them by."""
+    for x in xs:
+        building.shortcuts(x.graph).give_up_around([x])
+
+
 def backpropagate(
     derive: Derive,
     ys: Sequence[Tensor],
@@ -45,6 +51,7 @@ def backpropagate(
     `masks` has the conditions of the heads, and gains those of the results.
     """
     stops, masks = set(stops), masks or Masks()
+    take_hold_of([*xs, *stops])
     # A tensor with an empty list is connected to ys, but only by slopes that are zero everywhere.
     arriving: dict[Tensor, list[Any]] = defaultdict(list)
     for y, head in zip(ys, heads, strict=True):
