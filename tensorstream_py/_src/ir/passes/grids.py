@@ -5,12 +5,13 @@ import functools
 from ..contraction import dot, reduce
 from ..formulas import Varying
 from ..layout import broadcast, concat, reshape, slice_
-from ..program import Program
+from ..program import Derived, Program
 from ..rewriting import rewrite
 from ..sizes import same_shape
 from ..value import Contraction, Primitive, Shape, Value
 
 _MOST_KEPT = 8  # a shorter second axis stays a part of each row
+_MOST_DIRECTIONS = 64
 
 
 def flatten_grids(program: Program) -> Program:
@@ -22,9 +23,15 @@ def flatten_grids(program: Program) -> Program:
 
 def _first_grid(program: Program) -> Shape | None:
     for value in program.values:
-        if grid := _grid_of(value):
+        grid = _grid_of(value)
+        if grid and not (isinstance(program.labels.get(value), Derived) and _are_few_directions(grid[1])):
             return grid
     return None
+
+
+def _are_few_directions(size: int) -> bool:
+    """A Laplacian sums over its directions in every layer, so they are better left within their row."""
+    return not isinstance(size, Varying) and size <= _MOST_DIRECTIONS
 
 
 def _with_flat_grid(grid: Shape, value: Value, args: tuple[Value, ...]) -> Value:
