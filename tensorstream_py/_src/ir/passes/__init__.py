@@ -4,7 +4,8 @@ The constructors of values have already simplified and folded constants while th
 
     For          Pass                    What it does
     complex      complex_pairs.in_pairs  Leaves only real values; it changes the types of inputs and outputs too
-    all          selections              Drops the masks that a later one makes needless
+    all          row_subsets             Turns a slice or a gather of a few columns' rows into a mask
+                 selections              Drops the masks that a later one makes needless
                  streams.merge_streams   Sends fewer derivatives through each weight
     NumPy        packing.pack            Joins the updates of many small variables
                  rows.partition          Finds the regions that can run on a block of rows at a time
@@ -20,10 +21,11 @@ Both also ask `conditions.conditions` which values they can skip, on the side of
 from collections.abc import Callable
 
 from ..program import Program
+from .row_subsets import mask_row_subsets
 from .selections import drop_needless_selections
 from .streams import merge_streams
 
-PASSES: tuple[Callable[[Program], Program], ...] = (drop_needless_selections, merge_streams)
+PASSES: tuple[Callable[[Program], Program], ...] = (mask_row_subsets, drop_needless_selections, merge_streams)
 
 
 def optimize(program: Program) -> Program:
