@@ -228,11 +228,12 @@ class OpenClExecutable:
             try:
                 leases, blocks = self._load(inputs)
                 try:
-                    for started in self._started:
-                        _enqueue(queue, *started)
+                    events = [_enqueue(queue, *started) for started in self._started]
                     kept = self._residents(inputs, leases)  # while the device works
                 finally:
                     queue.finish()
+                if events:
+                    cl.wait_for_events(events)  # only this raises for a kernel that the driver could not start
                 return [
                     self._given(inputs, leaf, shape) if leaf else blocks[block].read(offset, shape, dtype)
                     for (leaf, block, offset, dtype), shape in zip(self._placed.fetches, self._fetched_shapes)
