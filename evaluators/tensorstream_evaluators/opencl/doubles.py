@@ -7,12 +7,13 @@ host computes such values, and scalars, exactly. The device keeps all the rest o
 import collections
 import dataclasses
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir import at_sizes
 from tensorstream_py.evaluator import Evaluator, Executable, Timing
 
 
@@ -37,15 +38,14 @@ class _Step(NamedTuple):
 
     takes: list[ir.Value]
     gives: list[ir.Value]
-    program: ir.Program
-    executable: Executable | None  # None for the host
+    executable_for: Callable[[Sequence[int]], Executable]
 
 
-class Divided:
-    """A program that the host and a device run in turns."""
+class Division:
+    """A program that the host and a device run in turns. Called with the sizes of a run, it gives an executable."""
 
-    def __init__(self, program: ir.Program, device: Evaluator) -> None:
-        self._program, self._device = program, device
+    def __init__(self, program: ir.Program, device: Any) -> None:
+        self.program, self.device = program, device
         self._turns = _turns(program)
         self._on_device = set(program.kept)  # what had better stay there
         crossing = set(program.outputs)
@@ -53,43 +53,59 @@ class Divided:
             crossing.update(arg for arg in value.args if self._turns.get(arg) != turn)
             self._on_device.update(value.args if _is_devices(turn) else ())
         given = collections.defaultdict(list)
-        for value in program.values:
-            if value in crossing and value in self._turns:
-                given[self._turns[value]].append(value)
-        self._steps = [self._step(turn, given[turn]) for turn in sorted(given, reverse=True)]
-        self._leaves = [value for value in program.outputs if not value.args and value not in program.inputs]
+        for value, turn in self._turns.items():
+            if value in crossing:
+                given[turn].append(value)
+        self.steps = [self._step(turn, given[turn]) for turn in sorted(given, reverse=True)]
+
+    def __call__(self, sizes: Sequence[int]) -> Executable:
+        return _InTurns(self, [step.executable_for(sizes) for step in self.steps])
 
     def _step(self, turn: int, gives: list[ir.Value]) -> _Step:
-        earlier = {value for value, its_turn in self._turns.items() if its_turn > turn}.union(self._program.inputs)
+        earlier = {value for value, its_turn in self._turns.items() if its_turn > turn}.union(self.program.inputs)
         takes = [value for value in ir.ancestors(gives, earlier) if value in earlier]
-        inputs = {value: ir.input_(value.dtype, value.shape, number) for number, value in enumerate(takes)}
+        inputs = {value: ir.input_(value.dtype, value.shape, value) for value in takes if value.args}
         kept = [value for value in gives if _is_devices(turn) and value in self._on_device]
         fetched = [value for value in gives if value not in kept]
-        whole = ir.Program((), tuple(fetched), tuple(kept), self._program.labels)
-        program = dataclasses.replace(ir.rewrite(whole, definitions=inputs), inputs=tuple(inputs.values()))
-        return _Step(takes, fetched + kept, program, self._device.compile(program) if _is_devices(turn) else None)
+        part = ir.rewrite(ir.Program((), tuple(fetched), tuple(kept), self.program.labels), definitions=inputs)
+        part = dataclasses.replace(part, inputs=tuple(inputs.get(value, value) for value in takes))
+        if _is_devices(turn):
+            return _Step(takes, fetched + kept, self.device.compile_for_all_sizes(part))
+        return _Step(takes, fetched, lambda sizes: _OnHost(at_sizes(part, ir.Sizes(sizes)), self.device))
+
+
+class _OnHost(NamedTuple):
+    program: ir.Program
+    device: Evaluator
+
+    def __call__(self, *inputs: Any) -> list[np.ndarray]:
+        return ir.interpret(self.program, [_array(self.device, each) for each in inputs])
+
+    def profile(self, *inputs: Any) -> list[Timing]:
+        return []
+
+    def explain(self) -> str:
+        return f"On the host, since the device has no float64:\n{textwrap.indent(str(self.program), '  ')}"
+
+
+class _InTurns(NamedTuple):
+    division: Division
+    executables: list[Executable]
 
     def __call__(self, *inputs: Any) -> list[Any]:
-        known = self._run(inputs, None)
-        known |= zip(self._leaves, ir.interpret(ir.Program((), tuple(self._leaves)), []))
-        fetched = [np.array(self._array(known[value]), order="C") for value in self._program.fetched]
-        kept = [known[value] for value in self._program.kept]
-        return fetched + [self._device.upload(each) if isinstance(each, np.ndarray) else each for each in kept]
+        known, program, device = self._run(inputs, None), self.division.program, self.division.device
+        fetched = [np.array(_array(device, known[value]), order="C") for value in program.fetched]
+        kept = [known[value] for value in program.kept]
+        return fetched + [device.upload(each) if isinstance(each, np.ndarray) else each for each in kept]
 
     def _run(self, inputs: Sequence[Any], timings: list[Timing] | None) -> dict[ir.Value, Any]:
-        known = dict(zip(self._program.inputs, inputs))
-        for takes, gives, program, executable in self._steps:
-            operands = [known[value] for value in takes]
-            if executable and timings is not None:
+        known = dict(zip(self.division.program.inputs, inputs))
+        for step, executable in zip(self.division.steps, self.executables):
+            operands = [known[value] for value in step.takes]
+            if timings is not None:
                 timings += executable.profile(*operands)
-            if executable:
-                known |= zip(gives, executable(*operands))
-            else:
-                known |= zip(gives, ir.interpret(program, list(map(self._array, operands))))
+            known.update(zip(step.gives, executable(*operands)))
         return known
-
-    def _array(self, array: Any) -> np.ndarray:
-        return array if isinstance(array, np.ndarray) else self._device.download(array)
 
     def profile(self, *inputs: Any) -> list[Timing]:
         timings: list[Timing] = []
@@ -97,12 +113,11 @@ class Divided:
         return timings
 
     def explain(self) -> str:
-        return "\n".join(
-            step.executable.explain()
-            if step.executable
-            else f"On the host, since the device has no float64:\n{textwrap.indent(str(step.program), '  ')}"
-            for step in self._steps
-        )
+        return "\n".join(executable.explain() for executable in self.executables)
+
+
+def _array(device: Evaluator, given: Any) -> np.ndarray:
+    return given if isinstance(given, np.ndarray) else device.download(given)
 
 
 def _turns(program: ir.Program) -> dict[ir.Value, int]:
@@ -113,7 +128,9 @@ def _turns(program: ir.Program) -> dict[ir.Value, int]:
         turns[value] += _is_devices(turns[value]) == is_hosts
         for arg in value.args:
             turns[arg] = max(turns[arg], turns[value])
-    return {value: turn for value, turn in turns.items() if value.args}
+    # Each turn makes its own constants. The host makes those that are outputs.
+    constants = [value for value in program.outputs if not value.args and value not in program.inputs]
+    return {value: turn for value, turn in turns.items() if value.args} | dict.fromkeys(constants, 0)
 
 
 def _is_devices(turn: int) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tensorstream_py import ir
-from tensorstream_py._src.ir import at_sizes
 from tensorstream_py.evaluator import Device, Executable
 
 from . import doubles, limits, tiles
@@ -33,7 +32,7 @@ class OpenClEvaluator:
         limits.check_values(program, self.memory)
         if not self.target.has_double and doubles.appear_in(program):
             limits.check_doubles(program, self.device)
-            return lambda sizes: doubles.Divided(at_sizes(program, ir.Sizes(sizes)), self)
+            return doubles.Division(program, self)
         return self._compile(program, self.target)
 
     def _compile(self, program: ir.Program, target: Target) -> Compiled:

@@ -113,3 +113,7 @@ def test_threads_hand_over_their_results_behind_fences_on_arm():
     run = compiled.stdout.partition("@run(")[2]
     events = re.findall(r"(?:fence |call .*atomic_)(acquire|release|cmpxchg|inc)", run)
     assert events == ["cmpxchg", "acquire", "release", "inc", "release", "inc", "acquire"]
+
+
+def test_a_program_without_kernels_is_one_part():
+    assert parts.divide(parts.Texts((), []), 2) == [set()]

@@ -35,9 +35,12 @@ def test_any_program_can_be_divided_between_the_host_and_a_device(seed):
     class Dividing:
         upload, download = device.upload, device.download
 
-        def compile(self, part):
-            assert part is program or not doubles.appear_in(part)
-            return doubles.Divided(part, self) if part is program else device.compile(part)
+        def compile(self, whole):
+            return doubles.Division(whole, self)(())
+
+        def compile_for_all_sizes(self, part):
+            assert not doubles.appear_in(part)
+            return device.compile_for_all_sizes(part)
 
     check(Dividing(), program, arrays)
 
@@ -53,6 +56,15 @@ def test_a_schedule_and_an_accuracy_leave_the_training_on_the_device(without_flo
     assert session.run([weight, step]) == [0.5, 2**40 + 2]
     report = session.explain(train, feeds)
     assert report.count("On the host") == report.count(" kernels in ") == 1
+
+
+def test_a_divided_program_serves_every_batch(without_float64, monkeypatch):
+    x, session = tf.placeholder(tf.float32, [None]), tf.Session(evaluator="opencl")
+    scaled = x * tf.to_float(tf.count_nonzero(x > 1) / tf.size(x, out_type=tf.int64))
+    for size in (4, 5, 7):
+        points = np.arange(size, dtype=np.float32)
+        np.testing.assert_allclose(session.run(scaled, {x: points}), points * (size - 2) / size, rtol=1e-6)
+        monkeypatch.setattr(doubles, "Division", None)
 
 
 def test_auto_gives_float64_work_to_another_evaluator_and_says_so_once(without_float64, capsys):
