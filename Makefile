@@ -25,10 +25,10 @@ test-all: test
 # Something of every dependency, at the oldest version that pyproject.toml allows.
 test-oldest: $(OLDEST)/installed
 	$(call pytest_in,$(OLDEST)) -m "not slow" \
-		$(patsubst %,tests/acceptance/test_%.py,files interfaces ops session) \
+		$(patsubst %,tests/acceptance/test_%.py,files interfaces more_inputs ops session) \
 		$(patsubst %,tests/evaluators/opencl/test_%.py,devices memory) \
-		tests/formats/test_summaries.py tests/runner/test_preamble.py tests/samples/test_equations.py \
-		tests/training/distributed/test_collectives.py tests/training/test_scipy_interface.py
+		$(patsubst %,tests/formats/test_%.py,old_files summaries) $(patsubst %,tests/runner/test_%.py,check preamble) \
+		tests/samples/test_equations.py tests/training/distributed/test_collectives.py tests/training/test_scipy_interface.py
 
 test-intel: $(OLDEST)/installed
 	OCL_ICD_VENDORS="$(abspath $(OLDEST))/lib/libintelocl.so" $(call pytest_in,$(OLDEST)) -m "not slow" \
