@@ -29,11 +29,11 @@ def pretend(monkeypatch):
 @pytest.fixture(autouse=True)
 def _pretending(monkeypatch):
     pretend(monkeypatch)
-    from tensorstream_evaluators.opencl import limits
+    from tensorstream_evaluators.opencl import doubles, limits
 
-    def check_doubles(program, device, check=limits.check_doubles):
+    def check_doubles(program, device):
         if any(value.dtype == np.float64 and value.rank for value in program.inputs):
             pytest.skip("it has float64 arrays of its own")
-        check(program, device)
+        assert not doubles.real_work(program)
 
     monkeypatch.setattr(limits, "check_doubles", check_doubles)

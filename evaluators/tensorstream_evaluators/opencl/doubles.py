@@ -1,7 +1,7 @@
 """What a float32 script needs of float64, on a device that has none.
 
-TF1 divides integers as float64, so `step / 100` and `correct / total` are float64 whatever the script's own dtype. The
-host computes such values, and scalars, exactly. The device keeps all the rest of the program.
+TF1 divides integers as float64, so `step / 100` and `correct / total` are float64 whatever the script's own dtype, and
+so are the counts of some metrics. The host computes such values exactly. The device keeps all the rest of the program.
 """
 
 import collections
@@ -16,9 +16,20 @@ from tensorstream_py import ir
 from tensorstream_py._src.ir import at_sizes
 from tensorstream_py.evaluator import Evaluator, Executable, Timing
 
+FEW_ELEMENTS = 1 << 16
+
 
 def appear_in(program: ir.Program) -> bool:
     return any(value.dtype == np.float64 for value in program.values)
+
+
+def prevail_in(program: ir.Program) -> bool:
+    """Whether the host would compute as many elements as the device, and those may be more than a few."""
+    computed = [value for value in program.values if value.args]
+    hosts = [value.size for value in computed if _is_hosts(value)]
+    if not any(isinstance(size, ir.Varying) for size in hosts) and sum(hosts) <= FEW_ELEMENTS:
+        return False
+    return 2 * sum(map(ir.typical, hosts)) >= sum(ir.typical(value.size) for value in computed)
 
 
 def real_work(program: ir.Program) -> ir.Value | None:
@@ -124,13 +135,16 @@ def _turns(program: ir.Program) -> dict[ir.Value, int]:
     """How many turns before the end each value is computed. As few as can be, so that the device's work stays whole."""
     turns = dict.fromkeys(program.values, 0)
     for value in reversed(program.values):
-        is_hosts = any(each.dtype == np.float64 for each in (value, *value.args))
-        turns[value] += _is_devices(turns[value]) == is_hosts
+        turns[value] += _is_devices(turns[value]) == _is_hosts(value)
         for arg in value.args:
             turns[arg] = max(turns[arg], turns[value])
     # Each turn makes its own constants. The host makes those that are outputs.
     constants = [value for value in program.outputs if not value.args and value not in program.inputs]
     return {value: turn for value, turn in turns.items() if value.args} | dict.fromkeys(constants, 0)
+
+
+def _is_hosts(value: ir.Value) -> bool:
+    return any(each.dtype == np.float64 for each in (value, *value.args))
 
 
 def _is_devices(turn: int) -> bool:

@@ -21,7 +21,7 @@ _OUT_OF_MEMORY = (_STATUS.MEM_OBJECT_ALLOCATION_FAILURE, _STATUS.OUT_OF_HOST_MEM
 
 
 def check_doubles(program: ir.Program, device: Device) -> None:
-    if value := doubles.real_work(program):
+    if (value := doubles.real_work(program)) and doubles.prevail_in(program):
         raise errors.UnimplementedError(
             None,
             None,

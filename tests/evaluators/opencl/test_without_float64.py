@@ -58,6 +58,15 @@ def test_a_schedule_and_an_accuracy_leave_the_training_on_the_device(without_flo
     assert report.count("On the host") == report.count(" kernels in ") == 1
 
 
+def test_a_metric_that_counts_in_float64_leaves_the_model_on_the_device(without_float64):
+    x, session = tf.placeholder(tf.float32, [None, 2]), tf.Session(evaluator="opencl")
+    hidden = tf.tanh(tf.matmul(x, np.tile(np.eye(2, dtype=np.float32), 100)))
+    overlap, update = tf.metrics.mean_iou([0, 1, 1], tf.argmax(hidden, 1) % 2, num_classes=2)
+    session.run(tf.local_variables_initializer())
+    assert session.run(update, {x: [[1, 0], [0, 1], [1, 0]]}).tolist() == [[1, 0], [1, 1]]
+    assert session.run(overlap) == 0.5
+
+
 def test_a_divided_program_serves_every_batch(without_float64, monkeypatch):
     x, session = tf.placeholder(tf.float32, [None]), tf.Session(evaluator="opencl")
     scaled = x * tf.to_float(tf.count_nonzero(x > 1) / tf.size(x, out_type=tf.int64))

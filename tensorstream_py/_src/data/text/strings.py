@@ -297,9 +297,7 @@ def _as_string(array: np.ndarray, *, template: bytes) -> list[np.ndarray]:
 AS_STRING = OpType("AsString", _broadcast_type, host=_as_string, differentiable=False)
 
 
-def format(
-    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
-) -> Tensor:
+def format(template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None) -> Tensor:
     """`template` with a tensor in the place of each `placeholder`. Long axes show `summarize` entries at each end."""
     pieces, tensors = template.split(placeholder), nest.flatten(inputs)
     if len(pieces) - 1 != len(tensors):
