@@ -78,19 +78,21 @@ class Builder:
     def _exchange(self, request: str) -> dict:
         if not self._process or self._process.poll() is not None:
             self.stop()
-            self._process = self._start()
+            self._start()
             self._reply()
             self._has_started = True
-        assert self._process.stdin
+        assert self._process and self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(f"{request}\n".encode())
             self._process.stdin.flush()
         return self._reply()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        """In a session of its own, which a terminal's Ctrl-C does not reach."""
+    def _start(self) -> None:
+        """In a session of its own, which a terminal's Ctrl-C does not reach. On the way, that signal is blocked."""
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
         try:
-            return subprocess.Popen(
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            self._process = subprocess.Popen(
                 [sys.executable or "", "-P", compiling.__file__, self._device],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -100,6 +102,8 @@ class Builder:
             )
         except OSError as error:
             raise _Ended(str(error)) from error
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def _reply(self) -> dict:
         assert self._process and self._process.stdout
