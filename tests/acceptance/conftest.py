@@ -13,3 +13,8 @@ def other_peoples_data(request, monkeypatch):
         if not (OTHER_PEOPLES_DATA / "tensorstream").is_dir():
             pytest.skip("needs ../shared")
         monkeypatch.setattr(request.module, "DATA", OTHER_PEOPLES_DATA)
+
+
+def pytest_itemcollected(item):
+    if item.path.name == "test_survival.py":  # each case is a process of its own
+        item.add_marker(pytest.mark.slow)
