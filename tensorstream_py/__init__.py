@@ -524,6 +524,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         queue as queue,
         random as random,
         runner as runner,
+        saved_model as saved_model,
         signal as signal,
         spectral as spectral,
         strings as strings,

@@ -75,12 +75,12 @@ def test_published_checkpoints_hold_half_plus_two(path):
 
 def test_what_we_write_in_tensorflows_format_reads_back(tmp_path):
     values = {"s": np.array([[b"", b"x" * 200]], object), "b": np.array(True), "e": np.zeros((0, 2)), "i": np.arange(3)}
-    disk.replace(bundle.encode(str(tmp_path / "m"), values))
+    disk.replace(bundle.encode(str(tmp_path / "m"), values.items))
     np.testing.assert_equal({name: tf.train.load_variable(tmp_path / "m", name) for name in values}, values)
 
 
 def test_restore_ops_take_slices_and_check_dtypes(tmp_path):
-    disk.replace(bundle.encode(str(tmp_path / "m"), {"w": np.arange(6.0).reshape(3, 2)}))
+    disk.replace(bundle.encode(str(tmp_path / "m"), {"w": np.arange(6.0).reshape(3, 2)}.items))
     texts = {"path": str(tmp_path / "m"), "name": "w", "part": "3 2 1,2:-"}
     for name, text in texts.items():
         tf.constant(text, name=name)

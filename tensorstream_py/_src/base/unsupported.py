@@ -21,7 +21,7 @@ _ADVICE = {
     "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_*",
     "Use tf.py_func": "py_function",
     "Its name since TensorFlow 1.0 is tf.matmul": "batch_matmul",
-    "Use tf.train.Saver, or tf.graph_util.convert_variables_to_constants": "saved_model train.Checkpoint* lite",
+    "Use tf.train.Saver, or tf.graph_util.convert_variables_to_constants": "train.Checkpoint* lite",
     "Use tensorstream_py.distributed, which has Horovod's interface": (
         "distribute contrib.distribute train.ClusterSpec train.Server train.SyncReplicas* train.replica_device_setter"
     ),

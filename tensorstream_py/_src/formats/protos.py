@@ -11,6 +11,7 @@ _PURPOSE = "Reading and writing models"
 
 _MODULES = {
     "AttrValue": "attr_value",
+    "AssetFileDef": "meta_graph",
     "CollectionDef": "meta_graph",
     "Event": "event",
     "FunctionDef": "function",
@@ -21,8 +22,10 @@ _MODULES = {
     "OpDef": "op_def",
     "SaverDef": "saver",
     "SessionLog": "event",
+    "SignatureDef": "meta_graph",
     "Summary": "summary",
     "SummaryMetadata": "summary",
+    "TensorInfo": "meta_graph",
     "TensorProto": "tensor",
     "VariableDef": "variable",
 }
@@ -74,6 +77,8 @@ def __getattr__(name: str) -> Any:
         found = examples.message_class(name)
     elif name in _DECLARED:
         found = protobuf("message_factory").GetMessageClass(_declared_pool().FindMessageTypeByName(name))
+    elif name == "SavedModel":
+        found = _saved_model()
     else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, found)
@@ -110,6 +115,22 @@ def _declared_pool() -> Any:
     pool = protobuf("descriptor_pool").DescriptorPool()
     pool.Add(file)
     return pool
+
+
+def _saved_model() -> Any:
+    """It holds one of TensorBoard's messages, so it is declared among those."""
+    inner = __getattr__("MetaGraphDef").DESCRIPTOR
+    file = protobuf("descriptor_pb2").FileDescriptorProto(
+        name="tensorstream_py/saved_model.proto",
+        package="tensorstream_py",
+        dependency=[inner.file.name],
+        syntax="proto3",
+    )
+    fields = file.message_type.add(name="SavedModel").field
+    fields.add(name="saved_model_schema_version", number=1, label="LABEL_OPTIONAL", type="TYPE_INT64")
+    fields.add(name="meta_graphs", number=2, label="LABEL_REPEATED", type_name=f".{inner.full_name}")
+    declared = inner.file.pool.AddSerializedFile(file.SerializeToString())
+    return protobuf("message_factory").GetMessageClass(declared.message_types_by_name["SavedModel"])
 
 
 def parse(kind: Any, content: bytes, path: disk.PathLike) -> Any:

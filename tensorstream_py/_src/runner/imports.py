@@ -57,6 +57,7 @@ _INTERNALS = {
         "python.ops": "parallel_for",
         "python.ops.parallel_for": "control_flow_ops gradients",
     },
+    "saved_model": {"python": "saved_model", "python.saved_model": "signature_def_utils_impl simple_save utils_impl"},
     "train": {
         "core.example": "example_pb2 feature_pb2",
         "python.framework": "graph_io",

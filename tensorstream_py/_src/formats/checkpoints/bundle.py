@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -126,11 +126,11 @@ def _ordered(number: int) -> bytes:
 # Writing
 
 
-def encode(prefix: str, values: Mapping[str, np.ndarray]) -> dict[str, disk.Content]:
-    """The files of a checkpoint that TensorFlow reads."""
+def encode(prefix: str, read: Callable[[], Iterable[tuple[str, np.ndarray]]]) -> dict[str, disk.Content]:
+    """The files of a checkpoint that TensorFlow reads. `read()` gives the names and values, and is called twice."""
     table = {b"": protos.BundleHeader(num_shards=1, version={"producer": VERSION}).SerializeToString()}
     offset = 0
-    for name, value in values.items():
+    for name, value in read():
         content, checked = _encoded(value)
         table[name.encode()] = protos.BundleEntry(
             dtype=dtypes.as_dtype(value.dtype).as_datatype_enum,
@@ -140,7 +140,7 @@ def encode(prefix: str, values: Mapping[str, np.ndarray]) -> dict[str, disk.Cont
             crc32c=masked_crc32c(checked),
         ).SerializeToString()
         offset += len(content)
-    data = (_encoded(value)[0] for value in values.values())  # again, so that only one is held at a time
+    data = (_encoded(value)[0] for _, value in read())  # again, so that only one is held at a time
     return {f"{prefix}.data-00000-of-00001": data, f"{prefix}.index": write_table(table)}
 
 

@@ -7,7 +7,9 @@ import re
 
 from ...base import errors
 from .. import disk
+from ..gem import files as gem_files
 from .bundle import BundleReader
+from .from_gem import GemReader
 from .native import SUFFIX, NativeReader
 from .reader import CheckpointReader
 from .single_file import SingleFileReader
@@ -34,9 +36,14 @@ def _has_suffixed_files(prefix: str) -> bool:
 
 
 def _single_files(prefix: str) -> list[str]:
-    """The file of this very name, or its shards. A damaged one counts, or a script would start afresh."""
+    """The file of this very name, its shards, or the one in a folder of the gem.
+
+    A damaged one counts, or a script would start afresh.
+    """
     if os.path.isfile(prefix):
         return [] if _FILE_OF_A_CHECKPOINT.fullmatch(prefix) else [prefix]
+    if saved_by_gem := gem_files.checkpoint_in(prefix):
+        return [saved_by_gem]
     if match := _SHARDS.fullmatch(prefix):
         return sorted(glob.glob(glob.escape(match[1]) + match[2]))
     return []
@@ -69,7 +76,8 @@ def NewCheckpointReader(filepattern: disk.PathLike) -> CheckpointReader:
     if not is_checkpoint(prefix):
         raise errors.NotFoundError(None, None, why_missing(prefix))
     if not _has_suffixed_files(prefix):
-        return SingleFileReader(prefix, _single_files(prefix))
+        paths = _single_files(prefix)
+        return GemReader(paths[0]) if gem_files.is_yaml(paths[0]) else SingleFileReader(prefix, paths)
     return BundleReader(prefix) if _has_tensorflow_index(prefix) else NativeReader(prefix)
 
 

@@ -15,7 +15,9 @@ from ...graph import GraphKeys, Tensor, get_default_graph
 from ...graph.sizes import may_equal
 from ...runtime.session import Session
 from .. import disk, protos
+from ..gem import files as gem_files, graphs as gem_graphs
 from ..graphs import meta
+from ..graphs.importing import Imported
 from . import draws, native, prefixes, state
 from .history import History, Saved
 from .reader import CheckpointReader
@@ -106,7 +108,7 @@ class Saver:
         write_meta_graph: bool,
         write_state: bool,
     ) -> None:
-        values = functools.partial(_values, sess, self._variables_in(sess))
+        values = functools.partial(values_of, sess, self._variables_in(sess))
         # In this order, a file that a script looks for never appears before the values.
         files: dict[str, disk.Content] = {
             prefix + native.SUFFIX: native.encode(values, draws.recorded(sess)),
@@ -180,7 +182,7 @@ class Saver:
                 draws.resume(sess, reader.random_draws)
 
 
-def _values(sess: Session, variables: Mapping[str, Tensor]) -> Iterator[tuple[str, np.ndarray]]:
+def values_of(sess: Session, variables: Mapping[str, Tensor]) -> Iterator[tuple[str, np.ndarray]]:
     """Each variable's value, one at a time and widest dtype first."""
     for name, variable in sorted(variables.items(), key=lambda item: -_width(item[1])):
         yield name, sess._peek(variable)
@@ -196,12 +198,20 @@ def import_meta_graph(
 ) -> Saver | None:
     """Add a saved graph and its collections to the default graph. Returns a Saver for its variables, if it has any."""
     if isinstance(meta_graph_or_file, (str, bytes, os.PathLike)):
-        proto, source = protos.load(protos.MetaGraphDef, meta_graph_or_file), os.fsdecode(meta_graph_or_file)
+        source = os.fsdecode(meta_graph_or_file)
+        model = gem_files.model_named_by(disk.local(source))
+        proto = gem_graphs.meta_graph(model) if model else protos.load(protos.MetaGraphDef, source)
     else:
         proto, source = meta_graph_or_file, "this MetaGraphDef"
+    return imported_with_saver(proto, source, import_scope, input_map, clear_devices)[1]
+
+
+def imported_with_saver(
+    proto: Any, source: str, import_scope: str | None = None, input_map: Any = None, clear_devices: bool = False
+) -> tuple[Imported, Saver | None]:
     try:
-        settings = meta.from_proto(proto, import_scope or "", input_map, clear_devices)
-        return Saver(**settings) if settings["var_list"] else None
+        imported, settings = meta.from_proto(proto, import_scope or "", input_map, clear_devices)
+        return imported, Saver(**settings) if settings["var_list"] else None
     except (ValueError, TypeError, LookupError, protos.protobuf("message").DecodeError) as error:
         raise ValueError(f"Cannot import {source}: {error}") from error
 

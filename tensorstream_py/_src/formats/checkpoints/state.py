@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import disk, protos
+from ..gem import files as gem_files
 from .prefixes import NewCheckpointReader, is_checkpoint
 from .reader import CheckpointReader
 
@@ -92,7 +93,7 @@ def latest_checkpoint(checkpoint_dir: disk.PathLike, latest_filename: str | None
     """The prefix of the checkpoint that was saved last in a folder, or None."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
-        return None
+        return gem_files.checkpoint_in(disk.local(checkpoint_dir))
     if not is_checkpoint(state.model_checkpoint_path):
         import logging
 

@@ -84,8 +84,8 @@ def _variable_def(variable: Variable) -> Any:
     )
 
 
-def from_proto(meta: Any, scope: str, input_map: Any, clear_devices: bool) -> dict[str, Any]:
-    """Import the graph and its collections, and give the arguments for its Saver."""
+def from_proto(meta: Any, scope: str, input_map: Any, clear_devices: bool) -> tuple[Imported, dict[str, Any]]:
+    """Import the graph and its collections, and give the arguments for its Saver too."""
     if not meta.graph_def.node:
         raise ValueError("it holds no graph")
     imported = Imported(meta.graph_def, input_map, scope)
@@ -106,11 +106,11 @@ def from_proto(meta: Any, scope: str, input_map: Any, clear_devices: bool) -> di
     if SAVER in meta.collection_def:
         settings = json.loads(b"".join(meta.collection_def[SAVER].bytes_list.value))
         var_list = {key: imported.element(str(name)) for key, name in dict(settings["var_list"]).items()}
-        return {"var_list": var_list, **{key: settings[key] for key in _SETTINGS}}
+        return imported, {"var_list": var_list, **{key: settings[key] for key in _SETTINGS}}
     if meta.saver_def.restore_op_name:
         var_list = _restored_by(meta.saver_def.restore_op_name, imported)
-        return {"var_list": var_list, **{key: getattr(meta.saver_def, key) for key in _SETTINGS}}
-    return {"var_list": {names[variable.op]: variable for variable in variables}}
+        return imported, {"var_list": var_list, **{key: getattr(meta.saver_def, key) for key in _SETTINGS}}
+    return imported, {"var_list": {names[variable.op]: variable for variable in variables}}
 
 
 def _items(key: str, collection: Any, imported: Imported) -> list[Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...graph import Graph
 from .. import disk, protos
+from ..gem import files as gem_files, graphs as gem_graphs
 from .importing import checked_nodes
 from .wiring import forward_edges, inputs_of
 from .writing.writer import graph_to_proto
@@ -21,8 +22,9 @@ def write_graph(graph_or_graph_def: Any, logdir: disk.PathLike, name: disk.PathL
 
 
 def read_graph(path: disk.PathLike) -> Any:
-    """The `GraphDef` in a file, binary or text. This is an addition to TensorFlow: its errors name the file."""
-    graph_def = protos.load(protos.GraphDef, path)
+    """The `GraphDef` in a file, binary, text or the Ruby gem's YAML. This is an addition; its errors name the file."""
+    is_of_gem = gem_files.is_yaml(disk.local(path))
+    graph_def = gem_graphs.meta_graph(disk.local(path)).graph_def if is_of_gem else protos.load(protos.GraphDef, path)
     try:
         nodes = checked_nodes(graph_def)
         forward_edges(nodes, inputs_of(nodes))

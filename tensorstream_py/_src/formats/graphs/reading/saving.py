@@ -25,7 +25,7 @@ def _text(array: np.ndarray) -> str:
 def _save(prefix: np.ndarray, names: np.ndarray, slices: np.ndarray, *values: np.ndarray, **attrs: Any) -> Arrays:
     if any(slices.flat):
         raise errors.UnimplementedError(None, None, "Saving a partitioned variable is unsupported")
-    disk.replace(bundle.encode(disk.local(_text(prefix)), dict(zip(map(bytes.decode, names.flat), values))))
+    disk.replace(bundle.encode(disk.local(_text(prefix)), dict(zip(map(bytes.decode, names.flat), values)).items))
     return []
 
 
@@ -34,7 +34,7 @@ def _merge(parts: np.ndarray, prefix: np.ndarray, *, delete_old_dirs: bool = Tru
     sources = [os.fsdecode(part) for part in parts.flat]
     readers = map(prefixes.NewCheckpointReader, sources)
     values = {name: reader.get_array(name) for reader in readers for name in reader.entries}
-    disk.replace(bundle.encode(target := disk.local(_text(prefix)), values))
+    disk.replace(bundle.encode(target := disk.local(_text(prefix)), values.items))
     for source in set(sources) - {target}:
         prefixes.remove_checkpoint(source)
         if delete_old_dirs:

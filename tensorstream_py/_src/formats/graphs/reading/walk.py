@@ -165,7 +165,7 @@ class Walk:
 
 def _arguments(node: Any, converter: Callable[..., Any]) -> dict[str, Any]:
     """The attributes that `converter` takes. Any other one that is set might change the result, so it is refused."""
-    wanted, arguments = _keywords(converter), {}
+    wanted, arguments = keywords_of(converter), {}
     for key, attr in node.attr.items():
         if key in wanted:
             arguments[key] = attributes.decode(attr)
@@ -194,7 +194,7 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0].rstrip(".")
 
 
-def _keywords(converter: Callable[..., Any]) -> Iterable[str]:
+def keywords_of(converter: Callable[..., Any]) -> Iterable[str]:
     code = getattr(inspect.unwrap(converter), "__code__", None)
     return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount] if code else ()
 

@@ -1,0 +1,1 @@
+"""The models and checkpoints that the Ruby gem TensorStream saves as YAML."""
