@@ -152,6 +152,8 @@ def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
 def to_bytes_array(value: Any) -> np.ndarray:
     """An object array of `bytes`. Going through NumPy's own string types would drop trailing zero bytes."""
     array = np.array(value, object, order="C")
+    if set(map(type, array.flat)) <= {bytes}:
+        return array
     for index, item in np.ndenumerate(array):
         if not isinstance(item, (str, bytes)):
             raise TypeError(f"Cannot make a tensor from {_abridged(item)}")

@@ -56,6 +56,8 @@ def _concat_type(*inputs: TensorType) -> TensorType:
 def _joined_elements(pieces: Sequence[TensorType]) -> list[Size] | None:
     if not pieces[0].dtype.is_integer or all(piece.elements is None for piece in pieces):
         return None
+    if any(piece.elements is None and any(isinstance(n, ir.Varying) for n in piece.shape or ()) for piece in pieces):
+        return None  # counting its elements would tie the plan to one length, as of a sentence after its first token
     parts = [piece.partial_elements for piece in pieces]
     return None if None in parts else [element for part in parts for element in part or ()]
 
