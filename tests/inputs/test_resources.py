@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tensorstream_py as tf
+from tensorstream_py._src.runtime.compiler.lowering import Lowering
 
 Dataset = tf.data.Dataset
 PATIENCE = 20
@@ -175,3 +176,22 @@ def test_a_graph_with_a_pipeline_is_saved_drawn_and_imported(session, tmp_path):
     with tf.Graph().as_default(), tf.Session(evaluator="numpy") as other:
         tf.train.import_meta_graph(f"{path}.meta").restore(other, path)
         assert other.run("loss:0", {"ids:0": [[0, 1], [1, 1]]}) == expected
+
+
+def test_sentences_of_new_lengths_need_no_new_plans(items, monkeypatch):
+    lowerings, finish = [], Lowering.finish
+    monkeypatch.setattr(Lowering, "finish", lambda self: lowerings.append(self) or finish(self))
+    words = Dataset.from_tensor_slices(["ab " * n for n in range(2, 50)]).map(lambda x: tf.string_split([x]).values)
+    found = items(words.map(lambda words: tf.concat([[0], tf.strings.length(words[:40])], 0)))
+    assert found[3].tolist() == [0, 2, 2, 2, 2, 2] and len(lowerings) < 15
+
+
+@pytest.mark.parametrize("flow", ["cond", "loop"])
+def test_a_derivative_sees_the_elements_that_control_flow_took(session, flow):
+    iterator, x = Dataset.from_tensor_slices([2.0, 3, 5, 7, 11]).make_one_shot_iterator(), tf.placeholder(tf.float32, [])
+    if flow == "cond":
+        y, expected = tf.cond(x > 0, lambda: x * iterator.get_next(), lambda: x), [2, 2, 3]
+    else:
+        _, y = tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, y * iterator.get_next()), [0, x])
+        expected = [6, 6, 5]
+    assert [*session.run([y, *tf.gradients(y, x)], {x: 1}), session.run(iterator.get_next())] == expected

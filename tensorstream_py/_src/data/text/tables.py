@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base import dtypes, errors
+from ...base import dtypes, errors, logging
 from ...base.text import as_bytes
 from ...formats import records
 from ...graph import GraphKeys, ShapeError, Tensor, TensorLike, TensorType, Unknown, convert_to_tensor, name_scope
@@ -80,6 +80,8 @@ class TextFileInitializer:
             lines.pop()
         if len(lines) < (self._size or 1):
             raise invalid(f"{os.fsdecode(path.item())} has {len(lines)} entries, but needs {self._size or 'some'}")
+        if padded := next((line for line in lines if line.strip() and line.endswith(b" ")), None):
+            logging.warning("The entry %s%s ends in a space, which counts", shown(padded), records.place_of(padded))
         for line in lines:
             try:
                 key, value = (self._field(line, *column) for column in self._columns)

@@ -62,13 +62,23 @@ def _leaves_the_plan(op: Operation) -> bool:
 
 
 def _leading(ops: Sequence[Operation], parents_of: Callable[[Operation], list[Operation]]) -> list[Operation]:
-    """The resource ops, and the branches and loops that hold one, which descend from no variable."""
+    """The resource ops, and the branches that only have effects on resources, which descend from no variable."""
     bound: set[Operation] = set()
     for op in ops:
         is_collective = any(each.definition.collective for each in with_nested([op]))
         if op.definition.operation == "variable" or is_collective or not bound.isdisjoint(parents_of(op)):
             bound.add(op)
-    return [op for op in ops if op not in bound and any(map(_leaves_the_plan, with_nested([op])))]
+    return [op for op in ops if op not in bound and (_leaves_the_plan(op) or _only_writes(op))]
+
+
+def _only_writes(op: Operation) -> bool:
+    """A read in a branch must stay in the plan, where the branch's derivative shares it."""
+    uses = [each for each in with_nested([op]) if _leaves_the_plan(each)]
+    return bool(uses) and all(map(_is_effect, uses))
+
+
+def _is_effect(op: Operation) -> bool:
+    return isinstance(op.definition, ResourceOp) and op.definition.gives_token
 
 
 def _trailing(ops: Sequence[Operation], parents_of: Callable[[Operation], list[Operation]]) -> list[Operation]:
@@ -76,7 +86,7 @@ def _trailing(ops: Sequence[Operation], parents_of: Callable[[Operation], list[O
     awaited: set[Operation] = set()
     found = []
     for op in reversed(ops):
-        if op not in awaited and _leaves_the_plan(op) and op.definition.gives_token:  # type: ignore[attr-defined]
+        if op not in awaited and _is_effect(op):
             found.append(op)
             awaited.update(x.op for x in op.inputs)
         elif op in awaited or op.type != "NoOp":
@@ -97,7 +107,7 @@ class Resources:
     def run(self, run_plan: Callable[[Any, Any], Any], lock: Any, fetches: Any, feed_dict: Any, options: Any) -> Any:
         """`Session.run`, where `run_plan(fetches, feed_dict)` is the second phase and holds `lock`."""
         if self.store.is_closed:
-            return run_plan(fetches, feed_dict)  # which says so
+            raise RuntimeError("Attempted to use a closed Session")
         with self._access(options) as access:
             phases, feeds = self._begin(fetches, feed_dict)
             if not phases.needs_plan:
@@ -122,8 +132,9 @@ class Resources:
             return explain_plan([fetches, phases.taken_by_last, phases.awaited_by_last], feeds)
 
     def _access(self, options: Any) -> Access:
-        # A session that is dropped without being closed must still end the threads that read ahead.
-        self._closer = self._closer or weakref.finalize(self.store.session, self.store.close)
+        if self._closer is None:  # a session that is dropped without being closed must still end its threads
+            self._closer = weakref.finalize(self.store.session, self.store.close)
+            self._closer.atexit = False  # the script's own exit handlers may still want to run it
         timeout_in_ms = getattr(options, "timeout_in_ms", 0) or self._timeout_in_ms
         return Access(self.store, timeout_in_ms / 1000 or None, getattr(self._thread, "undo", None))
 

@@ -1,7 +1,7 @@
 """Running a part of a graph that needs no variable on the host, without the session's lock.
 
-Host ops are called directly. The ops between them are cut into independent pieces, each with its own plans, so that a
-pair of sentences needs a plan for each length and not one for each pair of lengths.
+Host ops are called directly, with no stage and no copy. The ops between them are cut into independent pieces, each with
+plans of its own, so that the cases that two sentences need add up and do not multiply.
 """
 
 from __future__ import annotations
@@ -167,7 +167,8 @@ class HostProgram:
             depths[op] = max((depths[other] + (other not in groups) for other in earlier), default=0)
             if not op.definition.host:
                 groups[op] = [op]
-                for other in earlier:
+                # The derivative of a branch or a loop must draw the same random numbers, so it joins its op.
+                for other in earlier | ({op.derived_from} if op.derived_from else set()):
                     if other in groups and depths[other] == depths[op] and groups[other] is not groups[op]:
                         smaller, larger = sorted([groups[op], groups[other]], key=len)
                         larger += smaller
