@@ -2,7 +2,6 @@
 
 from ._src.base.namespaces import publish as _publish
 from ._src.training.metrics.binary import (
-    auc as auc,
     false_negatives as false_negatives,
     false_negatives_at_thresholds as false_negatives_at_thresholds,
     false_positives as false_positives,
@@ -11,8 +10,6 @@ from ._src.training.metrics.binary import (
     precision_at_thresholds as precision_at_thresholds,
     recall as recall,
     recall_at_thresholds as recall_at_thresholds,
-    sensitivity_at_specificity as sensitivity_at_specificity,
-    specificity_at_sensitivity as specificity_at_sensitivity,
     true_negatives as true_negatives,
     true_negatives_at_thresholds as true_negatives_at_thresholds,
     true_positives as true_positives,
@@ -23,6 +20,11 @@ from ._src.training.metrics.classes import (
     mean_per_class_accuracy as mean_per_class_accuracy,
     precision_at_k as precision_at_k,
     recall_at_k as recall_at_k,
+)
+from ._src.training.metrics.curves import (
+    auc as auc,
+    sensitivity_at_specificity as sensitivity_at_specificity,
+    specificity_at_sensitivity as specificity_at_sensitivity,
 )
 from ._src.training.metrics.means import (
     accuracy as accuracy,

@@ -188,7 +188,10 @@ def test_sentences_of_new_lengths_need_no_new_plans(items, monkeypatch):
 
 @pytest.mark.parametrize("flow", ["cond", "loop"])
 def test_a_derivative_sees_the_elements_that_control_flow_took(session, flow):
-    iterator, x = Dataset.from_tensor_slices([2.0, 3, 5, 7, 11]).make_one_shot_iterator(), tf.placeholder(tf.float32, [])
+    iterator, x = (
+        Dataset.from_tensor_slices([2.0, 3, 5, 7, 11]).make_one_shot_iterator(),
+        tf.placeholder(tf.float32, []),
+    )
     if flow == "cond":
         y, expected = tf.cond(x > 0, lambda: x * iterator.get_next(), lambda: x), [2, 2, 3]
     else:

@@ -9,7 +9,7 @@ from ...graph import Tensor, TensorLike, name_scope
 from ...ops.math.elementwise import cast
 from ...ops.math.logic import equal
 from ...ops.math.reductions import reduce_sum
-from . import binary, classes, means
+from . import binary, classes, curves, means
 from ._shared import Metric, paired, weights_for
 
 
@@ -48,7 +48,7 @@ streaming_mean_squared_error = _streaming(means.mean_squared_error)
 streaming_root_mean_squared_error = _streaming(means.root_mean_squared_error)
 streaming_mean_relative_error = _streaming(means.mean_relative_error)
 streaming_mean_cosine_distance = _streaming(means.mean_cosine_distance)
-streaming_auc = _streaming(binary.auc)
+streaming_auc = _streaming(curves.auc)
 streaming_precision = _streaming(binary.precision)
 streaming_recall = _streaming(binary.recall)
 streaming_precision_at_thresholds = _streaming(binary.precision_at_thresholds)
@@ -57,7 +57,7 @@ streaming_true_positives = _streaming(binary.true_positives)
 streaming_false_positives = _streaming(binary.false_positives)
 streaming_true_negatives = _streaming(binary.true_negatives)
 streaming_false_negatives = _streaming(binary.false_negatives)
-streaming_sensitivity_at_specificity = _streaming(binary.sensitivity_at_specificity)
-streaming_specificity_at_sensitivity = _streaming(binary.specificity_at_sensitivity)
+streaming_sensitivity_at_specificity = _streaming(curves.sensitivity_at_specificity)
+streaming_specificity_at_sensitivity = _streaming(curves.specificity_at_sensitivity)
 streaming_mean_iou = _streaming(classes.mean_iou)
 streaming_recall_at_k = _streaming(classes.recall_at_k)
