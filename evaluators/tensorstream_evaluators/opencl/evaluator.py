@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tensorstream_py import ir
+from tensorstream_py import errors, ir
 from tensorstream_py.evaluator import Device, Executable
 
-from . import doubles, limits, tiles
+from . import doubles, limits, loops, tiles
 from .driver import Driver
 from .executable import Compiled, GroupTooLarge
 from .kernel import Target
@@ -34,6 +34,21 @@ class OpenClEvaluator:
             limits.check_doubles(program, self.device)
             return doubles.Division(program, self)
         return self._compile(program, self.target)
+
+    def compile_loop(self, loop: ir.LoopProgram) -> Executable | None:
+        compiled = self.compile_loop_for_all_sizes(loop)
+        return None if compiled is None else compiled(())
+
+    def compile_loop_for_all_sizes(self, loop: ir.LoopProgram) -> loops.CompiledLoop | None:
+        """None leaves the loop to the session, which compiles its body as a program and hears what is wrong."""
+        if not self.target.has_double and doubles.appear_in(loop.body):
+            return None
+        try:
+            limits.check_values(loop.body, self.memory)
+            compiled = loops.CompiledLoop(loop, self._compile(loops.with_own_outputs(loop.body), self.target))
+        except (errors.UnimplementedError, errors.InternalError):
+            return None
+        return compiled if compiled.writes_its_outputs else None
 
     def _compile(self, program: ir.Program, target: Target) -> Compiled:
         tiling = tiles.Tiling(program, [], [])

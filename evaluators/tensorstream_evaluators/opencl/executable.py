@@ -37,7 +37,7 @@ class GroupTooLarge(Exception):
 
 
 @dataclasses.dataclass(slots=True)
-class _Binding:
+class Binding:
     """What depends on where the inputs lie. In training they alternate between two blocks, so this is made twice."""
 
     table: Block
@@ -61,7 +61,7 @@ class _Placed(NamedTuple):
     layout: Layout
     fetches: list[_Output]
     keeps: list[_Output]
-    bindings: dict[tuple[int | None, ...], _Binding]
+    bindings: dict[tuple[int | None, ...], Binding]
 
 
 @dataclasses.dataclass(slots=True)
@@ -143,7 +143,7 @@ class Compiled:
             self._functions[source, name, is_inline] = _Function(kernel)
         return self._functions[source, name, is_inline]
 
-    def load(self, inputs: Sequence[Any], binding: _Binding, kept: Sequence[int]) -> tuple[list[Lease], list[Block]]:
+    def load(self, inputs: Sequence[Any], binding: Binding, kept: Sequence[int]) -> tuple[list[Lease], list[Block]]:
         """Write the feeds and set the kernels' arguments. Gives the kept blocks, then those and the workspace."""
         memory = self.memory
         workspace = memory.workspace(binding.workspace)
@@ -168,7 +168,7 @@ class Compiled:
         self._arguments = [block.serial for block in arguments]
         return leases, blocks
 
-    def bind(self, inputs: Sequence[Any], placed: _Placed, sizes: Sequence[int]) -> _Binding:
+    def bind(self, inputs: Sequence[Any], placed: _Placed, sizes: Sequence[int]) -> Binding:
         layout, memory = placed.layout, self.memory
         numbers = {value: self.input_numbers[value] for value in self.layouts.inputs}
         residents = {value: inputs[number] for value, number in numbers.items() if isinstance(inputs[number], Resident)}
@@ -191,7 +191,7 @@ class Compiled:
         addresses = np.zeros(self.launches.length, np.int64)
         addresses[self._positions[0]] = np.array(distinct, np.int64)[self._positions[1]]
         fed = [(numbers[value], *place) for value, place in feeds.items()]
-        binding = _Binding(memory.block(addresses.nbytes), addresses, workspace.sizes, fed, list(holders.values()))
+        binding = Binding(memory.block(addresses.nbytes), addresses, workspace.sizes, fed, list(holders.values()))
         if len(placed.bindings) >= BINDINGS_KEPT:
             placed.bindings.clear()
         placed.bindings[_addresses(inputs)] = binding
@@ -228,7 +228,7 @@ class OpenClExecutable:
             try:
                 leases, blocks = self._load(inputs)
                 try:
-                    events = [_enqueue(queue, *started) for started in self._started]
+                    events = [enqueue(queue, *started) for started in self._started]
                     kept = self._residents(inputs, leases)  # while the device works
                 finally:
                     queue.finish()
@@ -282,7 +282,7 @@ class OpenClExecutable:
             queue = cl.CommandQueue(driver.context, driver.device, cl.command_queue_properties.PROFILING_ENABLE)
             _leases, _ = apart._load(inputs)
             try:
-                events = [_enqueue(queue, *started) for started in apart._started]
+                events = [enqueue(queue, *started) for started in apart._started]
             finally:
                 queue.finish()
         return [
@@ -310,7 +310,7 @@ class OpenClExecutable:
         return ir.Sizes(self._sizes).fill("\n".join([*lines, "", launches.source] if waves else lines))
 
 
-def _enqueue(
+def enqueue(
     queue: cl.CommandQueue, function: _Function, first: np.int64, global_size: tuple[int], local_size: tuple[int]
 ) -> cl.Event:
     if function.first is not first:
