@@ -63,12 +63,17 @@ class Batch:
         """Whether only one value needs `value` for each row."""
         return self._uses[value] == 1 and value in self._forms and any(arg in self._forms for arg in value.args)
 
+    def _is_dense(self, value: Value) -> bool:
+        return isinstance(self._forms.get(value), Value)
+
     def _total_of_term(self, term: Value) -> Value:
         if self._is_private(term):
             moving = [arg for arg in term.args if arg in self._forms]
             is_scaled = term.is_map("neg") or (term.is_map("mul") and len(moving) == 1)
             if is_scaled or term.primitive in (Primitive.RESHAPE, Primitive.TRANSPOSE):
                 return term.with_args(tuple(self.total(arg) if arg in moving else arg for arg in term.args))
+            if term.primitive is Primitive.REDUCE and term.attr[0] == "add" and self._is_dense(term.args[0]):
+                return reduce("add", self.of(term.args[0]), (0, *_shifted(term.attr[1])))
             if term.primitive is Primitive.SCATTER and term.attr == "add" and diagonals.is_zero(term.args[0]):
                 return scatter("add", term.args[0], *(merged(self.of(arg)) for arg in term.args[1:]))
         return reduce("add", self.of(term), [0])
@@ -122,6 +127,9 @@ class Batch:
             axes = Contraction(_shifted(a_summed), _shifted(b_summed), (0, *_shifted(a_batch)), (0, *_shifted(b_batch)))
             return dot(self.of(a), self.of(b), axes)
         # The rows become one more free axis of their operand, so the shared one is read only once.
+        if a.rank == 2 and a_summed == (1,) and not a_batch and self.of(a).primitive is Primitive.TRANSPOSE:
+            # An RNN's inputs come with time second. A product is faster on their copy than on their strides.
+            return reshape(dot(merged(self.of(a)), b, value.attr), (self.count, *value.shape))
         if a in self._forms:
             product = dot(self.of(a), b, Contraction(_shifted(a_summed), b_summed, _shifted(a_batch), b_batch))
             return _to_front(product, len(a_batch))

@@ -5,23 +5,25 @@ iteration needs goes behind it, as the gradients of weights do. Many thin produc
 """
 
 import functools
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..contraction import dot
-from ..layout import slice_axis
+from ..layout import slice_axis, transpose
 from ..leaves import input_
 from ..loop import Loop, dependents, identity_of_loop, results_by_loop
 from ..program import Program
-from ..rewriting import rewrite, substitute
+from ..rewriting import Rule, rewrite, substitute
 from ..value import Primitive, Value
 from .batching import Batch
 from .mapping import BATCH_LIMIT, Results, elements_computed, is_parallel, summed_terms
 
 # Work on more elements than this is efficient within one iteration, where it also stays in the cache.
 THIN_LIMIT = 1 << 17
+WIDE_PRODUCT = 128  # terms in each sum
 RECORDS_LIMIT = 1 << 25  # elements that one loop may store for its derivative, beyond its carried values
 
 _CHEAP_PRIMITIVES = (Primitive.RESHAPE, Primitive.TRANSPOSE, Primitive.BROADCAST, Primitive.SLICE, Primitive.CONCAT)
@@ -49,9 +51,16 @@ def with_records(loop: Loop, labels: dict[Value, str]) -> tuple[Loop, Mapping[Va
         if is_replayed and identity_of_loop(results[0]) == (source.body, source.args):
             stacks |= {x: source.stack(x) for x in source.inside if x in loop.inside and is_dear(x)}
     recorded = loop.frontier(loop.roots, stacks.__contains__)
-    if sum(stacks[x].size for x in recorded) > RECORDS_LIMIT:
+    # A narrow network on many rows replays a few of them in the cache sooner than it would load their records.
+    is_thin = sum(x.size for x in recorded) <= THIN_LIMIT
+    is_wide = any(x.primitive is Primitive.DOT and _depth(x) >= WIDE_PRODUCT for x in stacks)
+    if not (is_thin or is_wide) or sum(stacks[x].size for x in recorded) > RECORDS_LIMIT:
         recorded = []
     return _with_rows(loop, {x: stacks[x] for x in recorded}, labels)
+
+
+def _depth(product: Value) -> int:
+    return math.prod(product.args[0].shape[axis] for axis in product.attr.a_summed)
 
 
 def hoist(program: Program) -> Program:
@@ -80,10 +89,12 @@ def carry_labels(labels: dict[Value, str], new: Mapping[Value, Value]) -> None:
 def _lightened(loop: Loop, labels: dict[Value, str]) -> Results:
     if not loop.sequences or is_parallel(loop):
         return Results({x: loop.last(x) for x in loop.starts}, {x: loop.stack(x) for x in loop.emits})
-    split, new = _with_split_products(loop)
-    carry_labels(labels, new)
-    lasts, stacks = _sunk(split, labels)
-    return Results(lasts, {x: stacks[new[x]] for x in loop.emits})
+    emits = loop.emits
+    for change in _with_split_products, _with_weights_by_rows:
+        loop, new = change(loop)
+        carry_labels(labels, new)
+    lasts, stacks = _sunk(loop, labels)
+    return Results(lasts, {x: stacks[changed] for x, changed in zip(emits, loop.emits)})
 
 
 def _sunk(loop: Loop, labels: dict[Value, str]) -> Results:
@@ -160,13 +171,41 @@ def _with_split_products(loop: Loop) -> tuple[Loop, Mapping[Value, Value]]:
     for product in recurrence:
         if product.primitive is Primitive.DOT and product.args[1] not in loop.inside and not product.attr.a_batch:
             x = product.args[0]
-            if x.primitive is Primitive.CONCAT and product.attr.a_summed == (x.attr,):
-                if x in in_turn and not all(piece in in_turn for piece in x.args):
-                    definitions[product] = _piece_by_piece(product, in_turn)
+            is_joined = x.primitive is Primitive.CONCAT and product.attr.a_summed == (x.attr,)
+            if is_joined and x in in_turn and not all(piece in in_turn for piece in x.args):
+                definitions[product] = _piece_by_piece(product, in_turn)
             elif product not in loop.roots and sum(user in recurrence for user in users[product]) == 1:
                 definitions |= _slice_by_slice(product, users[product])
+    return _rewritten(loop, definitions=definitions)
+
+
+def _with_weights_by_rows(loop: Loop) -> tuple[Loop, Mapping[Value, Value]]:
+    """Weights that the recurrence reads by columns, as a derivative's does, are transposed once before the loop."""
+    recurrence = _recurrence(loop).inside
+
+    def rule(value: Value, args: tuple[Value, ...]) -> Value | None:
+        if value.primitive is not Primitive.DOT or value not in recurrence or value.args[1] in loop.inside:
+            return None
+        if args[1].rank != 2 or value.attr.b_summed != (1,) or value.attr.b_batch:
+            return None
+        turned = args[0], transpose(args[1], (1, 0))  # `dot` would read through this again
+        return Value(Primitive.DOT, turned, value.attr._replace(b_summed=(0,)), value.dtype, value.shape)
+
+    return _rewritten(loop, rule)
+
+
+def _rewritten(
+    loop: Loop, rule: Rule | None = None, definitions: Mapping[Value, Value] | None = None
+) -> tuple[Loop, Mapping[Value, Value]]:
+    """`rewrite` for a body. Also gives the new form of each value that is left."""
+    new: dict[Value, Value] = {}
+
+    def noting(value: Value, args: tuple[Value, ...]) -> Value:
+        new[value] = (rule and rule(value, args)) or value.with_args(args)
+        return new[value]
+
     roots = loop.roots
-    new = dict(zip(roots, rewrite(Program((), tuple(roots)), definitions=definitions).fetched))
+    new |= zip(roots, rewrite(Program((), tuple(roots)), noting, definitions).fetched)
     return loop.on(new), new
 
 
