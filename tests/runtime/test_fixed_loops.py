@@ -8,6 +8,7 @@ import pytest
 
 import tensorstream_py as tf
 from tensorstream_py._src.ir.passes import hoisting, mapping
+from tensorstream_py._src.runtime.compiler import computation
 from tensorstream_py._src.runtime.compiler.lowering import Lowering
 from tensorstream_py._src.runtime.evaluator import choose
 
@@ -213,6 +214,75 @@ def test_a_check_in_a_body_names_the_first_culprit(kind, evaluator):
             run(result, {picks: [0, 2, 7, 1, 9]})
         messages.append(failure.value.message)
     assert messages[0] == messages[1] and "7" in messages[0].splitlines()[0]
+
+
+@pytest.mark.parametrize("is_counted", [True, False])
+def test_an_assertion_in_a_body_shows_its_first_failure(is_counted, evaluator):
+    limit = tf.placeholder(tf.float32, [])
+
+    def body(i, x):
+        with tf.control_dependencies([tf.Assert(x < limit, ["too large:", x, i])]):
+            return i + 1, x * 2
+
+    _, last = tf.while_loop(lambda i, x: i < 9 if is_counted else x < 500, body, (0, 1.0))
+    with tf.Session() as session:
+        assert session.run(last, {limit: 1000}) == 512
+        assert "drives" not in session.explain(last, {limit: 1000})
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"too large:\] \[32\] \[5\]"):
+            session.run(last, {limit: 20})
+
+
+def test_a_loop_that_two_stages_need_runs_once():
+    x = tf.placeholder(tf.float64, [4, 4])
+    first, second = tf.scan(lambda state, row: (tf.tanh(state[0] + row), state[0] * state[1]), x, (x[0], x[1]))
+    counting, feeds = Counting("numpy"), {x: np.random.default_rng(0).normal(size=(4, 4))}
+    assert_like_driven([tf.boolean_mask(second, first[:, 0] > 0)], feeds, counting)
+    assert sum(value.is_map("tanh") for program in counting.programs for value in program.values) == 1
+
+
+def test_the_gradient_of_a_driven_loop_needs_no_driving(capfd):
+    x = tf.placeholder(tf.float64, [None])
+    _, last = tf.while_loop(lambda i, h: i < 3, lambda i, h: (tf.Print(i + 1, [i]), tf.sin(h) * x), (0, x))
+    (gradient,) = tf.gradients(last, x, mode="reverse")
+    assert_like_driven([gradient], {x: [0.5, 2.0]}, "numpy")
+    with tf.Session(evaluator="numpy") as session:
+        assert session.explain(gradient, {x: [0.5, 2.0]}).count("drives the loop") == 1
+
+
+def products_in(program):
+    return [value for value in program.values if value.primitive is tf.ir.Primitive.DOT]
+
+
+@pytest.mark.opencl
+def test_a_recurrent_step_takes_few_calls_and_one_product_in_each_iteration():
+    x, lengths = tf.placeholder(tf.float64, [None, None, 3]), tf.placeholder(tf.int32, [None])
+    cell = tf.nn.rnn_cell.LSTMCell(4, initializer=tf.random_normal_initializer(seed=1))
+    outputs, _ = tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float64)
+    fetches = tf.gradients(tf.reduce_sum(tf.sin(outputs)), [x, *tf.trainable_variables()])
+    counting = Counting("opencl")
+    assert_like_driven(fetches, {x: np.random.default_rng(0).normal(size=(2, 40, 3)), lengths: [37, 20]}, counting)
+    assert counting.calls <= 8
+    assert [[each.shape for each in products_in(body)] for body in counting.bodies] == [[(2, 16)], [(2, 4)]]
+
+
+def test_new_sizes_compile_nothing(evaluator, monkeypatch):
+    loops, compiled = RandomLoops(0), []
+    x, w = tf.placeholder(tf.float64, [None, None, WIDTH]), loops.square
+    states = tf.scan(lambda h, row: tf.tanh(h @ w + row), x, x[0])
+    fetches = tf.gradients(tf.map_fn(tf.reduce_max, states), [x, w])
+    feeds = [
+        {x: np.random.default_rng(0).normal(size=(steps, rows, WIDTH))} for steps, rows in [(5, 7), (9, 4), (6, 8)]
+    ]
+    with driven():
+        wanted = [run(fetches, each, "numpy") for each in feeds]
+    with tf.Session() as session:
+        session.run([tf.global_variables_initializer()])
+        session.run(fetches, feeds[0])
+        monkeypatch.setattr(computation, "compile_program", lambda *args: compiled.append(args))
+        for each, arrays in zip(feeds, wanted):
+            for got, want in zip(session.run(fetches, each), arrays):
+                np.testing.assert_allclose(got, want, rtol=1e-9)
+    assert not compiled
 
 
 def test_a_check_in_the_branch_not_taken_passes():

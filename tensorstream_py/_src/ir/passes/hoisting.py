@@ -5,21 +5,21 @@ iteration needs goes behind it, as the gradients of weights do. Many thin produc
 """
 
 import functools
-import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from ..arithmetic import select
 from ..contraction import dot
-from ..layout import slice_axis, transpose
+from ..layout import slice_, slice_axis, transpose
 from ..leaves import input_
 from ..loop import Loop, dependents, identity_of_loop, results_by_loop
 from ..program import Program
 from ..rewriting import Rule, rewrite, substitute
 from ..value import Primitive, Value
 from .batching import Batch
-from .mapping import BATCH_LIMIT, Results, elements_computed, is_parallel, summed_terms
+from .mapping import BATCH_LIMIT, Results, depth_of, elements_computed, is_parallel, summed_terms
 
 # Work on more elements than this is efficient within one iteration, where it also stays in the cache.
 THIN_LIMIT = 1 << 17
@@ -53,14 +53,10 @@ def with_records(loop: Loop, labels: dict[Value, str]) -> tuple[Loop, Mapping[Va
     recorded = loop.frontier(loop.roots, stacks.__contains__)
     # A narrow network on many rows replays a few of them in the cache sooner than it would load their records.
     is_thin = sum(x.size for x in recorded) <= THIN_LIMIT
-    is_wide = any(x.primitive is Primitive.DOT and _depth(x) >= WIDE_PRODUCT for x in stacks)
+    is_wide = any(x.primitive is Primitive.DOT and depth_of(x) >= WIDE_PRODUCT for x in stacks)
     if not (is_thin or is_wide) or sum(stacks[x].size for x in recorded) > RECORDS_LIMIT:
         recorded = []
     return _with_rows(loop, {x: stacks[x] for x in recorded}, labels)
-
-
-def _depth(product: Value) -> int:
-    return math.prod(product.args[0].shape[axis] for axis in product.attr.a_summed)
 
 
 def hoist(program: Program) -> Program:
@@ -174,8 +170,13 @@ def _with_split_products(loop: Loop) -> tuple[Loop, Mapping[Value, Value]]:
             is_joined = x.primitive is Primitive.CONCAT and product.attr.a_summed == (x.attr,)
             if is_joined and x in in_turn and not all(piece in in_turn for piece in x.args):
                 definitions[product] = _piece_by_piece(product, in_turn)
-            elif product not in loop.roots and sum(user in recurrence for user in users[product]) == 1:
-                definitions |= _slice_by_slice(product, users[product])
+            else:
+                chain = [product]  # and the masks that a derivative has put on it
+                while len(users[chain[-1]]) == 1 and _masks(users[chain[-1]][0], chain[-1]):
+                    chain += users[chain[-1]]
+                slices = users[chain[-1]]
+                if set(chain).isdisjoint(loop.roots) and sum(user in recurrence for user in slices) == 1:
+                    definitions |= _slice_by_slice(chain, slices)
     return _rewritten(loop, definitions=definitions)
 
 
@@ -219,8 +220,13 @@ def _piece_by_piece(product: Value, in_turn: Mapping[Value, None]) -> Value:
     return functools.reduce(operator.add, (terms[key] for key in sorted(terms)))
 
 
-def _slice_by_slice(product: Value, users: Iterable[Value]) -> dict[Value, Value]:
-    """A product for each of `users`, if they all take some of the columns of `product`."""
+def _masks(user: Value, value: Value) -> bool:
+    return user.is_map("select") and user.args[1] is value and user.args[2].is_uniform
+
+
+def _slice_by_slice(chain: Sequence[Value], users: Iterable[Value]) -> dict[Value, Value]:
+    """A product for each of `users`, if they all take some columns of the masked product that ends `chain`."""
+    product, *masks = chain
     x, weights = product.args
     columns = product.attr.free_axes(x.rank, weights.rank)[1]
     products = {}
@@ -229,5 +235,9 @@ def _slice_by_slice(product: Value, users: Iterable[Value]) -> dict[Value, Value
             return {}
         if user.shape[:-1] != product.shape[:-1] or any(step != 1 for step in user.attr[1]):
             return {}
-        products[user] = dot(x, slice_axis(weights, columns[-1], user.attr[0][-1], user.shape[-1]), product.attr)
+        part = dot(x, slice_axis(weights, columns[-1], user.attr[0][-1], user.shape[-1]), product.attr)
+        for mask in masks:
+            condition, _, otherwise = (slice_(arg, *user.attr, user.shape) for arg in mask.args)
+            part = select(condition, part, otherwise)
+        products[user] = part
     return products if sum(user.shape[-1] for user in products) <= product.shape[-1] else {}

@@ -1,5 +1,6 @@
 """A loop whose iterations do not depend on each other becomes a batch, or a loop over batches if it is huge."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -63,6 +64,16 @@ def elements_computed(results: Iterable[Value], given: Iterable[Value]) -> int:
     bodies = dict.fromkeys(value.attr.body for value in new if value.primitive is Primitive.LOOP)
     inner = sum(elements_computed([*body.successors, *body.emits], body.captured) for body in bodies)
     return inner + sum(value.size for value in new if value.primitive not in _VIEWS)
+
+
+def operations_of(loop: Loop) -> int:
+    """About how much arithmetic one iteration takes."""
+    return sum(value.size * (depth_of(value) if value.primitive is Primitive.DOT else 1) for value in loop.inside)
+
+
+def depth_of(product: Value) -> int:
+    """The number of terms in each sum of a `DOT`."""
+    return math.prod(product.args[0].shape[axis] for axis in product.attr.a_summed)
 
 
 def _at_once(

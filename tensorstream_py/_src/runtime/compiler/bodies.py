@@ -10,7 +10,7 @@ from ...graph import Operation, Tensor, TensorType
 from ...graph.subgraphs import Loop
 from ...ir.loop import dependents
 from ...ir.passes.mapping import elements_computed
-from .plan import Lowered, Observer
+from .plan import Assertion, Lowered
 from .staging import Action, Check
 from .versions import Versions
 from .walk import Walk
@@ -23,14 +23,14 @@ class NeedsTheHost(Exception):
 
 
 class BodyWalk:
-    """Lowers one body by a walk of its own, for which it stands in as the stager. It collects the body's `checks`."""
+    """Lowers one body by a walk of its own, for which it stands in as the stager. It collects the body's tests."""
 
     def __init__(self, outer: Walk, op: Operation, loop: Loop, parameters: Mapping[Tensor, Lowered]) -> None:
         self._outer, self._op = outer, op
         self._parameters = [value for value, _ in parameters.values() if not value.is_constant]
         self._failure: Exception | None = None  # of a stage that ran before the loop
         self.checks: list[Check] = []
-        self.observers: list[Observer] = []
+        self.observers: list[Any] = []
         self.labels, self.plan = outer.stager.labels, outer.stager.plan
         captured = [x for x in loop.body.captured if x.operation != "variable" or x in outer.request.given]
         request = replace(
@@ -52,7 +52,8 @@ class BodyWalk:
             if error is self._failure:
                 raise
             raise NeedsTheHost from None  # bad shapes are an error only if the body ever runs
-        if self.observers:
+        shown = [value for observer in self.observers for value in observer.values if not value.is_constant]
+        if not all(isinstance(each, Assertion) for each in self.observers) or any(x.dtype == object for x in shown):
             raise NeedsTheHost
         return values
 
@@ -92,9 +93,13 @@ class BodyWalk:
         pred, checks, sides = ir.reshape(pred, ()), self.checks, []
         given = [walk.read(x, op).value for x in op.inputs if x in walk.lowered]
         for branch, is_skipped in zip(op.attrs["branches"], [~pred, pred]):
-            first = len(checks)
+            first, observed = len(checks), len(self.observers)
             sides.append(walk.inline(branch.results, op))
             checks[first:] = [check._replace(condition=check.condition | is_skipped) for check in checks[first:]]
+            for number, observer in enumerate(self.observers[observed:], observed):
+                if isinstance(observer, Assertion):
+                    holds, *shown = observer.values
+                    self.observers[number] = Assertion([holds | is_skipped, *shown], observer.callback)
         results, known = [*sides[0], *sides[1]], set(ir.ancestors(given))
         # A loop in the branch that is not taken might never end.
         has_loops = any(x.primitive is ir.Primitive.LOOP and x not in known for x in ir.ancestors(results, known))

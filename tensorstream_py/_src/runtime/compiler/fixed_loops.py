@@ -16,10 +16,11 @@ from ...ir import loop as ir_loop
 from ...ir.passes import counting, hoisting, mapping
 from .bodies import BodyWalk, NeedsTheHost
 from .plan import Lowered
-from .staging import Check
+from .verdicts import Verdicts
 from .walk import Walk
 
 LONGEST_COUNTED = 1 << 22  # iterations; the counters of a longer loop are not worth storing as sequences
+COUNTING_LIMIT = 1 << 20  # operations; to do more a second time costs more than to drive an iteration
 
 
 def lower(
@@ -28,49 +29,44 @@ def lower(
     """The last values of what `loop` carries, and the stacks of what it emits. May raise `NeedsTheHost`."""
     if loop.body.updated_variables() or any(inner.definition.host for inner in with_nested(loop.body.ops)):
         raise NeedsTheHost
-    whole, checks = _traced(walk, op, loop, given)
+    whole, verdicts = _traced(walk, op, loop, given)
     carried, emits, labels = list(whole.starts), list(whole.emits), walk.stager.labels
-    if whole.condition is None:
-        count = whole.count
-    elif (found := _count(walk, op, whole, checks)) is None:
-        return _while_it_holds(walk, whole, checks, carried), []
-    else:
-        count = found
+    count = whole.count if whole.condition is None else _count(walk, op, whole, verdicts)
+    if count is None:
+        return _while_it_holds(walk, whole, verdicts, carried), []
     if count <= 0:
-        raise NeedsTheHost
+        return list(whole.starts.values()), [ir.full((0, *x.shape), 0, x.dtype) for x in emits]
 
-    verdicts = [value for check in checks for value in _verdict(check)]
-    counted, lasts = counting.with_counters_as_rows(replace(whole, emits=[*emits, *verdicts]), count)
+    wanted = [*emits, *verdicts.values]
+    counted, lasts = counting.with_counters_as_rows(replace(whole, emits=wanted), count)
     if not counted.sequences:
         counted = replace(counted, sequences={ir.input_(np.int32, (), op): ir.iota([count], 0, np.int32)})
-    emitted = counted.emits
     if loop.replays and not mapping.is_parallel(counted):
         counted, _ = hoisting.with_records(counted, labels)
     results = mapping.results_of(counted, labels)
-    stacks = {x: results.stacks[y] for x, y in zip(emitted, counted.emits)}
-    walk.stager.checks += _of_the_first_failure(checks, [stacks[x] for x in verdicts], whole.reverse)
+    stacks = {x: results.stacks[y] for x, y in zip(wanted, counted.emits)}
+    verdicts.report_first_failure(walk.stager, stacks.__getitem__, whole.reverse)
     return [lasts[x] if x in lasts else results.lasts[x] for x in carried], [stacks[x] for x in emits]
 
 
-def _traced(
-    walk: Walk, op: Operation, loop: Loop, given: Mapping[Tensor, ir.Value]
-) -> tuple[ir_loop.Loop, list[Check]]:
-    """The loop in primitives, and what its body checks."""
+def _traced(walk: Walk, op: Operation, loop: Loop, given: Mapping[Tensor, ir.Value]) -> tuple[ir_loop.Loop, Verdicts]:
+    """The loop in primitives, and what its body tests."""
     # A derivative's loop has the parameters of the loop that it replays, so the two bodies share their values.
     values = {x: ir.input_(given[x].dtype, given[x].shape, x) for x in loop.carried}
     values |= {x: ir.input_(given[x].dtype, given[x].shape[1:], x) for x in loop.sliced}
-    if any(given[x].size == 0 for x in values) or any(x.dtype.numpy.kind not in "fiub" for x in loop.body.used()):
+    has_strings = any(x.dtype is dtypes.string for x in [*values, *loop.body.results])
+    if has_strings or any(x.dtype.is_complex for x in loop.body.used()) or any(x.size == 0 for x in values.values()):
         raise NeedsTheHost
     parameters = {x: Lowered(value, TensorType(x.dtype, value.shape)) for x, value in values.items()}
     for x, shapes in loop.cropped.items():
-        parameters[shapes] = _shape_of_every_row(given[shapes], values[x].shape)
+        parameters[shapes] = _shape_of_every_row(walk, op, given[shapes], values[x].shape)
     body = BodyWalk(walk, op, loop, parameters)
     roots = [*loop.successors, *loop.emits, *([] if loop.condition is None else [loop.condition])]
     if loop.condition is not None:
         # A condition is also tested after the last iteration, where its checks would have no body to run in.
         probe = BodyWalk(walk, op, loop, parameters)
         probe.lower([loop.condition])
-        if probe.checks:
+        if probe.checks or probe.observers:
             raise NeedsTheHost
     results = dict(zip(roots, body.lower(roots)))
     successors = {values[x]: results[successor] for x, successor in zip(loop.carried, loop.successors)}
@@ -86,28 +82,28 @@ def _traced(
         reverse=loop.reverse,
         regroups=loop.replays,
     )
-    return whole, body.checks
+    return whole, Verdicts(body.checks, body.observers)
 
 
-def _shape_of_every_row(shapes: ir.Value, shape: ir.Shape) -> Lowered:
+def _shape_of_every_row(walk: Walk, op: Operation, shapes: ir.Value, shape: ir.Shape) -> Lowered:
     """The recorded shape of a row, which has to be `shape` in all iterations, so that nothing is cropped."""
-    source = ir_loop.unviewed(shapes)
-    if shapes.is_constant and not shapes.is_uniform:
-        recorded = shapes.constant.tolist()
-    elif source.is_uniform:
-        recorded = [[source.attr.array.item()] * len(shape)]
-    elif source.size == len(shape):
-        flat = ir.reshape(source, [len(shape)])
-        recorded = [[ir.size_in(ir.slice_axis(flat, 0, axis, 1)) for axis in range(len(shape))]]
-    else:
-        raise NeedsTheHost
-    if any(row != list(shape) for row in recorded):
-        raise NeedsTheHost
     value = ir.concat([ir.full([0], 0, shapes.dtype), *(ir.full([1], size, shapes.dtype) for size in shape)], 0)
+    if shapes.size and shapes is not ir.broadcast(value, shapes.shape):
+        # A stack is as wide as its largest row, so rows that are all alike fill it.
+        source = ir_loop.unviewed(shapes)
+        if shapes.is_constant:
+            is_even = (shapes.constant == shapes.constant[0]).all()
+        elif source.is_uniform or source.size == len(shape) != shapes.size:
+            is_even = True
+        else:
+            purpose = f"looks at the shapes that {op.name!r} replays"
+            is_even = walk.cut(purpose, [shapes], [], lambda frame, got: bool((got[0] == got[0][0]).all()))
+        if not is_even:
+            raise NeedsTheHost
     return Lowered(value, TensorType(dtypes.as_dtype(shapes.dtype), value.shape, shape))
 
 
-def _count(walk: Walk, op: Operation, loop: ir_loop.Loop, checks: Sequence[Check]) -> int | None:
+def _count(walk: Walk, op: Operation, loop: ir_loop.Loop, verdicts: Verdicts) -> int | None:
     """The number of iterations of a loop with a condition, or None if it can do without."""
     if (bounds := counting.bounds_of(loop)) is not None:
         # Inside another loop, the bounds may be known only while that runs.
@@ -117,48 +113,26 @@ def _count(walk: Walk, op: Operation, loop: ir_loop.Loop, checks: Sequence[Check
             return count if loop.emits or count <= LONGEST_COUNTED else None
     if not loop.emits:
         return None
-    # Stacks have to be allocated, so what the condition depends on runs once by itself.
+    # Stacks have to be allocated, so what the condition depends on runs once by itself, if that is little.
+    if mapping.operations_of(loop.restricted((), ())) > COUNTING_LIMIT:
+        raise NeedsTheHost
     counter = ir.input_(np.int64, (), op)
     starts, successors = {**loop.starts, counter: ir.full((), 0, np.int64)}, {**loop.successors, counter: counter + 1}
-    (bound,) = _while_it_holds(walk, replace(loop, starts=starts, successors=successors, emits=()), checks, [counter])
+    (bound,) = _while_it_holds(walk, replace(loop, starts=starts, successors=successors, emits=()), verdicts, [counter])
     return walk.demand_sizes(op, bound)[0]
 
 
-def _while_it_holds(
-    walk: Walk, loop: ir_loop.Loop, checks: Sequence[Check], carried: Sequence[ir.Value]
-) -> list[ir.Value]:
-    """The last values of `carried`. The loop also stops after an iteration in which a check fails."""
+def _while_it_holds(walk: Walk, loop: ir_loop.Loop, verdicts: Verdicts, carried: Sequence[ir.Value]) -> list[ir.Value]:
+    """The last values of `carried`. The loop also stops after an iteration in which a test fails."""
     assert loop.condition is not None
-    verdicts = [value for check in checks for value in _verdict(check)]
-    latest = [ir.input_(value.dtype, (), ("latest", number, loop.condition)) for number, value in enumerate(verdicts)]
+    latest = {
+        value: ir.input_(value.dtype, value.shape, ("latest", value, loop.condition)) for value in verdicts.values
+    }
     loop = replace(
         loop,
-        starts={**loop.starts, **{x: ir.full((), 1, x.dtype) for x in latest}},
-        successors={**loop.successors, **dict(zip(latest, verdicts))},
-        condition=functools.reduce(operator.and_, latest[::2], loop.condition),
+        starts={**loop.starts, **{x: ir.full(x.shape, 1, x.dtype) for x in latest.values()}},
+        successors={**loop.successors, **{x: value for value, x in latest.items()}},
+        condition=functools.reduce(operator.and_, [latest[value] for value in verdicts.passed], loop.condition),
     )
-    for check, passed, culprit in zip(checks, latest[::2], latest[1::2]):
-        walk.stager.checks.append(check._replace(condition=loop.last(passed), culprit=loop.last(culprit)))
+    verdicts.report(walk.stager, lambda value: loop.last(latest[value]))
     return [loop.last(x) for x in carried]
-
-
-def _verdict(check: Check) -> tuple[ir.Value, ir.Value]:
-    """Whether a check passes in one iteration, and else its first culprit. That is computed only after a failure."""
-    passed = ir.reduce("and", check.condition)
-    if check.culprit is None:
-        return passed, passed
-    flat = [ir.reshape(ir.broadcast(x, check.condition.shape), [check.condition.size]) for x in check[1:3]]
-    return passed, ir.gather(flat[1], ir.arg_reduce("min", ir.cast(flat[0], np.int32), 0))
-
-
-def _of_the_first_failure(checks: Sequence[Check], verdicts: Sequence[ir.Value], reverse: bool) -> list[Check]:
-    """The checks of a whole loop, from the stacks of their verdicts. What fails after a failure is no news."""
-    if not checks:
-        return []
-    all_passed = functools.reduce(operator.and_, verdicts[::2])
-    count = all_passed.shape[0]
-    places = ir.iota([count], 0, np.int64)
-    times = -places if reverse else places
-    is_later = times > ir.reduce("min", ir.select(all_passed, count, times))
-    pairs = zip(checks, verdicts[::2], verdicts[1::2])
-    return [check._replace(condition=passed | is_later, culprit=culprits) for check, passed, culprits in pairs]

@@ -19,7 +19,7 @@ from ...ir.program import Derived
 from . import host, loops
 from .branches import Branches
 from .frame import Frame
-from .plan import Lowered, Observer, Path, Plan, Request
+from .plan import Assertion, Lowered, Observer, Path, Plan, Request
 from .rounds import in_rounds
 from .staging import Action, Check, Stager
 from .versions import Versions
@@ -295,7 +295,8 @@ class OpSite:
     def observe(self, values: Sequence[ir.Value], callback: Callable[..., None]) -> None:
         if not self._lowering.request.silent:
             self._lowering.branches.refuse_effect()
-            self._lowering.stager.observers.append(Observer(values, lambda frame, *arrays: callback(*arrays)))
+            kind = Assertion if self.op.type == "Assert" else Observer
+            self._lowering.stager.observers.append(kind(values, lambda frame, *arrays: callback(*arrays)))
 
     def demand(self, value: ir.Value) -> np.ndarray:
         return self._lowering.demand(self.op, value)

@@ -39,6 +39,10 @@ class Observer(NamedTuple):
     callback: Callable[..., None]  # gets the frame, then the arrays
 
 
+class Assertion(Observer):
+    """An observer that does nothing if all of its first value holds."""
+
+
 @dataclass(eq=False)
 class Stage:
     """A computation, then something that the host does with its results.

@@ -9,6 +9,7 @@ import numpy as np
 from ... import ir
 from ...base import errors
 from ...graph import Operation
+from ...ir.loop import results_by_loop
 from .complex_numbers import computation_for
 from .computation import program_for, takes_formulas, to_host
 from .frame import Frame
@@ -98,6 +99,10 @@ class Stager:
     def _worth_keeping(self, outputs: Sequence[ir.Value], live: Iterable[ir.Value]) -> list[ir.Value]:
         """What this stage computes anyway and a later one would have to compute again."""
         computed = {value for value in ir.ancestors(outputs, self._at_hand) if value.primitive not in _VIEWS}
+        if loops := results_by_loop(computed):  # all the results of one are computed together
+            live = list(live)
+            later = results_by_loop(ir.ancestors(live, computed | self._at_hand))
+            computed.update(result for loop in loops for result in later.get(loop, ()))
         frontier = ir.ancestors(live, leaves=computed | self._at_hand)
         return [value for value in frontier if value in computed and value.args and not self.is_at_hand(value)]
 
