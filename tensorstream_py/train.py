@@ -72,6 +72,7 @@ from ._src.training.producers import (
 from ._src.training.queues import (
     QueueRunner as QueueRunner,
     add_queue_runner as add_queue_runner,
+    queue_runner as queue_runner,
     start_queue_runners as start_queue_runners,
 )
 from ._src.training.recording import (

@@ -31,7 +31,7 @@ def padded(arrays: Sequence[np.ndarray], sizes: Sequence[int], padding: np.ndarr
         raise errors.DataLossError(None, None, f"Cannot pad to the shape {shape}: an element needs {largest}")
     batch = np.full((len(arrays), *shape), padding, arrays[0].dtype)
     for index, array in enumerate(arrays):
-        batch[(index, *map(slice, array.shape), ...)] = array
+        batch[index, ...][tuple(map(slice, array.shape))] = array
     return batch
 
 

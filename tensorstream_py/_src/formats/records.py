@@ -62,7 +62,7 @@ class TFRecordOptions:
 
 
 def compression_of(options: Any) -> str:
-    kind = getattr(options, "compression_type", options) or ""
+    kind: Any = getattr(options, "compression_type", options) or ""
     kind = {1: "ZLIB", 2: "GZIP"}.get(kind) or text.as_str_any(kind)
     if kind not in ("", *WINDOW_BITS):
         raise ValueError(f"The compression must be '', 'ZLIB' or 'GZIP', but is {kind!r}")

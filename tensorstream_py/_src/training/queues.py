@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 from ..base import errors, logging
@@ -59,10 +60,11 @@ class QueueRunner:
         return threads
 
     def _fill(self, session: Session, coord: Coordinator | None, op: Any) -> None:
+        endings: tuple[type[Exception], ...] = (*self.queue_closed_exception_types, errors.CancelledError)
         try:
             while not (coord and coord.should_stop()):
                 session.run(op)
-        except (*self.queue_closed_exception_types, errors.CancelledError):
+        except endings:
             pass
         except Exception as error:
             if not session._resources.store.is_closed:
@@ -120,3 +122,9 @@ def start_queue_runners(
     return [
         thread for runner in runners for thread in runner.create_threads(session, coord, daemon=daemon, start=start)
     ]
+
+
+# TensorFlow also has these in a module of their own, which many scripts name.
+queue_runner = SimpleNamespace(
+    QueueRunner=QueueRunner, add_queue_runner=add_queue_runner, start_queue_runners=start_queue_runners
+)

@@ -193,7 +193,7 @@ class Dataset(iterators.Described):
         of_graph = Seed.here()
 
         def settings(context: Context) -> Sequence[Any]:
-            sequence = context.memory.setdefault(size, of_graph.sequence(own and own(context)))
+            sequence = context.memory.setdefault(size, of_graph.sequence(own(context) if own else None))
             if reshuffle_each_iteration is False:
                 sequence = np.random.SeedSequence(sequence.entropy)
             return size(context), *map(np.random.default_rng, sequence.spawn(2))

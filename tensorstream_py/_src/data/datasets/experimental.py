@@ -145,7 +145,7 @@ def unique() -> Transformation:
     """Drops each element that has come before."""
 
     def stage(context: Context, stream: Stream) -> Stream:
-        seen = set()
+        seen: set[Any] = set()
 
         def is_new(element: Element) -> bool:
             count = len(seen)
@@ -264,7 +264,9 @@ def sample_from_datasets(datasets: Sequence[Dataset], weights: TensorLike = None
     own, of_graph = None if seed is None else Count("seed", seed), Seed.here()
 
     def open(context: Context) -> Stream:
-        random = context.memory.setdefault(open, np.random.default_rng(of_graph.sequence(own and own(context))))
+        random = context.memory.setdefault(
+            open, np.random.default_rng(of_graph.sequence(own(context) if own else None))
+        )
         opened = [dataset._open(context.apart(number)) for number, dataset in enumerate(datasets)]
         remaining = context.values[chances].astype(np.float64)
         if not (remaining >= 0).all():

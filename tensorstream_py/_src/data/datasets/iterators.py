@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -217,15 +216,15 @@ def _evaluated(access: Access, dataset: Dataset) -> list[np.ndarray]:
 
 def _to_handle(access: Access, *, iterator: Iterator) -> list[bytes]:
     handle = iterator._name.encode()
-    access.state(TO_HANDLE, dict)[handle] = iterator
+    access.state(TO_HANDLE, dict[bytes, Iterator])[handle] = iterator
     return [handle]
 
 
 def _single_element(access: Access, *arrays: np.ndarray, dataset: Dataset) -> Element:
-    take, elements = functools.partial(_opened(dataset, arrays).take, access), []
+    whole, elements = _opened(dataset, arrays), list[Element]()
     try:
         while len(elements) < 2:
-            elements.append(take())
+            elements.append(whole.take(access))
     except errors.OutOfRangeError:
         if elements:
             return elements[0]

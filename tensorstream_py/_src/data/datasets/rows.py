@@ -6,6 +6,7 @@ and a batch is one gather: no Python runs for a single element. The order is the
 A chunk has a row for each element, and a column for each source that was zipped into it.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -77,11 +78,9 @@ def shuffled(chunks: Chunks, size: int, slots: np.random.Generator, rest: np.ran
         count += len(chunk)
     if not parts:
         return
-    buffer, incoming = np.split(np.concatenate(parts), [min(size, count)])
-    while incoming is not None:
-        if len(incoming):
-            yield _exchanged(buffer, incoming, (slots.random(len(incoming)) * size).astype(np.intp))
-        incoming = next(chunks, None)  # type: ignore[assignment]
+    buffer, surplus = np.split(np.concatenate(parts), [min(size, count)])
+    for incoming in filter(len, itertools.chain([surplus], chunks)):
+        yield _exchanged(buffer, incoming, (slots.random(len(incoming)) * size).astype(np.intp))
     yield buffer[rest.permutation(len(buffer))]
 
 

@@ -255,7 +255,7 @@ def _initialize(access: Access, *arrays: np.ndarray, table: StaticHashTable) -> 
         if (earlier := entries.setdefault(key, value)) is not value and earlier != value:
             message = f"The table {table.name!r} has both {earlier!r} and {value!r} for the key {key!r}"
             raise errors.FailedPreconditionError(None, None, message + records.place_of(line))
-    access.state(table, list)[:] = [entries]
+    access.state(table, list[Any])[:] = [entries]
 
 
 def _entries(access: Access, table: StaticHashTable) -> dict[Any, Any]:

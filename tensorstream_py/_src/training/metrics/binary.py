@@ -47,7 +47,9 @@ def counted(
 
     def count(label: bool, prediction: bool) -> Tensor:
         occurs = (labels if label else ~labels) & (positive if prediction else ~positive)
-        return ensure_shape(reduce_sum(cast(occurs, dtypes.float32) * weights, -1), np.shape(thresholds))
+        return ensure_shape(
+            reduce_sum(cast(occurs, dtypes.float32) * weights, -1), () if thresholds is None else [len(thresholds)]
+        )
 
     return accumulated({name: count(*OUTCOMES[name]) for name in outcomes}, formula, value_keys, update_keys)
 
