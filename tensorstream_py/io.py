@@ -13,7 +13,9 @@ from ._src.data.text.contents import (
     decode_raw as decode_raw,
     match_filenames_once as match_filenames_once,
     matching_files as matching_files,
+    parse_tensor as parse_tensor,
     read_file as read_file,
+    serialize_tensor as serialize_tensor,
     write_file as write_file,
 )
 from ._src.data.text.csv import decode_csv as decode_csv

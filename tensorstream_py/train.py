@@ -33,6 +33,8 @@ from ._src.training.batching import (
 )
 from ._src.training.coordination import Coordinator as Coordinator, LooperThread as LooperThread
 from ._src.training.hooks import (
+    FeedFnHook as FeedFnHook,
+    FinalOpsHook as FinalOpsHook,
     LoggingTensorHook as LoggingTensorHook,
     NanLossDuringTrainingError as NanLossDuringTrainingError,
     NanTensorHook as NanTensorHook,

@@ -110,3 +110,11 @@ def test_an_audio_summary_holds_a_wav_file(session):
     with wave.open(io.BytesIO(summary.value[0].audio.encoded_audio_string)) as sound:
         assert sound.getframerate() == 8000
         assert np.frombuffer(sound.readframes(3), np.int16).tolist() == [0, 16384, -32768]
+
+
+@pytest.mark.parametrize("array", [np.float16([[1, 2]]), np.array([b"a\0", b""], object), np.int64(7)])
+def test_a_serialized_tensor_is_parsed_whole(array, session):
+    serialized = tf.io.serialize_tensor(array)
+    np.testing.assert_array_equal(session.run(tf.io.parse_tensor(serialized, array.dtype)), array, strict=True)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="another dtype"):
+        session.run(tf.io.parse_tensor(serialized, tf.int32))

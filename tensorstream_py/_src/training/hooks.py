@@ -197,3 +197,25 @@ class NanTensorHook(SessionRunHook):
                 raise NanLossDuringTrainingError("NaN loss during training.")
             logging.warning("Training stops, because the loss is NaN.")
             run_context.request_stop()
+
+
+class FeedFnHook(SessionRunHook):
+    """Adds the `feed_dict` that `feed_fn()` gives to each run."""
+
+    def __init__(self, feed_fn: Any) -> None:
+        self.feed_fn = feed_fn
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
+        return SessionRunArgs(None, self.feed_fn())
+
+
+class FinalOpsHook(SessionRunHook):
+    """Runs `final_ops`, such as the values of metrics, as the session ends, and keeps them in `final_ops_values`."""
+
+    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
+        self._fetches, self._feeds = final_ops, final_ops_feed_dict
+        self.final_ops_values: Any = None
+
+    def end(self, session: Session) -> None:
+        if self._fetches is not None:
+            self.final_ops_values = session.run(self._fetches, self._feeds)

@@ -1,4 +1,4 @@
-"""Whole files as strings, and strings as raw numbers."""
+"""Whole files as strings, and strings as the bytes of numbers."""
 
 import os
 import zlib
@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...base import dtypes
-from ...formats import disk, gfile, records
-from ...graph import GraphKeys, Operation, ShapeError, Tensor, TensorLike, TensorType, Unknown, name_scope
+from ...formats import disk, gfile, protos, records
+from ...formats.graphs.attributes import tensor_to_proto
+from ...formats.graphs.tensor_protos import make_ndarray
+from ...graph import GraphKeys, Operation, OpType, ShapeError, Tensor, TensorLike, TensorType, Unknown, name_scope
 from ...ops._shared import ALL
 from ...ops.state.variables import Variable
 from ._shared import array_of, for_each_string, on_strings
@@ -109,3 +111,38 @@ def _decompressed(string: bytes, compression_type: str) -> bytes:
 
 
 DECODE_COMPRESSED = for_each_string("DecodeCompressed", _decompressed)
+
+
+def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:
+    """`tensor`, with its dtype and shape, as one string: a serialized `TensorProto`."""
+    return SERIALIZE_TENSOR(tensor, name=name)
+
+
+def parse_tensor(serialized: TensorLike, out_type: Any, name: str | None = None) -> Tensor:
+    """The inverse of `serialize_tensor`. The result has no static shape."""
+    return PARSE_TENSOR(serialized, out_type=dtypes.as_dtype(out_type), name=name)
+
+
+def _parsed_tensor_type(serialized: TensorType, *, out_type: dtypes.DType) -> TensorType:
+    serialized.with_rank(0, "a string")
+    return TensorType(out_type, None)
+
+
+def _parse_tensor(serialized: np.ndarray, *, out_type: dtypes.DType) -> list[np.ndarray]:
+    try:
+        proto = protos.TensorProto.FromString(serialized.item())
+        if proto.dtype != out_type.as_datatype_enum:
+            raise ValueError("it has another dtype")
+        return [make_ndarray(proto)]
+    except (protos.protobuf("message").DecodeError, ValueError, MemoryError) as error:
+        place = records.place_of(serialized.item())
+        raise ShapeError(f"needs a serialized tensor of {out_type.name}{place}, but {error}") from None
+
+
+SERIALIZE_TENSOR = OpType(
+    "SerializeTensor",
+    lambda tensor: TensorType(dtypes.string, ()),
+    host=lambda array: [tensor_to_proto(array).SerializeToString()],
+    differentiable=False,
+)
+PARSE_TENSOR = on_strings("ParseTensor", _parsed_tensor_type, _parse_tensor)
