@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...base import dtypes
+from ...base.naming import named
 from ...graph import Tensor, TensorLike, name_scope
 from ...ops.arrays.shaping import reshape
 from ...ops.core.basics import ensure_shape, identity
@@ -14,6 +15,7 @@ from ...ops.math.reductions import reduce_sum
 from ...ops.math.special import div_no_nan
 from ._shared import Keys, Metric, accumulated, paired, weights_for
 
+Builder = Callable[..., Metric]
 Thresholds = Sequence[float] | np.ndarray | None
 
 # Each outcome's label and prediction.
@@ -58,215 +60,49 @@ def share(part: Tensor, rest: Tensor) -> Tensor:
     return div_no_nan(part, part + rest)
 
 
-def true_positives(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The weighted number of true positives."""
-    with name_scope(name, "true_positives", [labels, predictions]):
-        return counted(
-            ["true_positives"], identity, labels, predictions, None, weights, metrics_collections, updates_collections
-        )
+def _metrics(title: str, meaning: str, formula: Callable[..., Tensor], *outcomes: str) -> tuple[Builder, Builder]:
+    """A metric of predictions that are true or false, and the same of scores at several thresholds."""
+
+    def plain(
+        labels: TensorLike,
+        predictions: TensorLike,
+        weights: TensorLike = None,
+        metrics_collections: Keys = None,
+        updates_collections: Keys = None,
+        name: str | None = None,
+    ) -> Metric:
+        with name_scope(name, title, [labels, predictions]):
+            keys = metrics_collections, updates_collections
+            return counted(outcomes, formula, labels, predictions, None, weights, *keys)
+
+    def at_thresholds(
+        labels: TensorLike,
+        predictions: TensorLike,
+        thresholds: Thresholds,
+        weights: TensorLike = None,
+        metrics_collections: Keys = None,
+        updates_collections: Keys = None,
+        name: str | None = None,
+    ) -> Metric:
+        with name_scope(name, f"{title}_at_thresholds", [labels, predictions]):
+            keys = metrics_collections, updates_collections
+            return counted(outcomes, formula, labels, predictions, thresholds, weights, *keys)
+
+    for_each = f"`{title}` for each threshold, above which a score is positive."
+    return named(plain, title, meaning), named(at_thresholds, f"{title}_at_thresholds", for_each)
 
 
-def true_positives_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`true_positives` for each threshold, above which a score is positive."""
-    with name_scope(name, "true_positives_at_thresholds", [labels, predictions]):
-        return counted(
-            ["true_positives"],
-            identity,
-            labels,
-            predictions,
-            thresholds,
-            weights,
-            metrics_collections,
-            updates_collections,
-        )
+def _counts(outcome: str) -> tuple[Builder, Builder]:
+    return _metrics(outcome, f"The weighted number of {outcome.replace('_', ' ')}.", identity, outcome)
 
 
-def false_positives(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The weighted number of false positives."""
-    with name_scope(name, "false_positives", [labels, predictions]):
-        return counted(
-            ["false_positives"], identity, labels, predictions, None, weights, metrics_collections, updates_collections
-        )
-
-
-def false_positives_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`false_positives` for each threshold, above which a score is positive."""
-    with name_scope(name, "false_positives_at_thresholds", [labels, predictions]):
-        return counted(
-            ["false_positives"],
-            identity,
-            labels,
-            predictions,
-            thresholds,
-            weights,
-            metrics_collections,
-            updates_collections,
-        )
-
-
-def true_negatives(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The weighted number of true negatives."""
-    with name_scope(name, "true_negatives", [labels, predictions]):
-        return counted(
-            ["true_negatives"], identity, labels, predictions, None, weights, metrics_collections, updates_collections
-        )
-
-
-def true_negatives_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`true_negatives` for each threshold, above which a score is positive."""
-    with name_scope(name, "true_negatives_at_thresholds", [labels, predictions]):
-        return counted(
-            ["true_negatives"],
-            identity,
-            labels,
-            predictions,
-            thresholds,
-            weights,
-            metrics_collections,
-            updates_collections,
-        )
-
-
-def false_negatives(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The weighted number of false negatives."""
-    with name_scope(name, "false_negatives", [labels, predictions]):
-        return counted(
-            ["false_negatives"], identity, labels, predictions, None, weights, metrics_collections, updates_collections
-        )
-
-
-def false_negatives_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`false_negatives` for each threshold, above which a score is positive."""
-    with name_scope(name, "false_negatives_at_thresholds", [labels, predictions]):
-        return counted(
-            ["false_negatives"],
-            identity,
-            labels,
-            predictions,
-            thresholds,
-            weights,
-            metrics_collections,
-            updates_collections,
-        )
-
-
-def precision(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The share of the positive predictions that are right."""
-    with name_scope(name, "precision", [labels, predictions]):
-        outcomes = "true_positives", "false_positives"
-        return counted(outcomes, share, labels, predictions, None, weights, metrics_collections, updates_collections)
-
-
-def precision_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`precision` for each threshold, above which a score is positive."""
-    with name_scope(name, "precision_at_thresholds", [labels, predictions]):
-        outcomes = "true_positives", "false_positives"
-        return counted(
-            outcomes, share, labels, predictions, thresholds, weights, metrics_collections, updates_collections
-        )
-
-
-def recall(
-    labels: TensorLike,
-    predictions: TensorLike,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """The share of the positive labels that are found."""
-    with name_scope(name, "recall", [labels, predictions]):
-        outcomes = "true_positives", "false_negatives"
-        return counted(outcomes, share, labels, predictions, None, weights, metrics_collections, updates_collections)
-
-
-def recall_at_thresholds(
-    labels: TensorLike,
-    predictions: TensorLike,
-    thresholds: Thresholds,
-    weights: TensorLike = None,
-    metrics_collections: Keys = None,
-    updates_collections: Keys = None,
-    name: str | None = None,
-) -> Metric:
-    """`recall` for each threshold, above which a score is positive."""
-    with name_scope(name, "recall_at_thresholds", [labels, predictions]):
-        outcomes = "true_positives", "false_negatives"
-        return counted(
-            outcomes, share, labels, predictions, thresholds, weights, metrics_collections, updates_collections
-        )
+true_positives, true_positives_at_thresholds = _counts("true_positives")
+false_positives, false_positives_at_thresholds = _counts("false_positives")
+true_negatives, true_negatives_at_thresholds = _counts("true_negatives")
+false_negatives, false_negatives_at_thresholds = _counts("false_negatives")
+precision, precision_at_thresholds = _metrics(
+    "precision", "The share of the positive predictions that are right.", share, "true_positives", "false_positives"
+)
+recall, recall_at_thresholds = _metrics(
+    "recall", "The share of the positive labels that are found.", share, "true_positives", "false_negatives"
+)
