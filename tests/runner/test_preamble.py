@@ -81,7 +81,7 @@ def test_a_config_has_the_members_that_scripts_touch():
     metadata, options = tf.RunMetadata(), tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE)
     assert tf.Session(config=config, evaluator="numpy").run(tf.constant(1), None, options, metadata) == 1
     with pytest.raises(AttributeError, match="profile_for"):
-        _ = metadata.step_stats
+        _ = metadata.partition_graphs
 
 
 def test_a_gpu_counts_only_if_it_works(monkeypatch):

@@ -58,7 +58,7 @@ class RunOptions(_Options):
 
 
 class RunMetadata(_Options):
-    """It stays empty."""
+    """It holds only `step_stats`, the times of the kernels, after a run whose options have a `trace_level`."""
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"RunMetadata.{name} is unsupported. Use tf.profile_for(session), or Session.explain.")

@@ -95,6 +95,14 @@ class Session:
         >>> Session(evaluator="numpy").run({"twice": 2 * x}, {x: [1, 2]})
         {'twice': array([2., 4.], dtype=float32)}
         """
+        if run_metadata is not None and getattr(options, "trace_level", 0):
+            outer, self._timings = self._timings, []
+            try:
+                return Session.run(self, fetches, feed_dict, options)
+            finally:
+                run_metadata.step_stats, self._timings = self._timings, outer
+                if outer is not None:
+                    outer += run_metadata.step_stats
         if has_resource_ops(self.graph):
             return self._resources.run(self._run_plan, self._lock, fetches, feed_dict, options)
         return self._run_plan(fetches, feed_dict)
