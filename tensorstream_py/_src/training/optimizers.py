@@ -230,7 +230,11 @@ class AdamOptimizer(_RowWiseOptimizer):
         rate, beta1, beta2, epsilon = _like(grad, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t)
         power1, power2 = _like(grad, *map(latest, self._get_beta_accumulators()))
         m, v = _averaged(slots["m"], grad, beta1), _averaged(slots["v"], square(grad), beta2)
-        return m * (rate * sqrt(1 - power2) / (1 - power1)) / (sqrt(v) + epsilon), {"m": m, "v": v}
+        step = self._direction(grad, m, beta1) * (rate * sqrt(1 - power2) / (1 - power1)) / (sqrt(v) + epsilon)
+        return step, {"m": m, "v": v}
+
+    def _direction(self, grad: Tensor, m: Tensor, beta1: Tensor) -> Tensor:
+        return m
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
         if type(self)._apply_sparse is not AdamOptimizer._apply_sparse:
@@ -244,6 +248,26 @@ class AdamOptimizer(_RowWiseOptimizer):
         powers = zip(self._get_beta_accumulators(), (self._beta1_t, self._beta2_t))
         with control_dependencies(update_ops):
             return group([power.assign(latest(power) * beta) for power, beta in powers], name=name_scope)
+
+
+class NadamOptimizer(AdamOptimizer):
+    """Adam with Nesterov's momentum (Dozat, 2016)."""
+
+    def _direction(self, grad: Tensor, m: Tensor, beta1: Tensor) -> Tensor:
+        return _averaged(m, grad, beta1)
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        """All the averages decay, but only the gradient's own rows move."""
+        step, state = self._rule(unsorted_segment_sum(grad.values, grad.indices, shape(var)[0]), **self._state(var))
+        updates = [self.get_slot(var, name).assign(value) for name, value in state.items()]
+        return group(scatter_sub(var, grad.indices, gather(step, grad.indices)), updates)
+
+
+class LazyAdamOptimizer(AdamOptimizer):
+    """An Adam for which a sparse gradient moves only its own rows, and their averages."""
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        return _RowWiseOptimizer._apply_sparse(self, grad, var)
 
 
 def _averaged(average: Tensor, value: Tensor, decay: Tensor) -> Tensor:
