@@ -499,6 +499,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         contrib as contrib,
         data as data,
         debugging as debugging,
+        distributions as distributions,
         dtypes as dtypes,
         errors as errors,
         evaluator as evaluator,

@@ -25,10 +25,10 @@ _ADVICE = {
     "Use tensorstream_py.distributed, which has Horovod's interface": (
         "distribute contrib.distribute train.ClusterSpec train.Server train.SyncReplicas* train.replica_device_setter"
     ),
-    "Use tf.profile_for(session)": "profiler python.client.timeline",
+    "Use tf.profile_for(session)": "profiler",
     "Use tf.debugging.enable_check_numerics, or tensor.breakpoint": "python.debug",
     "tf.list_local_devices() lists the devices, and Session(evaluator=...) chooses one": "config.* tpu contrib.tpu",
-    "Write densities in ops, and draw with tf.random": "distributions contrib.distributions",
+    "Write densities in ops, and draw with tf.random": "distributions.* contrib.distributions.*",
     "Use unittest or pytest, and tf.check_gradients": "test.*",
     "TensorFlow's internals are not offered; use the public name": "python.*",
 }

@@ -20,6 +20,9 @@ STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
 # TensorFlow's internal modules, by the public namespace that has their names.
 _INTERNALS = {
     "": {
+        "core.framework": "graph_pb2 summary_pb2",
+        "core.protobuf": "config_pb2",
+        "core.util": "event_pb2",
         "python.client": "device_lib session",
         "python.framework": "constant_op dtypes importer ops random_seed tensor_shape",
         "python.ops": (
@@ -28,6 +31,7 @@ _INTERNALS = {
             "variable_scope variables data_flow_ops io_ops parsing_ops string_ops"
         ),
     },
+    "_src.libraries.internals": {"python": "pywrap_tensorflow", "python.client": "timeline"},
     "app": {"python.platform": "app"},
     "compat": {"python.util": "compat"},
     "contrib.framework": {"contrib.framework.python": "framework ops", "contrib.framework.python.ops": "variables"},
@@ -37,6 +41,11 @@ _INTERNALS = {
     },
     "contrib.learn": {"contrib.learn.python": "learn"},
     "contrib.lookup": {"python.ops": "lookup_ops"},
+    "contrib.nccl": {"python.ops": "nccl_ops"},
+    "contrib.rnn": {"contrib.rnn.python.ops": "core_rnn_cell rnn rnn_cell"},
+    "contrib.seq2seq": {
+        "contrib.seq2seq.python.ops": "attention_wrapper basic_decoder beam_search_decoder decoder helper loss"
+    },
     "contrib.slim": {"contrib.slim.python": "slim"},
     "contrib.training": {"contrib.training.python.training": "hparam"},
     "data": {"python.data.ops": "dataset_ops iterator_ops readers"},
@@ -45,7 +54,7 @@ _INTERNALS = {
     "gfile": {"python.platform": "gfile"},
     "graph_util": {"python.framework": "graph_util"},
     "keras": {"python": "keras", "contrib": "keras"},
-    "layers": {"python.layers": "convolutional core layers normalization pooling"},
+    "layers": {"python.layers": "base convolutional core layers normalization pooling"},
     "linalg": {"python.ops": "linalg"},
     "logging": {"python.platform": "tf_logging"},
     "metrics": {"python.ops": "metrics metrics_impl"},
@@ -58,6 +67,7 @@ _INTERNALS = {
         "python.ops.parallel_for": "control_flow_ops gradients",
     },
     "saved_model": {"python": "saved_model", "python.saved_model": "signature_def_utils_impl simple_save utils_impl"},
+    "test": {"python.platform": "googletest test"},
     "train": {
         "core.example": "example_pb2 feature_pb2",
         "python.framework": "graph_io",

@@ -105,6 +105,14 @@ class Conv2DTranspose(_Adapted, convolutional.Conv2DTranspose):  # type: ignore[
     """The adjoint of a convolution, which makes images `strides` times as large."""
 
 
+class Conv3D(_Adapted, convolutional.Conv3D):  # type: ignore[misc]
+    """Convolve volumes."""
+
+
+class Conv3DTranspose(_Adapted, convolutional.Conv3DTranspose):  # type: ignore[misc]
+    """The adjoint of a convolution, which makes volumes `strides` times as large."""
+
+
 class SeparableConv2D(_Adapted, convolutional.SeparableConv2D):  # type: ignore[misc]
     """Convolve each channel with `depth_multiplier` kernels of its own, then mix the results into `filters`."""
 
@@ -139,6 +147,15 @@ class AveragePooling2D(_Pooling, pooling.AveragePooling2D):  # type: ignore[misc
     """The mean of each window of an image. By default the windows do not overlap."""
 
 
+class MaxPooling3D(_Pooling, pooling.MaxPooling3D):  # type: ignore[misc]
+    """The maximum of each window of a volume. By default the windows do not overlap."""
+
+
+class AveragePooling3D(_Pooling, pooling.AveragePooling3D):  # type: ignore[misc]
+    """The mean of each window of a volume. By default the windows do not overlap."""
+
+
+Convolution3D, MaxPool3D, AvgPool3D = Conv3D, MaxPooling3D, AveragePooling3D
 Convolution1D, Convolution2D, Convolution2DTranspose = Conv1D, Conv2D, Conv2DTranspose
 SeparableConvolution2D = SeparableConv2D
 MaxPool1D, MaxPool2D, AvgPool1D, AvgPool2D = MaxPooling1D, MaxPooling2D, AveragePooling1D, AveragePooling2D

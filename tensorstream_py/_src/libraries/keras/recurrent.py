@@ -7,13 +7,13 @@ import numpy as np
 
 from ...base import dtypes, nest
 from ...graph import Tensor, TensorLike, TensorShape
+from ...networks.nn.recurrence import by_time, unless_ended
 from ...networks.nn.rnn_cell.base import zeros_for
 from ...ops.arrays.creation import zeros_like
 from ...ops.arrays.joining import concat
-from ...ops.arrays.shaping import reshape, shape, transpose
+from ...ops.arrays.shaping import reshape, shape
 from ...ops.control.loops import walk
 from ...ops.math.elementwise import cast
-from ...ops.math.logic import select
 from . import cells, settings
 from .layer import SHARED_ARGUMENTS, Layer
 
@@ -91,7 +91,7 @@ class RNN(_TakesStates):
         )
         if len(first) != (count := len(nest.flatten(self.cell.state_size))):
             raise ValueError(f"Layer {self.name!r} has {count} states, but got {len(first)} in initial_state")
-        rows = [self._swapped(x) for x in ([inputs] if mask is None else [inputs, cast(mask, dtypes.bool)])]
+        rows = [by_time(x, self.time_major) for x in ([inputs] if mask is None else [inputs, cast(mask, dtypes.bool)])]
         rows = [x[::-1] for x in rows] if self.go_backwards else rows
         is_standard = isinstance(self.cell, cells._StandardCell)
         if is_standard:
@@ -100,7 +100,7 @@ class RNN(_TakesStates):
         if is_standard:
             self.cell._end_sequence()
         self.add_update([state.assign(value) for state, value in zip(self.states, final)])
-        outputs = self._swapped(outputs) if self.return_sequences else outputs[-1]
+        outputs = by_time(outputs, self.time_major) if self.return_sequences else outputs[-1]
         return [outputs, *final] if self.return_state else outputs
 
     def _first_output(self, rows: list[Tensor]) -> list[Tensor]:
@@ -115,16 +115,9 @@ class RNN(_TakesStates):
         output, successors = cells.step(self.cell, row[0], nest.pack_sequence_as(self.cell.state_size, states))
         successors = nest.flatten(successors)
         if len(row) > 1:
-            output = where_rows(row[1], output, last[0] if last else zeros_like(output))
-            successors = [where_rows(row[1], new, old) for new, old in zip(successors, states)]
+            output = unless_ended(row[1], output, last[0] if last else zeros_like(output))
+            successors = [unless_ended(row[1], new, old) for new, old in zip(successors, states)]
         return (successors, [output] if last else []), output
-
-    def _swapped(self, x: Tensor) -> Tensor:
-        return x if self.time_major else transpose(x, [1, 0, *range(2, len(x.shape))])
-
-
-def where_rows(chosen: Tensor, x: Tensor, otherwise: Tensor) -> Tensor:
-    return select(chosen[(slice(None), *[None] * (len(x.shape) - 1))], x, otherwise)
 
 
 class _Standard(RNN):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...graph import Tensor
 from ...networks.layers._shared import axis_letters, per_side
+from ...networks.vision.resizing import resize_bilinear
 from ...ops.arrays.sequences import repeat
 from ...ops.arrays.shaping import expand_dims, reshape, shape, transpose
 from ...ops.arrays.slice_and_pad import pad
@@ -116,17 +117,21 @@ class Cropping1D(Cropping2D):
 
 
 class UpSampling2D(_Spatial):
-    """Repeat each row and column of an image `size` times."""
+    """Repeat each row and column of an image `size` times, or interpolate between them."""
 
     rank = 2
 
     def __init__(self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any):
         super().__init__(data_format, **kwargs)
-        if interpolation != "nearest":
-            raise NotImplementedError(f"Interpolation {interpolation!r} is unsupported; use tf.image in a Lambda")
-        self.size = per_side(size, self.rank, "size")
+        if interpolation not in ("nearest", "bilinear"):
+            raise ValueError(f"interpolation must be 'nearest' or 'bilinear', but got {interpolation!r}")
+        self.size, self.interpolation = per_side(size, self.rank, "size"), interpolation
 
     def call(self, inputs: Tensor) -> Tensor:
+        if self.interpolation == "bilinear":
+            order = [0, *self._sides, 3 if self.data_format == "channels_last" else 1]
+            sizes = [shape(inputs)[axis] * count for axis, count in zip(self._sides, self.size)]
+            return transpose(resize_bilinear(transpose(inputs, order), sizes), np.argsort(order))
         for axis, count in zip(self._sides, self.size):
             inputs = repeat(inputs, count, axis)
         return inputs

@@ -85,19 +85,22 @@ def _convolution(public_name: str, rank: int | None) -> Callable[..., Tensor]:
         inputs = convert_to_tensor(inputs)
         kind = _CONVOLUTIONS.get(rank or len(inputs.shape) - 2)
         if kind is None:
-            raise ValueError(f"{public_name} needs a batch of sequences or images, but got shape {inputs.shape}")
+            raise ValueError(
+                f"{public_name} needs a batch of sequences, images or volumes, but got shape {inputs.shape}"
+            )
         layer = partial(kind, num_outputs, kernel_size, stride, padding, channels(data_format), rate)
         return _affine(layer, "Conv", inputs, *args, **kwargs)
 
     return add_arg_scope(named(function, public_name, "A convolution, with the other arguments of `fully_connected`."))
 
 
-_CONVOLUTIONS = {1: convolutional.Conv1D, 2: convolutional.Conv2D}
+_CONVOLUTIONS = {1: convolutional.Conv1D, 2: convolutional.Conv2D, 3: convolutional.Conv3D}
 
 # The long names are the functions' own, since `repeat` and `stack` name scopes after them.
 convolution = _convolution("convolution", None)
 conv1d = convolution1d = _convolution("convolution1d", 1)
 conv2d = convolution2d = _convolution("convolution2d", 2)
+conv3d = convolution3d = _convolution("convolution3d", 3)
 
 
 @add_arg_scope

@@ -36,6 +36,8 @@ def _pooling(pool: Callable[..., Tensor], public_name: str, default_scope: str) 
 
 max_pool2d = _pooling(pooling.max_pooling2d, "max_pool2d", "MaxPool2D")
 avg_pool2d = _pooling(pooling.average_pooling2d, "avg_pool2d", "AvgPool2D")
+max_pool3d = _pooling(pooling.max_pooling3d, "max_pool3d", "MaxPool3D")
+avg_pool3d = _pooling(pooling.average_pooling3d, "avg_pool3d", "AvgPool3D")
 
 
 @add_arg_scope

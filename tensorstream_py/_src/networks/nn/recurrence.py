@@ -4,6 +4,7 @@ With `sequence_length`, an example's outputs are zero past its end, and its fina
 stops at the longest sequence.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,16 +60,16 @@ def dynamic_rnn(
 ) -> tuple[Any, Any]:
     """The outputs and the final state, for inputs of shape [batch, time, ...], or the reverse if `time_major`."""
     with variable_scope(scope or "rnn", values=nest.flatten(inputs)):
-        inputs = _by_time(inputs, time_major)
+        inputs = by_time(inputs, time_major)
         sizes = shape(nest.flatten(inputs)[0])
         first, lengths = _first_state(cell, initial_state, sizes[1], dtype), _lengths(sequence_length)
         if lengths is None:
             final, outputs = walk(lambda state, row: _step(cell, row, state, None), inputs, first, back_prop=True)
-            return _by_time(outputs, time_major), final
+            return by_time(outputs, time_major), final
         steps = minimum(maximum(reduce_max(lengths), 1), sizes[0])  # even one step shows the shapes of the outputs
         rows = nest.map_structure(lambda x: x[:steps], inputs), expand_dims(creation.range(steps), 1) < lengths
         final, outputs = walk(lambda state, row: _step(cell, row[0], state, row[1]), rows, first, back_prop=True)
-        return _by_time(nest.map_structure(lambda x: _lengthened(x, sizes[0]), outputs), time_major), final
+        return by_time(nest.map_structure(lambda x: _lengthened(x, sizes[0]), outputs), time_major), final
 
 
 def raw_rnn(
@@ -96,7 +97,7 @@ def raw_rnn(
         def body(time: Tensor, finished: Tensor, inputs: Any, state: Any, arrays: Any, carried: Any) -> Any:
             told = None if loop_state is None else carried
             ends, inputs, successor, emitted, told = loop_fn(time + 1, *cell(inputs, state), told)
-            successor, emitted = _unless_ended(~finished, successor, state, emitted)
+            successor, emitted = _masked_step(~finished, successor, state, emitted)
             arrays = nest.map_structure(lambda array, x: array.write(time, x), arrays, emitted)
             return time + 1, finished | ends, inputs, successor, arrays, carried if told is None else told
 
@@ -121,7 +122,9 @@ def static_bidirectional_rnn(
     def reversed_steps(steps: Sequence[Any]) -> list[Any]:
         if sequence_length is None:
             return list(reversed(steps))
-        columns = [unstack(_reversed(stack(column), sequence_length)) for column in zip(*map(nest.flatten, steps))]
+        columns = [
+            unstack(reversed_in_time(stack(column), sequence_length)) for column in zip(*map(nest.flatten, steps))
+        ]
         return [nest.pack_sequence_as(steps[0], leaves) for leaves in zip(*columns)]
 
     with variable_scope(scope or "bidirectional_rnn", values=nest.flatten(inputs)):
@@ -149,13 +152,13 @@ def bidirectional_dynamic_rnn(
         return dynamic_rnn(cell, sequences, sequence_length, state, dtype, time_major=True, scope=direction)
 
     def reversed_all(sequences: Any) -> Any:
-        return nest.map_structure(lambda x: _reversed(x, sequence_length), sequences)
+        return nest.map_structure(lambda x: reversed_in_time(x, sequence_length), sequences)
 
     with variable_scope(scope or "bidirectional_rnn", values=nest.flatten(inputs)):
-        inputs = _by_time(inputs, time_major)
+        inputs = by_time(inputs, time_major)
         forward, state_fw = run(cell_fw, inputs, initial_state_fw, "fw")
         backward, state_bw = run(cell_bw, reversed_all(inputs), initial_state_bw, "bw")
-        return _by_time((forward, reversed_all(backward)), time_major), (state_fw, state_bw)
+        return by_time((forward, reversed_all(backward)), time_major), (state_fw, state_bw)
 
 
 def _require_steps(inputs: Any) -> None:
@@ -191,19 +194,20 @@ def _step(cell: RNNCell, inputs: Any, state: Any, is_running: Tensor | None) -> 
         return select(_by_example(is_running, x) | is_finite(x), x, 0) if x.dtype.is_floating and x.shape else x
 
     output, successor = cell(nest.map_structure(harmless, inputs), state)
-    return _unless_ended(is_running, successor, state, output)
+    return _masked_step(is_running, successor, state, output)
 
 
-def _unless_ended(is_running: Tensor, successor: Any, state: Any, output: Any) -> tuple[Any, Any]:
+def _masked_step(is_running: Tensor, successor: Any, state: Any, output: Any) -> tuple[Any, Any]:
     """The next state and the output, where an example that has ended keeps its state and gives zeros."""
-
-    def either(new: Any, otherwise: TensorLike) -> Any:
-        if isinstance(new, Composite) or convert_to_tensor(new).type.rank == 0:  # it is not one for each example
-            return new
-        return select(_by_example(is_running, new), new, otherwise)
-
+    either = functools.partial(unless_ended, is_running)
     leaves = map(either, nest.flatten(successor), nest.flatten(state))
     return nest.pack_sequence_as(successor, leaves), nest.map_structure(lambda x: either(x, 0), output)
+
+
+def unless_ended(is_running: Tensor, new: Any, otherwise: TensorLike) -> Any:
+    if isinstance(new, Composite) or convert_to_tensor(new).type.rank == 0:  # it is not one for each example
+        return new
+    return select(_by_example(is_running, new), new, otherwise)
 
 
 def _by_example(flags: Tensor, like: Tensor) -> Tensor:
@@ -216,7 +220,7 @@ def _lengthened(outputs: Tensor, steps: Tensor) -> Tensor:
     return slice_or_zeros(outputs, creation.zeros_like(sizes), sizes)
 
 
-def _by_time(sequences: Any, time_major: bool) -> Any:
+def by_time(sequences: Any, time_major: bool) -> Any:
     """With the axes of the batch and of time exchanged, unless time is first already."""
 
     def exchanged(x: TensorLike) -> Tensor:
@@ -228,7 +232,7 @@ def _by_time(sequences: Any, time_major: bool) -> Any:
     return nest.map_structure(exchanged, sequences)
 
 
-def _reversed(x: Tensor, sequence_length: TensorLike) -> Tensor:
+def reversed_in_time(x: Tensor, sequence_length: TensorLike) -> Tensor:
     """`x`, of shape [time, batch, ...], with each example reversed up to its own length."""
     if (lengths := _lengths(sequence_length)) is None:
         return x[::-1]

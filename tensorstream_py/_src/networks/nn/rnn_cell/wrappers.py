@@ -56,7 +56,7 @@ class MultiRNNCell(RNNCell):
         return tuple(states) if self._state_is_tuple else concat(states, 1)
 
 
-class _Wrapper(RNNCell):
+class Wrapper(RNNCell):
     """It opens no scope, so wrapping a cell leaves the names of its variables as they are."""
 
     def __init__(self, cell: RNNCell) -> None:
@@ -78,7 +78,7 @@ class _Wrapper(RNNCell):
         return self.wrapped_cell(inputs, state) if scope is None else self.wrapped_cell(inputs, state, scope=scope)
 
 
-class ResidualWrapper(_Wrapper):
+class ResidualWrapper(Wrapper):
     """Adds the inputs to the outputs, or combines them by `residual_fn(inputs, outputs)`."""
 
     def __init__(self, cell: RNNCell, residual_fn: Callable[[Any, Any], Any] | None = None) -> None:
@@ -90,7 +90,7 @@ class ResidualWrapper(_Wrapper):
         return self._residual_fn(inputs, outputs), state
 
 
-class DropoutWrapper(_Wrapper):
+class DropoutWrapper(Wrapper):
     """Dropout on a cell's inputs, outputs and state, but never on an LSTM's memory.
 
     With `variational_recurrent`, one run drops the same units at every step and in every example.

@@ -1,0 +1,1 @@
+"""Models of sequences: decoders, attention, conditional random fields, and the cells of `contrib.rnn`."""
