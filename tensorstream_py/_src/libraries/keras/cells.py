@@ -173,12 +173,26 @@ class StackedRNNCells(AbstractRNNCell):
         self.cells = list(cells)
         self.state_size, self.output_size = tuple(cell.state_size for cell in cells), cells[-1].output_size
 
+    def build(self, input_shape: Any) -> None:
+        for cell in self.cells:
+            build_cell(cell, input_shape, self.dtype)
+            input_shape = TensorShape(input_shape)[:1].concatenate(cell.output_size)
+        self.built = True
+
     def call(self, inputs: Tensor, states: Any) -> tuple[Tensor, Any]:
         successors = []
         for cell, state in zip(self.cells, nest.pack_sequence_as(self.state_size, nest.flatten(states))):
             inputs, successor = step(cell, inputs, state)
             successors += nest.flatten(successor)
         return inputs, nest.pack_sequence_as(self.state_size, successors)
+
+
+def build_cell(cell: Any, input_shape: Any, dtype: Any) -> None:
+    """Make a cell's weights in the name scope of the layer that holds it, which is where checkpoints have them."""
+    if isinstance(cell, Layer) and not cell.built:
+        cell.dtype = cell.dtype or dtype
+        cell.build(TensorShape(input_shape))
+        cell.built = True
 
 
 def step(cell: Any, inputs: Any, state: Any) -> tuple[Any, Any]:

@@ -55,10 +55,7 @@ class RNN(_TakesStates):
     def build(self, input_shape: Any) -> None:
         sizes = TensorShape(input_shape).with_rank_at_least(3).as_list()
         del sizes[0 if self.time_major else 1]
-        if isinstance(self.cell, Layer) and not self.cell.built:
-            self.cell.dtype = self.cell.dtype or self.dtype
-            self.cell.build(TensorShape(sizes))
-            self.cell.built = True
+        cells.build_cell(self.cell, sizes, self.dtype)
         if self.stateful:
             if sizes[0] is None:
                 raise ValueError(f"The stateful layer {self.name!r} needs to know its batch size; give batch_size")
