@@ -33,7 +33,7 @@ def _search_by_reductions(value: ir.Value) -> ir.Value:
     (x,), (function, axis) = value.args, value.attr
     extreme = ir.expand(ir.reduce(function, x, [axis]), [axis])
     is_found = ir.apply("eq", x, extreme) | ir.apply("ne", x, x)
-    return ir.reduce("min", ir.select(is_found, ir.iota(x.shape, axis, value.dtype), x.shape[axis]), [axis])
+    return ir.reduce("min", ir.select(is_found, ir.iota(x.shape, axis, value.dtype), np.iinfo(value.dtype).max), [axis])
 
 
 def _thin_dot(dot: ir.Value) -> ir.Value:
