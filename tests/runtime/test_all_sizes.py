@@ -8,7 +8,7 @@ import sized_graphs
 from sized_graphs import MOVES, Interpreter, SizedGraph
 
 import tensorstream_py as tf
-from tensorstream_py._src.runtime.compiler import computation, lowering
+from tensorstream_py._src.runtime.compiler import chains, lowering
 
 # Sizes that are 0 or 1, equal to each other or to the width, and on both sides of a vector's length.
 AWKWARD = [(5, 7), (7, 5), (6, 6), (4, 4), (1, 9), (9, 1), (2, 2), (0, 3), (3, 0), (17, 33), (5, 7), (16, 8), (1, 1)]
@@ -17,9 +17,9 @@ AWKWARD = [(5, 7), (7, 5), (6, 6), (4, 4), (1, 9), (9, 1), (2, 2), (0, 3), (3, 0
 @pytest.fixture
 def work(monkeypatch):
     """A list that gets an entry for each lowering, and for each program that is given to an evaluator."""
-    done, finish, optimize = [], lowering.Lowering.finish, computation.optimize
+    done, finish, optimize = [], lowering.Lowering.finish, chains.optimize
     monkeypatch.setattr(lowering.Lowering, "finish", lambda self: done.append("lowered") or finish(self))
-    monkeypatch.setattr(computation, "optimize", lambda program: done.append("compiled") or optimize(program))
+    monkeypatch.setattr(chains, "optimize", lambda program: done.append("compiled") or optimize(program))
     return done
 
 

@@ -74,9 +74,9 @@ class Branches:
             return lower(*arguments)
         condition = next(iter(gated.values())).condition
         present = {place: each.present for place, each in gated.items() if each.condition is condition}
-        checks = list(self._stager.checks)
+        checks = len(self._stager.checks)
         without = lower(*(_absent_like(x) if place in present else x for place, x in enumerate(arguments)))
-        self._stager.checks = checks
+        del self._stager.checks[checks:]
         if not (isinstance(without, ir.Value) and without.is_absent):
             return lower(*arguments)
         result = self.keeping_absence(lower, [present.get(place, x) for place, x in enumerate(arguments)])

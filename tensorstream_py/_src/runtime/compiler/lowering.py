@@ -94,6 +94,8 @@ class Lowering:
             lowers_specially,
         )
         inner.lowered, inner._done, inner._agenda = dict(request.given), set(request.done), []
+        inner.branches = Branches(stager)
+        inner.branches.ops = self.branches.ops
         return inner
 
     @contextlib.contextmanager
