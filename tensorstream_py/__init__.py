@@ -15,6 +15,7 @@ from ._src.autodiff.gradients import (
 from ._src.autodiff.jacobians import hessians as hessians, jacobian as jacobian, jvp as jvp
 from ._src.autodiff.parallel import vectorized_map as vectorized_map
 from ._src.autodiff.per_row import derivative as derivative, laplacian as laplacian
+from ._src.autodiff.rejection import random_gamma as random_gamma, random_poisson as random_poisson
 from ._src.autodiff.user_rules import RegisterGradient as RegisterGradient, register_gradient as register_gradient
 from ._src.base.dtypes import (
     DType as DType,
@@ -189,6 +190,11 @@ from ._src.ops.arrays.selection import (
     where_v2 as where_v2,
 )
 from ._src.ops.arrays.sequences import meshgrid as meshgrid, repeat as repeat, reverse_sequence as reverse_sequence
+from ._src.ops.arrays.shape_arithmetic import (
+    broadcast_dynamic_shape as broadcast_dynamic_shape,
+    broadcast_static_shape as broadcast_static_shape,
+    unravel_index as unravel_index,
+)
 from ._src.ops.arrays.shaping import (
     broadcast_to as broadcast_to,
     expand_dims as expand_dims,
@@ -244,6 +250,7 @@ from ._src.ops.core.assertions import (
     assert_equal as assert_equal,
     assert_greater as assert_greater,
     assert_greater_equal as assert_greater_equal,
+    assert_integer as assert_integer,
     assert_less as assert_less,
     assert_less_equal as assert_less_equal,
     assert_near as assert_near,
@@ -254,7 +261,13 @@ from ._src.ops.core.assertions import (
     assert_positive as assert_positive,
     assert_rank as assert_rank,
     assert_rank_at_least as assert_rank_at_least,
+    assert_rank_in as assert_rank_in,
+    assert_same_float_dtype as assert_same_float_dtype,
+    assert_scalar as assert_scalar,
     assert_type as assert_type,
+    is_non_decreasing as is_non_decreasing,
+    is_numeric_tensor as is_numeric_tensor,
+    is_strictly_increasing as is_strictly_increasing,
 )
 from ._src.ops.core.barriers import identity_n as identity_n, tuple as tuple
 from ._src.ops.core.basics import (
@@ -284,6 +297,7 @@ from ._src.ops.core.debugging import (
     check_numerics as check_numerics,
     verify_tensor_all_finite as verify_tensor_all_finite,
 )
+from ._src.ops.core.printing import print as print
 from ._src.ops.linalg import (
     determinants as _determinants,
     factorizations as _factorizations,
@@ -427,6 +441,40 @@ from ._src.ops.signal.fourier import (
     ifft2d as ifft2d,
     ifft3d as ifft3d,
 )
+from ._src.ops.sparse.arithmetic import (
+    sparse_add as sparse_add,
+    sparse_matmul as sparse_matmul,
+    sparse_maximum as sparse_maximum,
+    sparse_minimum as sparse_minimum,
+    sparse_reduce_max as sparse_reduce_max,
+    sparse_reduce_max_sparse as sparse_reduce_max_sparse,
+    sparse_reduce_sum as sparse_reduce_sum,
+    sparse_reduce_sum_sparse as sparse_reduce_sum_sparse,
+    sparse_segment_mean as sparse_segment_mean,
+    sparse_segment_sqrt_n as sparse_segment_sqrt_n,
+    sparse_segment_sum as sparse_segment_sum,
+    sparse_softmax as sparse_softmax,
+    sparse_tensor_dense_matmul as sparse_tensor_dense_matmul,
+)
+from ._src.ops.sparse.conversion import (
+    sparse_merge as sparse_merge,
+    sparse_tensor_to_dense as sparse_tensor_to_dense,
+    sparse_to_dense as sparse_to_dense,
+    sparse_to_indicator as sparse_to_indicator,
+)
+from ._src.ops.sparse.edits import edit_distance as edit_distance
+from ._src.ops.sparse.layout import (
+    sparse_concat as sparse_concat,
+    sparse_fill_empty_rows as sparse_fill_empty_rows,
+    sparse_mask as sparse_mask,
+    sparse_reorder as sparse_reorder,
+    sparse_reset_shape as sparse_reset_shape,
+    sparse_reshape as sparse_reshape,
+    sparse_retain as sparse_retain,
+    sparse_slice as sparse_slice,
+    sparse_split as sparse_split,
+    sparse_transpose as sparse_transpose,
+)
 from ._src.ops.sparse.tensor import (
     SparseTensor as SparseTensor,
     SparseTensorValue as SparseTensorValue,
@@ -529,6 +577,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         runner as runner,
         saved_model as saved_model,
         signal as signal,
+        sparse as sparse,
         spectral as spectral,
         strings as strings,
         summary as summary,

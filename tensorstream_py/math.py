@@ -13,6 +13,10 @@ from ._src.ops.arrays.gathering import unsorted_segment_sum as unsorted_segment_
 from ._src.ops.arrays.permutations import invert_permutation as invert_permutation
 from ._src.ops.arrays.sorting import top_k as top_k
 from ._src.ops.core.aliases import accumulate_n as accumulate_n, scalar_mul as scalar_mul
+from ._src.ops.core.assertions import (
+    is_non_decreasing as is_non_decreasing,
+    is_strictly_increasing as is_strictly_increasing,
+)
 from ._src.ops.math import special as _special
 from ._src.ops.math.complex_arithmetic import angle as angle
 from ._src.ops.math.complex_parts import conj as conj, imag as imag, real as real

@@ -1,5 +1,6 @@
 """`tf.random`: the random ops under their later names."""
 
+from ._src.autodiff import rejection as _rejection
 from ._src.base.namespaces import publish as _publish
 from ._src.ops.math import random as _random
 from ._src.ops.math.random import (
@@ -9,7 +10,9 @@ from ._src.ops.math.random import (
     truncated_normal as truncated_normal,
 )
 
+gamma = _rejection.random_gamma
 normal = _random.random_normal
+poisson = _rejection.random_poisson
 shuffle = _random.random_shuffle
 uniform = _random.random_uniform
 

@@ -53,7 +53,10 @@ from ._src.training.monitored import (
     SessionCreator as SessionCreator,
     SingularMonitoredSession as SingularMonitoredSession,
 )
-from ._src.training.moving_averages import ExponentialMovingAverage as ExponentialMovingAverage
+from ._src.training.moving_averages import (
+    ExponentialMovingAverage as ExponentialMovingAverage,
+    assign_moving_average as assign_moving_average,
+)
 from ._src.training.optimizer import Optimizer as Optimizer
 from ._src.training.optimizers import (
     AdadeltaOptimizer as AdadeltaOptimizer,
@@ -62,6 +65,11 @@ from ._src.training.optimizers import (
     GradientDescentOptimizer as GradientDescentOptimizer,
     MomentumOptimizer as MomentumOptimizer,
     RMSPropOptimizer as RMSPropOptimizer,
+)
+from ._src.training.optimizers_for_sparsity import (
+    FtrlOptimizer as FtrlOptimizer,
+    ProximalAdagradOptimizer as ProximalAdagradOptimizer,
+    ProximalGradientDescentOptimizer as ProximalGradientDescentOptimizer,
 )
 from ._src.training.preparation import SessionManager as SessionManager
 from ._src.training.producers import (

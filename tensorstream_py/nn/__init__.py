@@ -38,7 +38,16 @@ from .._src.networks.nn.cross_entropy import (
     sparse_softmax_cross_entropy_with_logits as sparse_softmax_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits,
 )
-from .._src.networks.nn.embeddings import embedding_lookup as embedding_lookup
+from .._src.networks.nn.ctc import (
+    ctc_beam_search_decoder as ctc_beam_search_decoder,
+    ctc_greedy_decoder as ctc_greedy_decoder,
+    ctc_loss as ctc_loss,
+)
+from .._src.networks.nn.embeddings import (
+    embedding_lookup as embedding_lookup,
+    embedding_lookup_sparse as embedding_lookup_sparse,
+    safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+)
 from .._src.networks.nn.images import (
     avg_pool as avg_pool,
     avg_pool1d as avg_pool1d,
@@ -58,6 +67,9 @@ from .._src.networks.nn.normalization import (
     local_response_normalization as local_response_normalization,
     lrn as lrn,
     moments as moments,
+    normalize_moments as normalize_moments,
+    sufficient_statistics as sufficient_statistics,
+    weighted_moments as weighted_moments,
     zero_fraction as zero_fraction,
 )
 from .._src.networks.nn.ranking import in_top_k as in_top_k

@@ -89,3 +89,22 @@ def test_static_values():
 def test_variable_too_large_for_any_memory(evaluator, side, initializer):
     with pytest.raises(tf.errors.ResourceExhaustedError):
         tf.Session().run(tf.Variable(initializer([side, side])).initializer)
+
+
+def test_print_runs_once_for_each_iteration(capsys):
+    def noted(row):
+        with tf.control_dependencies([tf.print("row", {"x": row}, tf.constant("é"), tf.range(9), summarize=2)]):
+            return row**3
+
+    x = tf.constant([[1.0, 2.5], [3.0, 4.0]])
+    tf.Session().run(tf.gradients(tf.map_fn(noted, x) ** 2, x))
+    assert capsys.readouterr().err == "row {'x': [1 2.5]} é [0 1 ... 7 8]\nrow {'x': [3 4]} é [0 1 ... 7 8]\n"
+
+
+@pytest.mark.parametrize("zero_debias, wanted", [(False, [1, 3.5]), (True, [2, 14 / 3])])
+def test_assign_moving_average(zero_debias, wanted):
+    average, x = tf.Variable(0.0), tf.placeholder(tf.float32, [])
+    update = tf.train.assign_moving_average(average, x, 0.5, zero_debias)
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        assert [session.run(update, {x: value}) for value in (2, 6)] == pytest.approx(wanted)

@@ -81,3 +81,8 @@ def test_word_embeddings_beat_word_frequencies(figures):
 
 def test_digits_are_learnt_from_tfrecords(figures):
     assert figures("tfrecords", "--epochs 5") > 0.9
+
+
+def test_graph_network_beats_the_same_network_without_the_edges(figures):
+    without_edges, with_edges = figures("graph_network", "--nodes 600 --steps 40", count=2)
+    assert with_edges > max(0.85, without_edges + 0.15)

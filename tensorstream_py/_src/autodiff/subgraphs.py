@@ -232,7 +232,8 @@ def _needed(
     sequences: Collection[Tensor], results: Sequence[Tensor], boundary: Boundary, cropped: dict[Tensor, Tensor]
 ) -> list[Tensor]:
     """The rows that `results` need. There is always one, since the rows count the iterations."""
-    used = Subgraph.enclosing(results, boundary, given=sequences).used()
+    replay = Subgraph.enclosing(results, boundary, given=sequences)
+    used = replay.used() | {x for op in replay.ops for x in op.outputs}  # a host op that is only waited for counts too
     needed = [x for x in sequences if x in used] or [min(sequences, key=lambda x: x.type.shape != ())]
     return list(dict.fromkeys(needed + [cropped[x] for x in needed if x in cropped]))
 

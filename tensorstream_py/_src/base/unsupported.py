@@ -17,7 +17,7 @@ _ADVICE = {
     "Subclass tf.train.SessionRunHook": "train.*Hook train.*Listener",
     "scikit-learn has such models": "contrib.factorization contrib.tensor_forest contrib.boosted_trees",
     "Write the metric in ops, and accumulate it with tf.metrics.mean": "metrics.* contrib.metrics.*",
-    "Use dense tensors, with tf.gather and tf.unsorted_segment_sum": "Sparse* sparse* Ragged* ragged nn.*_sparse",
+    "Use tf.SparseTensor, or a padded tensor with tf.sequence_mask": "Ragged* ragged",
     "tf.py_func can call numpy.linalg, without a derivative": "linalg.* matrix_*",
     "Use tf.py_func": "py_function",
     "Its name since TensorFlow 1.0 is tf.matmul": "batch_matmul",

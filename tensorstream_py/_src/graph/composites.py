@@ -67,10 +67,15 @@ class Sparse(Composite):
     values: Tensor
     indices: Tensor
     dense_shape: Any
+    names_each_element = False  # whether a value is the element itself, rather than one of the terms that add up to it
 
     @abc.abstractmethod
     def with_values(self, new_values: Tensor) -> Self:
         """Other values at the same indices."""
+
+    @abc.abstractmethod
+    def _outline(self) -> Tensor:
+        """A dense tensor of the same shape, for ops that use no more than that, so that it is never computed."""
 
     @property
     def dtype(self) -> DType:
@@ -81,6 +86,11 @@ class Sparse(Composite):
     def op(self) -> Operation:
         """The op that gives the values."""
         return self.values.op
+
+
+def outline(x: Any) -> Any:
+    """What has the shape of `x`, without making it dense."""
+    return x._outline() if isinstance(x, Sparse) else x
 
 
 def as_value(x: Any) -> Tensor | Composite:

@@ -24,11 +24,12 @@ _INTERNALS = {
         "core.protobuf": "config_pb2",
         "core.util": "event_pb2",
         "python.client": "device_lib session",
-        "python.framework": "constant_op dtypes importer ops random_seed tensor_shape",
+        "python.framework": "constant_op dtypes importer ops random_seed sparse_tensor tensor_shape",
         "python.ops": (
             "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
             "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops "
-            "variable_scope variables data_flow_ops io_ops parsing_ops string_ops"
+            "variable_scope variables data_flow_ops io_ops parsing_ops string_ops "
+            "logging_ops sparse_ops tensor_array_ops"
         ),
     },
     "_src.libraries.internals": {"python": "pywrap_tensorflow", "python.client": "timeline"},

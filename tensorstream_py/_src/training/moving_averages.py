@@ -3,13 +3,38 @@
 from collections.abc import Iterable
 
 from ..base import dtypes
-from ..graph import GraphKeys, Operation, Tensor, TensorLike, name_scope
+from ..graph import GraphKeys, Operation, Tensor, TensorLike, convert_to_tensor, name_scope
 from ..ops.core.basics import get_collection, group
 from ..ops.math.elementwise import cast, minimum
 from ..ops.state.updates import latest
 from ..ops.state.variable_lists import global_variables, trainable_variables
 from ..ops.state.variables import Variable
 from .slots import create_filled_slot, create_slot
+
+
+def assign_moving_average(
+    variable: Variable, value: TensorLike, decay: TensorLike, zero_debias: bool = True, name: str | None = None
+) -> Tensor:
+    """An update that moves `variable` by `1 - decay` of the way to `value`.
+
+    With `zero_debias` the average starts from zero and is corrected for that, which takes two more variables.
+    """
+    with name_scope(name, "AssignMovingAvg", [variable, value, decay]):
+        share = cast(1 - convert_to_tensor(decay, preferred_dtype=variable.dtype), variable.dtype)
+        return _moved(variable, value, share, _debiasing(variable) if zero_debias else None)
+
+
+def _debiasing(average: Variable) -> tuple[Variable, Variable]:
+    """The uncorrected average, and its count of updates."""
+    count = create_slot(average, lambda: cast(0, average.dtype), "local_step")
+    return create_filled_slot(average, 0, "biased"), count
+
+
+def _moved(average: Variable, x: TensorLike, share: Tensor, debiasing: tuple[Variable, Variable] | None) -> Tensor:
+    if debiasing is None:
+        return average.assign_sub((latest(average) - x) * share)
+    biased, count = debiasing
+    return average.assign(biased.assign_sub((latest(biased) - x) * share) / (1 - (1 - share) ** count.assign_add(1)))
 
 
 class ExponentialMovingAverage:
@@ -54,17 +79,10 @@ class ExponentialMovingAverage:
             return
         average = self._averages[x] = create_filled_slot(x, 0, self.name)
         if self._zero_debias:
-            count = create_slot(average, lambda: cast(0, x.dtype), "local_step")
-            self._biased[x] = create_filled_slot(average, 0, "biased"), count
+            self._biased[x] = _debiasing(average)
 
     def _update(self, x: Tensor, share: Tensor) -> Tensor:
-        average = self._averages[x]
-        if x not in self._biased:
-            return average.assign_sub((latest(average) - x) * share)
-        biased, count = self._biased[x]
-        return average.assign(
-            biased.assign_sub((latest(biased) - x) * share) / (1 - (1 - share) ** count.assign_add(1))
-        )
+        return _moved(self._averages[x], x, share, self._biased.get(x))
 
     def average(self, var: Tensor) -> Variable | None:
         """The variable that holds the average of `var`, or None if `apply` has not made one."""

@@ -6,7 +6,7 @@ from ...base import dtypes
 from ...graph import Tensor, TensorLike, convert_to_tensor, name_scope
 from ...ops._shared import either
 from ...ops.arrays.creation import range as range_of
-from ...ops.arrays.shaping import expand_dims, shape, size
+from ...ops.arrays.shaping import broadcast_like, expand_dims, shape, size
 from ...ops.core.basics import ensure_shape
 from ...ops.math.elementwise import add, cast, maximum, multiply, rsqrt, square, squared_difference
 from ...ops.math.logic import equal
@@ -34,6 +34,53 @@ def moments(
         if not keep:  # under TensorFlow's names, which the variables of their moving averages inherit
             centre, variance = (reduce_sum(each, axes, name="Squeeze") for each in (centre, variance))
         return cast(centre, x.dtype), cast(variance, x.dtype)
+
+
+def weighted_moments(
+    x: TensorLike,
+    axes: TensorLike,
+    frequency_weights: TensorLike,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`moments` in which each element counts as often as its weight says. The weights broadcast to `x`."""
+    keep = bool(either("keepdims", keepdims, "keep_dims", keep_dims))
+    with name_scope(name, "weighted_moments", [x, frequency_weights]):
+        x = convert_to_tensor(x)
+        wide = widened(x)
+        weights = broadcast_like(cast(frequency_weights, wide.dtype), wide)
+        shares = weights / reduce_sum(weights, axes, keepdims=True)
+        centre = reduce_sum(shares * wide, axes, keepdims=True)
+        variance = reduce_sum(shares * squared_difference(wide, centre), axes, keep)
+        return cast(reduce_sum(centre, axes, keep), x.dtype), cast(variance, x.dtype)
+
+
+def sufficient_statistics(
+    x: TensorLike,
+    axes: TensorLike,
+    shift: TensorLike = None,
+    keep_dims: bool | None = None,
+    name: str | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Any]:
+    """The number of elements along `axes`, the sums of `x - shift` and of its squares, and `shift`."""
+    keep = bool(either("keepdims", keepdims, "keep_dims", keep_dims))
+    with name_scope(name, "sufficient_statistics", [x, shift]):
+        x = convert_to_tensor(x)
+        shift = None if shift is None else convert_to_tensor(shift, x.dtype)
+        shifted = x if shift is None else x - shift
+        total = reduce_sum(shifted, axes, keep)
+        return cast(size(x) // maximum(size(total), 1), x.dtype), total, reduce_sum(square(shifted), axes, keep), shift
+
+
+def normalize_moments(
+    counts: TensorLike, mean_ss: TensorLike, variance_ss: TensorLike, shift: TensorLike, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The mean and the variance from what `sufficient_statistics` gives."""
+    with name_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
+        mean = convert_to_tensor(mean_ss) / counts
+        return mean if shift is None else mean + shift, convert_to_tensor(variance_ss) / counts - square(mean)
 
 
 def unbiased(variance: Tensor, x: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ from ...graph.conversion import CONVERSIONS, graph_of
 from ...graph.sizes import merge_shapes, normalize_axis, unknown_shape
 from .._shared import FIRST, NUMBERS, require_integers, shape_after
 from ..math.elementwise import cast
-from .creation import range as count_to
+from .creation import range as count_to, zeros
 from .shaping import shape
 
 
@@ -84,6 +84,9 @@ class IndexedSlices(Sparse):
     def with_values(self, new_values: Tensor) -> "IndexedSlices":
         """Other values for the same rows."""
         return IndexedSlices(new_values, self.indices, self.dense_shape)
+
+    def _outline(self) -> Tensor:
+        return convert_to_tensor(self) if self.dense_shape is None else zeros(self.dense_shape, self.dtype)
 
     def _invariants(self, declared: TensorShape | None) -> Sequence[TensorShape]:
         values, _, *dense_shape = self.components()

@@ -19,6 +19,7 @@ from ...graph import (
     Unknown,
     name_scope,
 )
+from ...graph.composites import outline
 from ...graph.sizes import known, normalize_axes, normalize_axis, same_shape, same_size, unknown_shape
 from .._shared import either, from_the_right
 from ..math.complex_parts import conj
@@ -26,7 +27,7 @@ from ..math.complex_parts import conj
 
 def shape(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The sizes of `input` in a run, as a vector. `input.shape` has what is known before."""
-    return SHAPE(input, out_type=dtypes.as_dtype(out_type), name=name)
+    return SHAPE(outline(input), out_type=dtypes.as_dtype(out_type), name=name)
 
 
 def shape_n(input: Sequence[TensorLike], out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
@@ -37,12 +38,12 @@ def shape_n(input: Sequence[TensorLike], out_type: Any = dtypes.int32, name: str
 
 def size(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The number of elements of `input`, as a scalar tensor."""
-    return SIZE(input, out_type=dtypes.as_dtype(out_type), name=name)
+    return SIZE(outline(input), out_type=dtypes.as_dtype(out_type), name=name)
 
 
 def rank(input: TensorLike, name: str | None = None) -> Tensor:
     """The number of axes of `input`, as a scalar tensor."""
-    return RANK(input, name=name)
+    return RANK(outline(input), name=name)
 
 
 def _shape_type(input: TensorType, *, out_type: dtypes.DType) -> TensorType:

@@ -163,3 +163,65 @@ def assert_type(tensor: TensorLike, tf_type: Any, message: str | None = None, na
         if tensor.dtype is not dtype:
             raise TypeError(f"{message or ''} {tensor.name} must be {dtype.name}, but is {tensor.dtype.name}".lstrip())
         return no_op("statically_determined_correct_type")
+
+
+def assert_integer(x: TensorLike, message: str | None = None, name: str | None = None) -> Operation:
+    """An op that does nothing. It raises `TypeError` at once unless `x` holds integers."""
+    with name_scope(name, "assert_integer", [x]):
+        x = convert_to_tensor(x)
+        if not x.dtype.is_integer:
+            raise TypeError(f"{message or ''} {x.name!r} must hold integers, but is {x.dtype.name}".strip())
+        return no_op()
+
+
+def assert_scalar(tensor: TensorLike, name: str | None = None, message: str | None = None) -> Tensor:
+    """`tensor`. Raises `ValueError` unless it is known to be a scalar."""
+    tensor = convert_to_tensor(tensor, name=name)
+    if tensor.type.rank != 0:
+        raise ValueError(f"{message or ''} {tensor.name!r} must be a scalar, but has shape {tensor.shape}".strip())
+    return tensor
+
+
+def assert_rank_in(
+    x: TensorLike,
+    ranks: Sequence[TensorLike],
+    data: Data = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
+) -> Operation:
+    """An op that fails unless the rank of `x` is one of `ranks`. Raises `ValueError` if that is known already."""
+    with name_scope(name, "assert_rank_in", [x]):
+        x, allowed = convert_to_tensor(x), static_value(list(ranks))
+        reason = f"{message or ''} {x.name!r} must have one of the ranks {list(ranks)}".strip()
+        if x.type.rank is not None and allowed is not None and x.type.rank not in allowed:
+            raise ValueError(f"{reason}, but has shape {x.shape}")
+        holds = ~reduce_all(logic.not_equal(shaping.rank(x), list(ranks)))
+        return Assert(holds, [reason, shaping.shape(x)] if data is None else data, summarize)
+
+
+def assert_same_float_dtype(tensors: Sequence[Any] | None = None, dtype: Any = None) -> dtypes.DType:
+    """The float dtype that `tensors` and `dtype` all have, by default float32. Raises `ValueError` if there is none."""
+    found = {x.dtype for x in tensors or () if x is not None} | ({dtypes.as_dtype(dtype)} if dtype else set())
+    if len(found) > 1 or not all(each.is_floating for each in found):
+        raise ValueError(f"Expected one float dtype, but got {sorted(each.name for each in found)}")
+    return next(iter(found), dtypes.float32)
+
+
+def is_numeric_tensor(tensor: Any) -> bool:
+    """Whether `tensor` is a tensor of numbers."""
+    return isinstance(tensor, Tensor) and tensor.dtype not in (dtypes.bool, dtypes.string)
+
+
+def is_non_decreasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether no element of `x`, in row order, is less than the one before it."""
+    with name_scope(name, "is_non_decreasing", [x]):
+        flat = shaping.reshape(x, [-1])
+        return reduce_all(flat[:-1] <= flat[1:])
+
+
+def is_strictly_increasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether each element of `x`, in row order, is greater than the one before it."""
+    with name_scope(name, "is_strictly_increasing", [x]):
+        flat = shaping.reshape(x, [-1])
+        return reduce_all(flat[:-1] < flat[1:])

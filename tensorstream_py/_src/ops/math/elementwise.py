@@ -77,10 +77,12 @@ def _on_sizes(function: Callable[..., Any] | None, x: TensorType, y: TensorType)
     return if_in_range([function(a, b) for a, b in pairs], x.dtype)
 
 
-def unary(public_name: str, meaning: str, definition: OpType) -> Unary:
+def unary(public_name: str, meaning: str, definition: OpType, keeps_zero: bool = False) -> Unary:
     """The public function of an op with one input. `meaning` says what it makes of one element, `x`."""
 
     def function(x: TensorLike, name: str | None = None) -> Tensor:
+        if keeps_zero and isinstance(x, Sparse) and x.names_each_element:
+            return x.with_values(definition(x.values, name=name))  # type: ignore[return-value]
         return definition(x, name=name)
 
     return named(function, public_name, f"{meaning}, element by element.")
@@ -109,7 +111,7 @@ def _sigmoid(x: ir.Value) -> ir.Value:
     return 1 / (1 + ir.apply("exp", -x))
 
 
-abs = unary("abs", "The absolute value", elementwise("Abs", "abs", NUMBERS))
+abs = unary("abs", "The absolute value", elementwise("Abs", "abs", NUMBERS), keeps_zero=True)
 acos = unary("acos", "The inverse cosine", elementwise("Acos", "acos", has_vertical_points=_always))
 acosh = unary("acosh", "The inverse hyperbolic cosine", elementwise("Acosh", "acosh", has_vertical_points=_always))
 asin = unary("asin", "The inverse sine", elementwise("Asin", "asin", has_vertical_points=_always))
@@ -119,7 +121,7 @@ atanh = unary("atanh", "The inverse hyperbolic tangent", elementwise("Atanh", "a
 ceil = unary("ceil", "`x` rounded up", _rounding("Ceil", "ceil"))
 cos = unary("cos", "The cosine", elementwise("Cos", "cos"))
 cosh = unary("cosh", "The hyperbolic cosine", elementwise("Cosh", "cosh", grows_exponentially=_always))
-erf = unary("erf", "The error function", elementwise("Erf", "erf"))
+erf = unary("erf", "The error function", elementwise("Erf", "erf"), keeps_zero=True)
 exp = unary("exp", "e to the power `x`", elementwise("Exp", "exp", grows_exponentially=_always))
 expm1 = unary("expm1", "`exp(x) - 1`, accurate near 0", elementwise("Expm1", "expm1", grows_exponentially=_always))
 floor = unary("floor", "`x` rounded down", _rounding("Floor", "floor"))
@@ -127,18 +129,18 @@ log = unary("log", "The natural logarithm", elementwise("Log", "log"))
 log10 = unary("log10", "The logarithm to base 10", elementwise("Log10", "log10"))
 log1p = unary("log1p", "`log(1 + x)`, accurate near 0", elementwise("Log1p", "log1p"))
 log2 = unary("log2", "The logarithm to base 2", elementwise("Log2", "log2"))
-negative = unary("negative", "`-x`", elementwise("Neg", "neg", NUMBERS, operation="negative"))
+negative = unary("negative", "`-x`", elementwise("Neg", "neg", NUMBERS, operation="negative"), keeps_zero=True)
 reciprocal = unary("reciprocal", "`1 / x`", elementwise("Reciprocal", lambda x: 1 / x))
 round = rint = unary("round", "The nearest whole number, the even one at a tie", _rounding("Round", "rint"))
 rsqrt = unary("rsqrt", "`1 / sqrt(x)`", elementwise("Rsqrt", lambda x: 1 / ir.apply("sqrt", x)))
 sigmoid = unary("sigmoid", "`1 / (1 + exp(-x))`", elementwise("Sigmoid", _sigmoid))
-sign = unary("sign", "-1, 0 or 1 by the sign of `x`", elementwise("Sign", "sign", NUMBERS))
+sign = unary("sign", "-1, 0 or 1 by the sign of `x`", elementwise("Sign", "sign", NUMBERS), keeps_zero=True)
 sin = unary("sin", "The sine", elementwise("Sin", "sin"))
 sinh = unary("sinh", "The hyperbolic sine", elementwise("Sinh", "sinh", grows_exponentially=_always))
-sqrt = unary("sqrt", "The square root", elementwise("Sqrt", "sqrt", has_vertical_points=_always))
-square = unary("square", "`x * x`", elementwise("Square", lambda x: x * x, NUMBERS))
+sqrt = unary("sqrt", "The square root", elementwise("Sqrt", "sqrt", has_vertical_points=_always), keeps_zero=True)
+square = unary("square", "`x * x`", elementwise("Square", lambda x: x * x, NUMBERS), keeps_zero=True)
 tan = unary("tan", "The tangent", elementwise("Tan", "tan"))
-tanh = unary("tanh", "The hyperbolic tangent", elementwise("Tanh", "tanh"))
+tanh = unary("tanh", "The hyperbolic tangent", elementwise("Tanh", "tanh"), keeps_zero=True)
 
 
 def _check_divisor(site: Site, x: ir.Value, y: ir.Value) -> None:

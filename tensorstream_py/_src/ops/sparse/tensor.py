@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +11,12 @@ from ...graph import Tensor, TensorLike, TensorShape, constant, convert_to_tenso
 from ...graph.composites import Alternatives, Sparse
 from ...graph.defaults import session_or_default
 from ...graph.sizes import known
+from ..arrays.creation import zeros
 from ..arrays.gathering import gather
 from ..arrays.shaping import reshape, shape, size
-from ..core.basics import ensure_shape, placeholder
+from ..core.basics import control_dependencies, ensure_shape, placeholder
 from ..core.debugging import checked
-from ..math.elementwise import cast, truediv
+from ..math.elementwise import cast, log, maximum, truediv
 from ..math.logic import equal
 from ..math.reductions import reduce_all, reduce_sum
 from ..math.scans import cumprod
@@ -39,6 +41,7 @@ class SparseTensor(Sparse):
     """
 
     __array_ufunc__ = None
+    names_each_element = True
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
         with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
@@ -98,6 +101,9 @@ class SparseTensor(Sparse):
         result = SparseTensor(indices, values, self.dense_shape)
         result.set_shape(self._shape)
         return result
+
+    def _outline(self) -> Tensor:
+        return ensure_shape(zeros(self.dense_shape, self.dtype), self._shape)
 
     def _invariants(self, declared: TensorShape | None) -> Sequence[TensorShape]:
         rank = self._shape.ndims if declared is None else declared[0] if declared.ndims == 1 else declared.ndims
@@ -177,6 +183,12 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
     return sparse
 
 
+def checked_shape(outline: Tensor) -> Tensor:
+    """The shape of what a dense op makes of an outline. The op checks its sizes in each run, but is never computed."""
+    with control_dependencies([outline]):
+        return shape(outline, out_type=dtypes.int64)
+
+
 def strides_of(sizes: Tensor) -> Tensor:
     """How far apart in row order two neighbours along each axis are."""
     return cumprod(sizes, exclusive=True, reverse=True)
@@ -189,7 +201,9 @@ def valid_indices(x: SparseTensor) -> Tensor:
 
 def positions(x: SparseTensor) -> Tensor:
     """Where in row order each entry is."""
-    return ensure_shape(reduce_sum(valid_indices(x) * strides_of(x.dense_shape), 1), [None])
+    is_countable = reduce_sum(log(cast(maximum(x.dense_shape, 1), dtypes.float32))) < 62.99 * math.log(2)
+    strides = checked(strides_of(x.dense_shape), is_countable, "needs a dense shape of fewer than 2**63 elements")
+    return ensure_shape(reduce_sum(valid_indices(x) * strides, 1), [None])
 
 
 def at_entries(dense: TensorLike, x: SparseTensor) -> Tensor:

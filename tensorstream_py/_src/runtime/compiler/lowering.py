@@ -151,7 +151,9 @@ class Lowering:
         types = definition.output_types([operand.type for operand in operands], op.attrs)
         arguments = [operand.value for operand, (_, role) in zip(operands, _roles(op)) if role is not Role.LAZY]
         values: Sequence[ir.Value]
-        if definition.host:
+        if definition.host and not op.outputs and self.request.silent:
+            values = []  # It has only its effect, which a replay must not repeat.
+        elif definition.host:
             values = host.call(self, op, arguments, functools.partial(definition.host, **op.attrs))
         elif definition.lower and not _is_settled_by_types(op, types):
             lower = functools.partial(definition.lower, OpSite(self, op, types), **op.attrs)
