@@ -610,3 +610,4 @@ __getattr__ = _protos.offering(
     __name__, "AttrValue", "Event", "GraphDef", "HistogramProto", "MetaGraphDef", "NodeDef", "SessionLog", "Summary"
 )
 _publish(__name__, apart=["cli", "distributed", "examples"])
+globals()["__all__"].remove("print")  # After `import *`, a script's own prints would build ops and show nothing.
