@@ -161,3 +161,17 @@ def test_what_cannot_loop_is_refused():
         run(tf.map_fn(sum, (rows, tf.range(3)), tf.int32), {rows: [1, 2]})
     with pytest.raises(ValueError, match="becomes float32"):
         tf.while_loop(lambda i: i < 3, lambda i: tf.cast(i, tf.float32), [0])
+
+
+@pytest.mark.parametrize(
+    "function, width",
+    [
+        (lambda row, x: tf.concat([row, [1.0]], 0), 4),
+        (lambda row, x: tf.linalg.matvec(tf.ones([5, 3]), row), 5),
+        (lambda row, x: tf.fill(2 * x, 1.0), 6),
+    ],
+)
+def test_map_over_no_rows_has_the_width_that_a_row_would(evaluator, function, width):
+    x = tf.placeholder(tf.float32, [None, None])
+    sizes = tf.shape(x)[1:]
+    assert run(tf.map_fn(lambda row: function(row, sizes), x), {x: np.zeros([0, 3])}).shape == (0, width)

@@ -10,10 +10,13 @@ import numpy as np
 
 from ... import ir
 from ...base import errors
-from ...graph import Operation, Tensor, Unknown, reports
+from ...graph import Operation, Tensor, TensorType, reports
 from ...graph.subgraphs import Loop
+from ...graph.tensor_type import ELEMENTS_LIMIT
 from . import fixed_loops
 from .bodies import NeedsTheHost
+from .computation import to_host
+from .empty_loops import empty_stacks
 from .frame import Frame
 from .host import actual_shape, results_of
 from .plan import Lowered, Plan, Request
@@ -94,11 +97,23 @@ class Driver:
         if loop.reverse:
             emitted.reverse()
         columns = [[results[number] for results in emitted] for number in range(len(loop.emits))]
-        outputs = dict(zip(self._outputs, [*carried, *map(self._stacked, loop.emits, columns)], strict=True))
+        if emitted or not loop.emits:
+            stacks = list(map(self._stacked, loop.emits, columns))
+        else:
+            arrays_of = dict(zip([*loop.carried, *self.invariants], [*carried, *invariants])) | store
+            types = {x: self._type_of(x, array) for x, array in arrays_of.items()}
+            types |= {x: TensorType(x.dtype, rows.shape[1:]) for x, rows in zip(loop.sliced, sequences)}
+            stacks = empty_stacks(loop, types)
+        outputs = dict(zip(self._outputs, [*carried, *stacks], strict=True))
         frame.update(outputs.items())
         frame.update({(self._op, variable): value for variable, value in store.items()})
         shapes = tuple(outputs[x].shape if x in outputs else None for x in self._op.outputs)
         return shapes, tuple(value.shape for value in store.values())
+
+    def _type_of(self, x: Tensor, array: Any) -> TensorType:
+        holds_sizes = x.dtype.is_integer and len(array.shape) <= 1 and sum(array.shape) <= ELEMENTS_LIMIT
+        elements = to_host(self._body.evaluator, array).ravel().tolist() if holds_sizes else None
+        return TensorType(x.dtype, array.shape, elements)
 
     def _rows(self, sequences: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
         loop = self._loop
@@ -112,9 +127,6 @@ class Driver:
             yield list(rows.values())
 
     def _stacked(self, x: Tensor, pieces: Sequence[np.ndarray]) -> np.ndarray:
-        if not pieces:
-            sizes = [0 if isinstance(size, Unknown) else size for size in x.type.shape or ()]
-            return np.empty((0, *sizes), x.dtype.numpy)
         shapes = {piece.shape for piece in pieces}
         if len(shapes) == 1:
             return np.stack(pieces)
