@@ -177,3 +177,16 @@ def test_misuse_is_explained():
         growing().write(0, [1.0]).write(1, [1.0, 2.0])
     with pytest.raises(tf.errors.InvalidArgumentError, match="element_shape"):
         run(tf.TensorArray(tf.float32, 2).stack())
+
+
+def test_loops_whose_stacks_are_padded_are_exported():
+    table, n = tf.placeholder(tf.float64, [None, 2], "table"), tf.placeholder(tf.int32, [], "n")
+    ragged = count_up(n, lambda i, a: a.write(i, table[: i + 1] ** 2), growing(infer_shape=False)).concat()
+    ys = [ragged, *(LOOKUPS[name][0](table, n) for name in ("more_rows_each_time", "branch_in_a_loop"))]
+    names = [tf.convert_to_tensor(x).name for y in ys for x in [y, *tf.gradients(y, table)]]
+    feed = {table.name: VALUES, n.name: 3}
+    wanted, graph_def = run(names, feed), table.graph.as_graph_def()
+    with tf.Graph().as_default():
+        tf.import_graph_def(graph_def, name="")
+        for got, expected in zip(run(names, feed), wanted):
+            np.testing.assert_allclose(got, expected, strict=True)

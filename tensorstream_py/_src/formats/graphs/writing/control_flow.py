@@ -15,10 +15,13 @@ from ....base import dtypes
 from ....graph import Graph, Operation, Tensor, TensorShape, TensorType, constant
 from ....graph.sizes import known
 from ....graph.subgraphs import Loop, Subgraph, subgraphs_of
+from ....ops.arrays.creation import zeros_like
 from ....ops.arrays.gathering import gather
-from ....ops.arrays.joining import concat
-from ....ops.arrays.shaping import reshape, shape, size
+from ....ops.arrays.joining import concat, stack as stacked
+from ....ops.arrays.shaping import expand_dims, reshape, shape, size
+from ....ops.arrays.slice_and_pad import pad, slice
 from ....ops.control.loop_op import parameter
+from ....ops.math.elementwise import maximum
 from ....ops.math.logic import equal, select
 from ....ops.math.reductions import reduce_prod
 from ... import protos
@@ -116,11 +119,15 @@ class _LoopWriter:
     def body(self, writer: Writer) -> Sequence[Tensor]:
         for row, sequence in zip(self.loop.sliced, self.sequences):
             writer.edges[row] = writer.edges[writer.compute(self._row, [sequence, self.count], "row")[0]]
+        for row, sizes in self.loop.cropped.items():
+            writer.edges[row] = writer.edges[writer.compute(_cropped, [row, sizes], "cropped")[0]]
         _written(writer, self._part([*self.loop.successors, *self.emits.values()]))
         grown = [
             result
             for x, *stack in zip(self.emits.values(), self.stacks[::2], self.stacks[1::2])
-            for result in writer.compute(self._grown, [x, *stack, self.count], "stack")
+            for result in writer.compute(
+                self._padded if x in self.loop.padded else self._grown, [x, *stack, self.count], "stack"
+            )
         ]
         return [*self.loop.successors, *writer.compute(lambda n: n + 1, [self.count], "count"), *grown, *self.constants]
 
@@ -130,6 +137,20 @@ class _LoopWriter:
     def _grown(self, x: Tensor, elements: Tensor, row_shape: Tensor, count: Tensor) -> list[Tensor]:
         row = reshape(x, [select(equal(count, 0), size(x), reduce_prod(row_shape))])  # fails if rows differ in size
         return [concat([row, elements] if self.loop.reverse else [elements, row], 0), shape(x)]
+
+    def _padded(self, x: Tensor, elements: Tensor, row_shape: Tensor, count: Tensor) -> list[Tensor]:
+        """Like `_grown`, where rows may differ in shape, and all are padded to the largest."""
+        before = concat([row_shape, zeros_like(shape(x))], 0)[
+            : size(shape(x))
+        ]  # at first, even the rank may be unknown
+        largest = maximum(before, shape(x))
+
+        def padded(rows: Tensor) -> Tensor:
+            extra = concat([[0], largest - shape(rows)[1:]], 0)
+            return reshape(pad(rows, stacked([zeros_like(extra), extra], 1), constant_values=zero_like(x)), [-1])
+
+        pieces = [padded(reshape(elements, concat([[count], before], 0))), padded(expand_dims(x, 0))]
+        return [concat(pieces[::-1] if self.loop.reverse else pieces, 0), largest]
 
     def run(self, attrs: dict[str, Any], *inputs: Tensor) -> list[Tensor]:
         carried = len(self.loop.carried)
@@ -142,6 +163,10 @@ class _LoopWriter:
             for x in self.op.outputs[carried:]
         ]
         return [*finals[:carried], *stacks]
+
+
+def _cropped(row: Tensor, sizes: Tensor) -> Tensor:
+    return slice(row, zeros_like(sizes), sizes)
 
 
 def write_loop(writer: Writer, op: Operation) -> Step:
