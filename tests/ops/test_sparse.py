@@ -21,7 +21,7 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [*list(FUNCTIONS)[:-1], pytest.param("ctc_loss", marks=pytest.mark.slow)])
 def test_derivatives(name):
     values = tf.constant(VALUES)
     assert tf.check_gradients(tf.sin(FUNCTIONS[name](tf.SparseTensor(INDICES, values, [3, 4]))), values, order=2) < 1e-6

@@ -1,12 +1,14 @@
 """`tf.gfile`: local files, with TensorFlow's errors."""
 
+import functools
 import glob as _glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from ..base import errors
+from ..base.naming import named
 from .disk import PathLike, local as _local, reporting
 
 
@@ -34,6 +36,10 @@ class GFile:
         """The file's length in bytes."""
         self._file.flush()
         return os.path.getsize(self.name)
+
+    def next(self) -> Any:
+        """The next line. Raises `StopIteration` at the end."""
+        return next(self._file)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_file"), name)
@@ -122,5 +128,26 @@ def _target(path: PathLike, overwrite: bool) -> str:
 
 
 FastGFile = Open = GFile
-Exists, IsDirectory, Glob, ListDirectory, Walk = exists, isdir, glob, listdir, walk
-MakeDirs, MkDir, Remove, DeleteRecursively, Copy, Rename = makedirs, mkdir, remove, rmtree, copy, rename
+
+
+def _older(function: Callable[..., Any], name: str, **newer: str) -> Callable[..., Any]:
+    """`function` under its older name, which also takes the older keywords that stand for the `newer` ones."""
+
+    @functools.wraps(function)
+    def older(*args: Any, **keywords: Any) -> Any:
+        return function(*args, **{newer.get(keyword, keyword): value for keyword, value in keywords.items()})
+
+    return named(older, name, function.__doc__ or "")
+
+
+Copy = _older(copy, "Copy", oldpath="src", newpath="dst")
+DeleteRecursively = _older(rmtree, "DeleteRecursively", dirname="path")
+Exists = _older(exists, "Exists", filename="path")
+Glob = _older(glob, "Glob", filename="pattern")
+IsDirectory = _older(isdir, "IsDirectory", dirname="path")
+ListDirectory = _older(listdir, "ListDirectory", dirname="path")
+MakeDirs = _older(makedirs, "MakeDirs", dirname="path")
+MkDir = _older(mkdir, "MkDir", dirname="path")
+Remove = _older(remove, "Remove", filename="path")
+Rename = _older(rename, "Rename", oldname="src", newname="dst")
+Walk = _older(walk, "Walk", in_order="topdown")

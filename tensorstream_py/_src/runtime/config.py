@@ -60,5 +60,9 @@ class RunOptions(_Options):
 class RunMetadata(_Options):
     """It holds only `step_stats`, the times of the kernels, after a run whose options have a `trace_level`."""
 
+    def SerializeToString(self) -> bytes:
+        """The bytes of an empty message, for `FileWriter.add_run_metadata`."""
+        return b""
+
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"RunMetadata.{name} is unsupported. Use tf.profile_for(session), or Session.explain.")

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -147,6 +148,30 @@ class Saver:
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
         """Let `max_to_keep` count the checkpoints of an earlier run."""
         self.set_last_checkpoints(filter(prefixes.is_checkpoint, checkpoint_paths))
+
+    @property
+    def saver_def(self) -> Any:
+        """The settings as a `SaverDef`. It names no ops, since this saver has none."""
+        return protos.SaverDef(
+            max_to_keep=int(self._history.max_to_keep),
+            keep_checkpoint_every_n_hours=self._history.hours_between_kept,
+            version=protos.SaverDef.V2,
+        )
+
+    def as_saver_def(self) -> Any:
+        """The same as `saver_def`."""
+        return self.saver_def
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The same as `saver_def`."""
+        return self.saver_def
+
+    @staticmethod
+    def from_proto(saver_def: Any, import_scope: str | None = None) -> "Saver":
+        """A saver with the settings of `saver_def`, for the global variables, or for those inside `import_scope`."""
+        prefix = f"{import_scope}/" if import_scope else ""
+        variables = get_default_graph().get_collection(GraphKeys.VARIABLES, re.escape(prefix))
+        return Saver({variable.op.name.removeprefix(prefix): variable for variable in variables}, saver_def=saver_def)
 
     def export_meta_graph(
         self, filename: disk.PathLike | None = None, collection_list: Any = None, as_text: bool = False, **options: Any

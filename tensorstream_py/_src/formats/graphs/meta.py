@@ -30,21 +30,34 @@ _exported: weakref.WeakKeyDictionary[Graph, tuple[int, bytes]] = weakref.WeakKey
 
 def export_meta_graph(
     filename: disk.PathLike | None = None,
-    *,
+    meta_info_def: Any = None,
+    graph_def: Any = None,
+    saver_def: Any = None,
     collection_list: Iterable[str] | None = None,
     as_text: bool = False,
     graph: Graph | None = None,
+    export_scope: str | None = None,
     clear_devices: bool = False,
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
+    save_debug_info: bool = False,
+    *,
     _saver: Mapping[str, Any] | None = None,
 ) -> Any:
     """The default graph with its collections, or with those listed. It is also written to `filename`, if given."""
-    graph, meta = graph or get_default_graph(), protos.MetaGraphDef()
+    if export_scope:
+        raise NotImplementedError("export_scope is unsupported; export the whole graph")
+    graph, meta = graph or get_default_graph(), protos.MetaGraphDef(meta_info_def=meta_info_def)
     count = graph.version
     if _exported.get(graph, (None,))[0] != count:  # a training run saves the same graph over and over
         _exported[graph] = count, graph_to_proto(graph, add_shapes=True).SerializeToString()
     meta.graph_def.MergeFromString(_exported[graph][1])
+    if graph_def is not None:
+        meta.graph_def.CopyFrom(graph_def)
+    if saver_def is not None:  # It names no ops here, so the saver that importing gives is for all variables.
+        variables = {variable.op.name: variable.name for variable in graph.get_collection(GraphKeys.GLOBAL_VARIABLES)}
+        settings = {name: getattr(saver_def, name) for name in ("max_to_keep", "keep_checkpoint_every_n_hours")}
+        _saver = _saver or {"var_list": variables, **settings}
     for node in meta.graph_def.node if clear_devices else ():
         node.ClearField("device")
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
@@ -64,7 +77,7 @@ def _collection_fields(key: str, items: Sequence[Any]) -> dict[str, Any] | None:
         return bool(items) and all(isinstance(item, kinds) for item in items)
 
     if key in _OF_VARIABLES and all_are(Variable) and all(hasattr(item, "initializer") for item in items):
-        return {"bytes_list": {"value": [_variable_def(item).SerializeToString() for item in items]}}
+        return {"bytes_list": {"value": [item.to_proto().SerializeToString() for item in items]}}
     if all_are(Tensor, Operation):
         return {"node_list": {"value": [item.name for item in items]}}
     if all_are(str, bytes):
@@ -72,16 +85,6 @@ def _collection_fields(key: str, items: Sequence[Any]) -> dict[str, Any] | None:
     if all_are(numbers.Integral) and all(-(2**63) <= item < 2**63 for item in items):
         return {"int64_list": {"value": map(int, items)}}
     return {"float_list": {"value": map(float, items)}} if all_are(numbers.Real) else None
-
-
-def _variable_def(variable: Variable) -> Any:
-    return protos.VariableDef(
-        variable_name=variable.name,
-        snapshot_name=variable.name,
-        initializer_name=variable.initializer.name,
-        initial_value_name=variable.initial_value.name if hasattr(variable, "initial_value") else "",
-        trainable=variable.trainable,
-    )
 
 
 def from_proto(meta: Any, scope: str, input_map: Any, clear_devices: bool) -> tuple[Imported, dict[str, Any]]:
