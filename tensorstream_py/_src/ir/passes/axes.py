@@ -15,7 +15,7 @@ Links = tuple[int | None, ...]
 LEAST_STATIC_ROWS = 16
 
 
-def carried(value: Value, axis: int) -> Links | None:
+def carried(value: Value, axis: int, is_equal: Callable[[int, int], bool] = always_equal) -> Links | None:
     """How a block of `value` along `axis` comes from the same block of its arguments, or None if it does not."""
     attr = value.attr
     match value.primitive:
@@ -32,9 +32,9 @@ def carried(value: Value, axis: int) -> Links | None:
         case Primitive.RESHAPE:
             old, before = value.args[0].shape, math.prod(value.shape[:axis])
             for i, size in enumerate(old):
-                if always_equal(size, value.shape[axis]) and always_equal(math.prod(old[:i]), before):
+                if is_equal(size, value.shape[axis]) and is_equal(math.prod(old[:i]), before):
                     return (i,)
-        case Primitive.SLICE if attr[1][axis] == 1 and always_equal(value.args[0].shape[axis], value.shape[axis]):
+        case Primitive.SLICE if attr[1][axis] == 1 and is_equal(value.args[0].shape[axis], value.shape[axis]):
             return (axis,)
         case Primitive.REDUCE:
             return ([i for i in range(value.args[0].rank) if i not in attr[1]][axis],)

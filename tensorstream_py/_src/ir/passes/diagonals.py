@@ -5,6 +5,7 @@ sum over the rows, as a weight's gradient does, the terms of the sum are the mem
 the dense batch, so nothing has to be proved beforehand.
 """
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ..contraction import dot, reduce
 from ..layout import broadcast, expand, pad, slice_axis, transpose
 from ..leaves import absent, full, iota, uniform
 from ..value import Contraction, Primitive, Value
-from .axes import carried
+from .axes import Links, carried
 from .each import scatter_each
 
 _VIEWS = (Primitive.BROADCAST, Primitive.RESHAPE, Primitive.TRANSPOSE)
@@ -64,11 +65,16 @@ def through(value: Value, forms: Sequence[Form], count: int) -> Form:
     if value.primitive is Primitive.SLICE and value.attr[1][first.axis] == 1:
         return Diagonal(_on_packed(value, args), first.axis, first.start + value.attr[0][first.axis])
     for axis in range(value.rank):
-        links = carried(value, axis)
+        links = _carried(value, axis)
         if links and all(link == form.axis for link, form in zip(links, forms) if isinstance(form, Diagonal)):
             return Diagonal(_on_packed(value, args), axis, first.start)
     members = _unsummed(value, args, forms.index(first), first.axis) if len(given) == 1 else None
     return None if members is None else first.among(members, count)
+
+
+def _carried(value: Value, axis: int) -> Links | None:
+    """Two placeholders that are fed as many rows have two symbols for that one size, so this run has to be asked."""
+    return carried(value, axis, operator.eq)
 
 
 def is_zero(value: Value) -> bool:
@@ -111,7 +117,7 @@ def _counted_axis(value: Value) -> int | None:
     if value.primitive is Primitive.IOTA:
         return int(value.attr)
     if value.primitive in _VIEWS and (inner := _counted_axis(value.args[0])) is not None:
-        return next((axis for axis in range(value.rank) if carried(value, axis) == (inner,)), None)
+        return next((axis for axis in range(value.rank) if _carried(value, axis) == (inner,)), None)
     if value.is_constant and not value.is_uniform and not value.attr.varying:
         indices = np.indices(value.shape, sparse=True)
         return next((axis for axis, index in enumerate(indices) if (value.constant == index).all()), None)
