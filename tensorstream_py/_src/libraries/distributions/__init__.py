@@ -1,0 +1,1 @@
+"""Probability distributions. Each holds a batch of them, whose parameters broadcast."""
