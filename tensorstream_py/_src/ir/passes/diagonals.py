@@ -16,7 +16,7 @@ from ..contraction import dot, reduce
 from ..layout import broadcast, expand, pad, slice_axis, transpose
 from ..leaves import absent, full, iota, uniform
 from ..value import Contraction, Primitive, Value
-from .axes import Links, carried
+from .axes import Links, carried, combined
 from .each import scatter_each
 
 _VIEWS = (Primitive.BROADCAST, Primitive.RESHAPE, Primitive.TRANSPOSE)
@@ -68,7 +68,9 @@ def through(value: Value, forms: Sequence[Form], count: int) -> Form:
         links = _carried(value, axis)
         if links and all(link == form.axis for link, form in zip(links, forms) if isinstance(form, Diagonal)):
             return Diagonal(_on_packed(value, args), axis, first.start)
-    members = _unsummed(value, args, forms.index(first), first.axis) if len(given) == 1 else None
+    # A mask that keeps a NaN out of a weight's gradient makes both operands of its product diagonal.
+    is_one_sum = len(given) == 1 or tuple(form.axis for form in given) in combined(value)
+    members = _unsummed(value, args, forms.index(first), first.axis) if is_one_sum else None
     return None if members is None else first.among(members, count)
 
 
