@@ -10,6 +10,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         data as data,
         distributions as distributions,
         framework as framework,
+        image as image,
         layers as layers,
         learn as learn,
         legacy_seq2seq as legacy_seq2seq,

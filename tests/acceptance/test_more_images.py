@@ -100,3 +100,15 @@ def test_the_first_of_equal_maxima_takes_the_gradient(tf):
     """TensorFlow gives all of it to each, though only for volumes."""
     x = tf.ones([1, 2, 2, 2, 1])
     assert run(tf, grad(tf, tf.nn.max_pool3d(x, 2, 2, "VALID"), x)).ravel().tolist() == [1] + [0] * 7
+
+
+@pytest.mark.parametrize("interpolation", ["NEAREST", "BILINEAR"])
+def test_warps(tf, recorded, interpolation):
+    """Only TensorFlow 1.15 has these."""
+    x = tf.placeholder(tf.float32, [None, None, None, 1])
+    outputs = [
+        tf.contrib.image.rotate(x, [0.4, -2.0], interpolation),
+        tf.contrib.image.translate(x[0], [1.3, -0.6], interpolation),
+        tf.contrib.image.transform(x[1, ..., 0], [1.1, 0.2, -1, 0.1, 0.9, 0.3, 0.02, 0.01], interpolation, [3, 4]),
+    ]
+    recorded(run(tf, outputs, {x: BATCH[..., :1]}), 1e-4)

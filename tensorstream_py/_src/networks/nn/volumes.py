@@ -65,6 +65,8 @@ def conv3d(
         x, filter = as_one_dtype(input, filter)
         x, (taps, _, _, channels, _) = _rearranged(x, data_format, _LAST), unstack(shape(filter), 5)
         batch, depth, height, width, _ = unstack(shape(x))
+        if not x.shape[4:].is_compatible_with(filter.shape[3:4]):
+            raise ValueError(f"conv3d needs as many channels as its filter takes, but got {x.shape} and {filter.shape}")
         positions = window_positions(depth, taps, strides[0], dilations[0], padding)
         windows, count = transpose(gather_or_zero(x, positions, 1), [0, 1, 3, 4, 2, 5]), shape(positions)[0]
         planes = reshape(windows, [batch * count, height, width, taps * channels])

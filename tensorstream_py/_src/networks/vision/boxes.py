@@ -24,7 +24,7 @@ from ...ops.nn.suppression import SUPPRESS, SUPPRESS_BY_OVERLAPS
 from ._shared import sides
 
 
-def _sampled(images: Tensor, numbers: Tensor, rows: Tensor, columns: Tensor, method: str) -> Tensor:
+def sampled(images: Tensor, numbers: Tensor, rows: Tensor, columns: Tensor, method: str) -> Tensor:
     """The pixels at fractional places within the images of these `numbers`. The three broadcast together."""
     (height, width), sizes = sides(images), shape(images)
     pixels = reshape(images, [sizes[0] * height * width, sizes[3]])
@@ -72,7 +72,7 @@ def crop_and_resize(
             _spaced(left, right, width, counts[1])[:, None],
         )
         inside = (rows >= 0) & (rows <= to_float(height - 1)) & (columns >= 0) & (columns <= to_float(width - 1))
-        crops = _sampled(x, numbers[:, None, None], rows, columns, method)
+        crops = sampled(x, numbers[:, None, None], rows, columns, method)
         return select(inside[..., None], crops, extrapolation_value, scope)
 
 

@@ -25,7 +25,8 @@ def _suppress_type(boxes: TensorType, *others: TensorType) -> list[TensorType]:
 def _greedily(
     overlaps_with: Callable[[int], np.ndarray], scores: np.ndarray, limit: int, most: float, least: float, sigma: float
 ) -> list[np.ndarray]:
-    scores, chosen = scores.copy(), []
+    scores = scores.copy()
+    chosen: list[int] = []
     remaining = np.flatnonzero(scores > least)
     while remaining.size and len(chosen) < limit:
         chosen.append(best := int(remaining[scores[remaining].argmax()]))
