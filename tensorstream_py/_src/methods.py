@@ -36,8 +36,15 @@ def _describe(kind: str, *arguments: Any) -> Any:
     return getattr(descriptions, kind)(*arguments)
 
 
+def _converter_of_inputs(op: str) -> Any:
+    from .data.text.importing import CONVERTERS  # as above
+
+    return CONVERTERS.get(op)
+
+
 METHODS.update(
     {
+        "converter_of_inputs": _converter_of_inputs,
         "add": partial(elementwise.add, name="add"),
         "sub": partial(elementwise.subtract, name="sub"),
         "mul": partial(elementwise.multiply, name="mul"),

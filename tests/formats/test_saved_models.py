@@ -83,6 +83,28 @@ def test_its_own_saver_ops_save_and_restore(tmp_path):
         np.testing.assert_array_equal(other.run(y.name, {x.name: POINTS}), session.run(y, {x: POINTS}))
 
 
+def test_requests_are_parsed_and_looked_up(tmp_path):
+    (tmp_path / "words").write_text("zero\none\n")
+    requests = tf.placeholder(tf.string, [None], "requests")
+    features = {"x": tf.FixedLenFeature([2], tf.float32, [7.0, 8.0]), "words": tf.VarLenFeature(tf.string)}
+    parsed, ids = tf.parse_example(requests, features), tf.contrib.lookup.index_table_from_file(str(tmp_path / "words"))
+    names = tf.contrib.lookup.index_to_string_table_from_tensor(["a", "b"])
+    outputs = {"x": parsed["x"], "names": names.lookup(ids.lookup(parsed["words"].values))}
+    tf.saved_model.simple_save(tf.Session(), tmp_path / "m", {"in": requests}, outputs, tf.tables_initializer())
+    example = tf.train.Example(features={"feature": {"words": {"bytes_list": {"value": [b"one", b"?", b"zero"]}}}})
+    with tf.Session(graph=tf.Graph()) as other:
+        tf.saved_model.load(other, ["serve"], tmp_path / "m")
+        got = other.run([x.name for x in outputs.values()], {"requests:0": [example.SerializeToString()]})
+    assert [each.tolist() for each in got] == [[[7, 8]], [b"b", b"UNK", b"a"]]
+
+
+def test_saving_warns_of_what_a_signature_needs_and_no_file_can_hold(tmp_path):
+    y = tf.py_func(np.sin, [x := tf.placeholder(tf.float32)], tf.float32, name="sine")
+    tf.saved_model.simple_save(tf.Session(), tmp_path / "past", {"y": y}, {"z": y * 2})
+    with pytest.warns(UserWarning, match="sine"):
+        tf.saved_model.simple_save(tf.Session(), tmp_path / "through", {"x": x}, {"z": y * 2})
+
+
 @pytest.mark.slow
 @pytest.mark.skipif("TENSORFLOW_PYTHON" not in os.environ, reason="set TENSORFLOW_PYTHON to a Python with TensorFlow")
 def test_real_tensorflow_serves_what_we_trained(tmp_path):

@@ -349,8 +349,9 @@ def test_kill_at_50_random_moments_leaves_a_whole_checkpoint(tmp_path):
         readable, writable = os.pipe()
         if (child := os.fork()) == 0:
             try:
+                save(1000 * attempt)  # a process that has just forked is slow, and might get no further
                 os.write(writable, b".")
-                for step in range(1000 * attempt, 1000 * attempt + 1000):
+                for step in range(1000 * attempt + 1, 1000 * attempt + 1000):
                     save(step)
             finally:
                 os._exit(1)

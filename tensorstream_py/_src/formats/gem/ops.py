@@ -1,6 +1,7 @@
 """The gem's ops. Most are TensorFlow's under another name, with the same inputs and fewer attributes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ...graph import Tensor, constant, static_value
@@ -51,7 +52,7 @@ def _case(record: Record, predicates: Tensor, result: Tensor, *choices: Tensor) 
     """The last choice whose predicate holds, as in the gem, else the default."""
     for number, choice in enumerate(choices):
         holds = shaping.reshape(predicates, [-1])[number]
-        result = cond(holds, lambda choice=choice: choice, lambda result=result: result)
+        result = cond(holds, partial(basics.identity, choice), partial(basics.identity, result))
     return result
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +16,8 @@ from ...runtime.session import Session
 from .. import disk, protos
 from ..checkpoints import bundle
 from ..checkpoints.saver import Saver, values_of
-from ..graphs import attributes, meta
+from ..graphs import attributes, meta, wiring
+from ..graphs.wiring import Port
 from . import names
 from .signatures import build_tensor_info, predict_signature_def
 
@@ -99,6 +101,7 @@ class SavedModelBuilder:
             proto.asset_file_def.add(tensor_info=build_tensor_info(path), filename=self._copied(path))
         if first_op is not None:
             proto.collection_def[names.MAIN_OP_KEY].node_list.value[:] = [first_op.name]
+        _warn_of_refusals(proto, [first_op.name] if first_op else [])
         if variables:
             _add_saver(proto, graph.unique_name("save", mark_as_used=False), variables)
         self._model.meta_graphs.append(proto)
@@ -126,6 +129,27 @@ class SavedModelBuilder:
 
 def _saved(graph: Graph, saver: Saver | None) -> Mapping[str, Tensor]:
     return (saver or Saver(graph.get_collection(GraphKeys.GLOBAL_VARIABLES), allow_empty=True))._variables or {}
+
+
+def _warn_of_refusals(proto: Any, first_ops: list[str]) -> None:
+    """Say now, rather than at a server's first request, that the model needs an op which no file can hold."""
+    nodes = wiring.by_name(proto.graph_def.node)
+    inputs, found = wiring.inputs_of(nodes), set()
+    for signature in [protos.SignatureDef(), *proto.signature_def.values()]:
+        wanted = [info.name for info in signature.outputs.values() if info.name] or first_ops
+        seen = {Port.parse(info.name, nodes).node for info in signature.inputs.values()}
+        stack = [Port.parse(name, nodes).node for name in wanted]
+        while stack:
+            if (name := stack.pop()) not in nodes:
+                raise ValueError(f"A signature names {name!r}, which is not in the graph that is being saved")
+            if name not in seen:
+                seen.add(name)
+                stack += [port.node for port in inputs[name]]
+                found |= {name} if nodes[name].op == "PyFunc" else set()
+    if found:
+        warnings.warn(
+            f"This SavedModel cannot be served: it needs {sorted(found)}, which cannot be exported", stacklevel=4
+        )
 
 
 def _add_saver(proto: Any, scope: str, variables: Mapping[str, Tensor]) -> None:

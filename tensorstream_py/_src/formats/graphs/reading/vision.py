@@ -68,6 +68,11 @@ def _crop(*inputs: Tensor, method: str = "bilinear", extrapolation_value: float 
     return boxes.crop_and_resize(image, corners, numbers, size, method, extrapolation_value)
 
 
+def _padded_suppression(*inputs: Tensor, pad_to_max_output_size: bool = False) -> tuple[Tensor, Tensor]:
+    corners, scores, limit, most, least = inputs
+    return boxes.non_max_suppression_padded(corners, scores, limit, most, least, pad_to_max_output_size)
+
+
 def _decode(
     contents: Tensor, *, channels: int = 0, dtype: Any = dtypes.uint8, expand_animations: bool = True
 ) -> Tensor:
@@ -93,11 +98,11 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "AdjustContrastv2": colours.adjust_contrast,
     "AdjustHue": colours.adjust_hue,
     "AdjustSaturation": colours.adjust_saturation,
-    "NonMaxSuppression": lambda *inputs, iou_threshold=0.5: boxes.non_max_suppression(*inputs, iou_threshold),
-    **dict.fromkeys(["NonMaxSuppressionV2", "NonMaxSuppressionV3"], boxes.non_max_suppression),
-    "NonMaxSuppressionV4": lambda *inputs, pad_to_max_output_size=False: boxes.non_max_suppression_padded(
-        *inputs, pad_to_max_output_size
+    "NonMaxSuppression": lambda corners, scores, limit, *, iou_threshold=0.5: boxes.non_max_suppression(
+        corners, scores, limit, iou_threshold
     ),
+    **dict.fromkeys(["NonMaxSuppressionV2", "NonMaxSuppressionV3"], boxes.non_max_suppression),
+    "NonMaxSuppressionV4": _padded_suppression,
     "NonMaxSuppressionV5": lambda *inputs: SUPPRESS.build(*inputs).outputs,
     "NonMaxSuppressionWithOverlaps": boxes.non_max_suppression_overlaps,
     "DecodeImage": _decode,

@@ -8,6 +8,7 @@ from typing import Any
 
 from ....base.dtypes import float64
 from ....graph import Operation, Tensor, TensorShape, building, get_default_graph
+from ....graph.hooks import METHODS
 from ....graph.sizes import may_equal
 from ....ops.state.variables import Variable
 from .. import attributes, wiring
@@ -135,6 +136,7 @@ class Walk:
             if node.op in saving.OPS:
                 return saving.build(node, inputs)
             converter = CONVERTERS.get(node.op) or self._library.converters.get(node.op)
+            converter = converter or METHODS["converter_of_inputs"](node.op)
             if converter is None:
                 remedy = _LOOP_GRADIENT_REMEDY if node.op in _OF_LOOP_GRADIENTS else ""
                 raise NotImplementedError(f"the op {node.op} is unsupported{remedy}")

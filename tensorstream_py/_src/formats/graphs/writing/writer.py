@@ -16,10 +16,17 @@ from ... import protos
 from .. import attributes
 from ..signatures import OURS_ALONE, SIGNATURES, Signature, spread
 from ..wiring import one_op
-from . import control_flow, convolutions, effects, linalg, networks, rewrites
+from . import control_flow, convolutions, effects, inputs as of_inputs, linalg, networks, rewrites
 from .raw import RAW
 
-REWRITES = {**rewrites.REWRITES, **linalg.REWRITES, **networks.REWRITES, **convolutions.REWRITES, **effects.REWRITES}
+REWRITES = {
+    **rewrites.REWRITES,
+    **linalg.REWRITES,
+    **networks.REWRITES,
+    **convolutions.REWRITES,
+    **effects.REWRITES,
+    **of_inputs.REWRITES,
+}
 CONTROL_FLOW = {"If": control_flow.write_cond, "While": control_flow.write_loop}
 
 # These call Python or MPI, which a file cannot hold.
