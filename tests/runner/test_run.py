@@ -59,7 +59,7 @@ def test_every_way_of_importing_gives_the_library(run):
         assert tensorstream_py.__version__ != "1.15.5" and tensorstream_py.train.__name__ == "tensorstream_py.train"
         assert AdamOptimizer is v1.train.AdamOptimizer is tensorstream_py.train.AdamOptimizer
         assert hvd.allreduce is tensorstream_py.distributed.allreduce
-        assert input_data.read_data_sets and not hasattr(tf, "data")
+        assert input_data.read_data_sets and not hasattr(tf, "estimator")
         assert np.reshape([1, 2], newshape=(2, 1)).shape == np.reshape([1, 2], (2, 1)).shape
         session = v1.Session()
         print(session.evaluator.name, np.asscalar(session.run(sqrt(ops.convert_to_tensor(np.float(9))))))

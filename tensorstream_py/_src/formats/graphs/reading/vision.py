@@ -68,6 +68,10 @@ def _crop(*inputs: Tensor, method: str = "bilinear", extrapolation_value: float 
     return boxes.crop_and_resize(image, corners, numbers, size, method, extrapolation_value)
 
 
+def _first_suppression(corners: Tensor, scores: Tensor, limit: Tensor, *, iou_threshold: float = 0.5) -> Tensor:
+    return boxes.non_max_suppression(corners, scores, limit, iou_threshold)
+
+
 def _padded_suppression(*inputs: Tensor, pad_to_max_output_size: bool = False) -> tuple[Tensor, Tensor]:
     corners, scores, limit, most, least = inputs
     return boxes.non_max_suppression_padded(corners, scores, limit, most, least, pad_to_max_output_size)
