@@ -102,9 +102,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "AdjustContrastv2": colours.adjust_contrast,
     "AdjustHue": colours.adjust_hue,
     "AdjustSaturation": colours.adjust_saturation,
-    "NonMaxSuppression": lambda corners, scores, limit, *, iou_threshold=0.5: boxes.non_max_suppression(
-        corners, scores, limit, iou_threshold
-    ),
+    "NonMaxSuppression": _first_suppression,
     **dict.fromkeys(["NonMaxSuppressionV2", "NonMaxSuppressionV3"], boxes.non_max_suppression),
     "NonMaxSuppressionV4": _padded_suppression,
     "NonMaxSuppressionV5": lambda *inputs: SUPPRESS.build(*inputs).outputs,
