@@ -27,7 +27,7 @@ test-oldest: $(OLDEST)/installed
 	$(call pytest_in,$(OLDEST)) -m "not slow" \
 		$(patsubst %,tests/acceptance/test_%.py,files interfaces more_inputs ops session) \
 		$(patsubst %,tests/evaluators/opencl/test_%.py,devices memory) \
-		$(patsubst %,tests/formats/test_%.py,old_files summaries) $(patsubst %,tests/runner/test_%.py,check preamble) \
+		$(patsubst %,tests/formats/test_%.py,gem old_files summaries) $(patsubst %,tests/runner/test_%.py,check preamble) \
 		tests/samples/test_equations.py tests/training/distributed/test_collectives.py tests/training/test_scipy_interface.py
 
 test-intel: $(OLDEST)/installed

@@ -186,7 +186,8 @@ class Launches:
             entries += [*kernel.table, *self._texts[kernel].entries]
         self.arrays = {position: entry for position, entry in enumerate(entries) if not isinstance(entry, int)}
         self.length = len(entries) + _MOST_TASK_ENTRIES * len(kernels)
-        formulas = {position: entry for position, entry in enumerate(entries) if ir.is_formula(entry)}
+        sizes = {position: entry for position, entry in enumerate(entries) if isinstance(entry, int)}
+        formulas = {position: size for position, size in sizes.items() if ir.is_formula(size)}
         distinct_formulas = {formula: number for number, formula in enumerate(dict.fromkeys(formulas.values()))}
         self._fixed = np.array([entry if type(entry) in (int, ir.Varying) else 0 for entry in entries], np.int64)
         self._varying = np.array([list(formulas), [distinct_formulas[each] for each in formulas.values()]], np.intp)
