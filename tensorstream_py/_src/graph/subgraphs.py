@@ -27,6 +27,13 @@ def enclosure(graph: Graph, shared: Collection[Operation] = ()) -> Iterator[Boun
         yield is_inside
 
 
+def _belongs_to_the_graph(op: Operation) -> bool:
+    """A variable, or a constant that may be fed, is the same wherever it is first mentioned."""
+    if op.definition.operation == "placeholder_with_default":
+        return op.inputs[0].operation == "const"
+    return op.definition.operation == "variable"
+
+
 @dataclass(frozen=True, eq=False)
 class Subgraph:
     results: tuple[Tensor, ...]
@@ -39,7 +46,7 @@ class Subgraph:
         """The ancestors of `results` within `boundary`, short of the `given` tensors. A variable is always outside."""
 
         def inside(op: Operation) -> bool:
-            return boundary(op) and op.definition.operation != "variable"
+            return boundary(op) and not _belongs_to_the_graph(op)
 
         def parents(op: Operation) -> Iterable[Operation]:
             return filter(inside, [*(x.op for x in op.inputs if x not in given), *op.control_inputs])
