@@ -122,7 +122,20 @@ def _with_any_count(linspace: Callable[..., Any]) -> Callable[..., Any]:
     return counting_by_floats
 
 
+def _passing_for_a_number(searchsorted: Callable[..., Any]) -> Callable[..., Any]:
+    """Language models draw a word by `int(np.searchsorted(cumulative, np.random.rand(1)))`."""
+
+    @functools.wraps(searchsorted)
+    def lenient(*args: Any, **keywords: Any) -> Any:
+        places = searchsorted(*args, **keywords)
+        is_single = type(places) is np.ndarray and places.size == 1 and is_called_by_script()
+        return places.view(SingleElement) if is_single else places
+
+    return lenient
+
+
 _WRAPPERS = {
+    "searchsorted": _passing_for_a_number,
     **dict.fromkeys(["array", "asarray"], _lenient),
     "reshape": _with_newshape,
     "fromstring": _with_binary_mode,
