@@ -77,7 +77,7 @@ def learning_phase() -> TensorLike:
     """What a layer takes for `training` if it is told nothing: the value that was set, or else a tensor to feed."""
     graph, own = get_default_graph(), _of_graph()
     if own.phase is None:
-        with graph.name_scope(None), building.scoped(graph, control_inputs=(), loop_counters=()):
+        with graph.name_scope(None), building.lifted(graph):
             own.phase = placeholder_with_default(False, (), "keras_learning_phase")
     return own.phase
 
