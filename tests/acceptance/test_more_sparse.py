@@ -25,6 +25,7 @@ def places(tf, a):
 CASES = {
     "sizes": lambda tf, a: [tf.shape(a), tf.size(a), tf.rank(a)],
     "elementwise": lambda tf, a: [f(a) for f in (tf.abs, tf.negative, tf.sign, tf.square, tf.tanh, tf.identity)],
+    "add_at_the_same_indices": lambda tf, a: tf.sparse_add(a * tf.constant(2.0), tf.square(a)),
     "cast": lambda tf, a: tf.cast(a, tf.int32),
     "concat": lambda tf, a: [tf.sparse_concat(axis, [a, other(tf), a]) for axis in (0, -1)],
     "concat_expands": lambda tf, a: tf.sparse_concat(1, [a, tf.sparse.eye(6)], expand_nonconcat_dim=True),

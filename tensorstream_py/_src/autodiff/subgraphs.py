@@ -149,8 +149,8 @@ def loop_gradients(derive: Derive, op: Operation, grads: Sequence[Gradient], mas
     stacks = iter(outputs[len(carried) :])
     for x, each in emits.items():  # A loop that never ran has seen no row's shape, so they are told theirs.
         if x in loop.sliced:
-            by_input[x], *where = (reshape(next(stacks), shape(sequences[x])) for _ in each)
-            masks.note(by_input[x], tuple(where))
+            by_input[x], *wheres = (reshape(next(stacks), shape(sequences[x])) for _ in each)
+            masks.note(by_input[x], tuple(wheres))
         else:
             indices, rows = end_to_end(each[0], [next(stacks), next(stacks)])
             rows = reshape(rows, concat([shape(indices), shape(invariants[x])[1:]], 0))

@@ -86,11 +86,11 @@ def safe_embedding_lookup_sparse(
         flat = sparse_reshape(ids, [reduce_prod(outer), shape(ids)[-1]])
         weights = creation.ones_like(ids.values) if sparse_weights is None else as_sparse(sparse_weights).values
         is_valid = ids.values >= 0 if combiner == "sum" else (ids.values >= 0) & (weights > 0)
-        kept, weights = (sparse_retain(x, is_valid) for x in (flat, flat.with_values(weights)))
+        kept, shares = (sparse_retain(x, is_valid) for x in (flat, flat.with_values(weights)))
         if default_id is not None:
-            kept, weights = sparse_fill_empty_rows(kept, default_id)[0], sparse_fill_empty_rows(weights, 1)[0]
+            kept, shares = sparse_fill_empty_rows(kept, default_id)[0], sparse_fill_empty_rows(shares, 1)[0]
         found = embedding_lookup(embedding_weights, kept.values, partition_strategy, max_norm=max_norm)
-        combined = _combined(found, weights.values, kept.indices[:, 0], shape(flat)[0], combiner or "mean")
+        combined = _combined(found, shares.values, kept.indices[:, 0], shape(flat)[0], combiner or "mean")
         return reshape(combined, concat([outer, shape(found)[1:]], 0), scope)
 
 

@@ -28,7 +28,7 @@ class LayerMembers:
     weights: Any
     losses: Any
     updates: Any
-    _calls: Sequence[tuple[Any, Any]] = ()  # the inputs and the outputs of each
+    _calls: Sequence[Any] = ()  # the inputs and the outputs of each
     input_spec: Any = None
     dynamic = False
 

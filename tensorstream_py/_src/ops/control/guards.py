@@ -5,7 +5,7 @@ The answer is a second branch on the same predicate, which shares the ops of the
 
 from typing import Any
 
-from ...graph import Operation, Tensor, building
+from ...graph import Operation, Tensor, building, constant
 from ...graph.nodes import ancestors
 from ...graph.sides import Side, is_enclosed
 from ...graph.subgraphs import Subgraph, predecessors
@@ -52,7 +52,9 @@ def _guard(side: Side, element: Operation | Tensor, variable: Tensor | None) -> 
             taken, skipped = element, variable
         else:
             taken = element
-            skipped = checked(zeros([], element.dtype), False, f"needs the branch of {element.name!r} to be taken")
+            skipped = checked(
+                zeros([], element.dtype), constant(False), f"needs the branch of {element.name!r} to be taken"
+            )
         branches = [Subgraph.enclosing([result], boundary) for result in (taken, skipped)]
         with building.scoped(graph, control_inputs=side.control_inputs):
             (chosen,) = choose(side.pred, *(branches if side.holds else branches[::-1]))

@@ -297,10 +297,10 @@ class TensorArray(Composite):
             sizes = [each or 0 for each in self.element_shape.as_list()]
             indices, shapes = creation.zeros([0], dtypes.int32), creation.zeros([0, len(sizes)], dtypes.int32)
             return Write(indices, creation.zeros([0, *sizes], self.dtype), shapes)
-        indices, values, shapes = zip(*writes)
+        all_indices, values, all_shapes = zip(*writes)
         largest = functools.reduce(maximum, [shape(x)[1:] for x in values])
         padded = [_resized(x, concat([shape(x)[:1], largest], 0)) for x in values]
-        return Write(concat(indices, 0), concat(padded, 0), concat(shapes, 0))
+        return Write(concat(all_indices, 0), concat(padded, 0), concat(all_shapes, 0))
 
     def _with_rank(self) -> TensorArray:
         """This array, whose rows have the rank that later writes have shown them to have."""
@@ -325,7 +325,7 @@ def _repeated(vector: Tensor, count: Tensor) -> Tensor:
     return broadcast_to(vector, [count, size(vector)])
 
 
-def _resized(x: Tensor, sizes: Tensor) -> Tensor:
+def _resized(x: Tensor, sizes: Any) -> Tensor:
     """`x`, cropped or padded with zeros at the end of each axis."""
     return slice_or_zeros(x, creation.zeros_like(sizes), sizes)
 

@@ -73,11 +73,14 @@ def sparse_add(a: Any, b: Any, threshold: TensorLike = None, thresh: TensorLike 
         if not (a_is_sparse and b_is_sparse):
             dense = ensure_like(convert_to_tensor(other, x.dtype), x._outline())
             return dense + reshape(unsorted_segment_sum(x.values, positions(x), size(dense)), shape(dense))
-        total = _on_the_union(x, as_sparse(other), lambda first, second: first + second)
-        threshold = either("threshold", threshold, "thresh", thresh)
-        if threshold is None or static_value(threshold) == 0:
+        y, threshold = as_sparse(other), either("threshold", threshold, "thresh", thresh)
+        keeps_all = threshold is None or static_value(threshold) == 0
+        if keeps_all and x.indices is y.indices and x.dense_shape is y.dense_shape:  # as with attention over edges
+            return x.with_values(x.values + y.values)
+        total = _on_the_union(x, y, lambda first, second: first + second)
+        if keeps_all:
             return total
-        ones = (each.with_values(creation.ones_like(each.values, dtypes.int32)) for each in (x, as_sparse(other)))
+        ones = (each.with_values(creation.ones_like(each.values, dtypes.int32)) for each in (x, y))
         is_a_sum = _on_the_union(next(ones), next(ones), minimum).values > 0
         return sparse_retain(total, ~(is_a_sum & (abs(total.values) < threshold)))
 
