@@ -138,12 +138,14 @@ class LoopExecutable:
         table[last.first] = self._numbers[self._launches[-1].first] * (count - time)  # it may have fewer iterations
         stretch.block.write(0, table)
         queue: cl.CommandQueue = self._memory.inline_queue if self._is_inline else self._memory.queue
+        events = []
         try:
             for _, launch in launches:
                 sizes = (launch.groups * launch.group_size,), (launch.group_size,)
-                enqueue(queue, self._functions[launch[:2]], np.int64(launch.first), *sizes)
+                events.append(enqueue(queue, self._functions[launch[:2]], np.int64(launch.first), *sizes))
         finally:
             queue.finish()
+        cl.wait_for_events(events)  # only this raises for a kernel that the driver could not start
 
     def _stretch_for(self, count: int) -> _Stretch:
         length = min(self._longest, count)

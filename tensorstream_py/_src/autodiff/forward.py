@@ -6,7 +6,7 @@ differentiated by a dummy head. Each partial derivative is built once, whatever 
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..graph.subgraphs import with_nested
 from ..ops.arrays.creation import absent_like, ones_like, zeros_like
 from ..ops.math.logic import MASK
 from . import rules
+from .loop_tangents import carries_tangents, loop_tangents
 from .reads import reads_of
 from .reverse import backpropagate, path_between, take_hold_of
 from .rules import _compute_derivative
@@ -47,6 +48,7 @@ class ForwardMode:
         self._origins: dict[Tensor, tuple[float, Tensor, Counter[Direction]]] = {}  # which partial is factor * this
         self._slopes: dict[Operation, list[Tensor | None]] = {}
         self._commutes: dict[tuple[Direction, Direction], bool] = {}
+        self._in_bodies: dict[Direction, _BodySweep] = {}
         self._steep: set[Tensor] = set()  # slopes that may be nearly too large for their dtype
         self._bent: set[Direction] = set()  # those that met a user's rule, which need not be any function's gradient
 
@@ -113,7 +115,7 @@ class ForwardMode:
         if any(map(has_user_rule, with_nested([op]))):
             self._bent.add(direction)
         with _on_behalf_of(op):
-            tangents = self._by_rule(x, known)
+            tangents = self._through_loop(op, direction) if carries_tangents(op) else self._by_rule(x, known)
         for output, tangent in zip(op.outputs, tangents, strict=True):
             if output not in known:
                 factor, base, directions = self._origin(output, direction)
@@ -194,6 +196,15 @@ class ForwardMode:
             sloped[times(joint, *others)] = sloped.get(times(joint, *others), 0.0) + share
         return sloped
 
+    def _through_loop(self, op: Operation, direction: Direction) -> list[Scaled | None]:
+        if direction not in self._in_bodies:
+            inner = Direction({}, is_constant=False)
+            self._in_bodies[direction] = _BodySweep(self, inner, self._tangents.setdefault(inner, {}))
+        sweep = self._in_bodies[direction]
+        sweep.seed(direction.seeds)
+        rates = loop_tangents(op, lambda x: self.tangent(x, direction), sweep)
+        return [None if rate is None else Scaled(1.0, rate) for rate in rates]
+
     def _by_dummy_head(self, op: Operation, moving: dict[int, Scaled]) -> list[Scaled | None]:
         """A gradient is linear in its head, so differentiating it by the head transposes the Jacobian back."""
         dummies: list[Any] = [zeros_like(output) if has_fractions(output.dtype) else None for output in op.outputs]
@@ -209,6 +220,25 @@ class ForwardMode:
             None if tangents.get(dummy) is None else Scaled(1.0, convert_to_tensor(tangents[dummy]))
             for dummy in dummies
         ]
+
+
+@dataclass(frozen=True)
+class _BodySweep:
+    """A direction of its own for the bodies of loops, as a derivative taken inside one holds its parameters fixed."""
+
+    forward: ForwardMode
+    direction: Direction
+    known: dict[Tensor, Scaled | None]
+
+    def seed(self, rates: Mapping[Tensor, Tensor]) -> None:
+        self.direction.seeds.update(rates)
+        self.known.update({x: Scaled(1.0, rate) for x, rate in rates.items()})
+
+    def seed_of(self, x: Tensor) -> Tensor | None:
+        return self.direction.seeds.get(x)
+
+    def tangent(self, y: Tensor) -> Tensor | None:
+        return self.forward.tangent(y, self.direction)
 
 
 def _rescaled(scaled: Scaled | None, by: float) -> Scaled | None:

@@ -12,6 +12,7 @@ from ..graph import Operation, Tensor
 from ..graph.nodes import ancestors
 from ..graph.sizes import known, same_size
 from ..graph.subgraphs import Loop, subgraphs_of
+from .loop_tangents import carries_tangents
 from .user_rules import differentiable_inputs, has_user_rule
 
 
@@ -90,7 +91,7 @@ class Dependence:
         }
         if not given:
             return []
-        opaque = op if has_user_rule(op) or subgraphs_of(op) else None
+        opaque = op if has_user_rule(op) or (subgraphs_of(op) and not carries_tangents(op)) else None
         opaque = next((alignment.opaque for alignment in given.values() if alignment.opaque), opaque)
         match op.definition.operation:
             case "kink":

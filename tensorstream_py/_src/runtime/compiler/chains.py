@@ -10,6 +10,7 @@ import numpy as np
 from ... import ir
 from ...ir.loop import Loop, results_by_loop
 from ...ir.passes import optimize
+from ...ir.passes.fusing import fuse_loops
 from ...ir.passes.hoisting import carry_labels, hoist
 from ..evaluator import Evaluator, Executable, Timing
 from .stepping import RowByRow, WhileItHolds
@@ -31,7 +32,7 @@ def takes_formulas(evaluator: Evaluator) -> bool:
 def compile_program(evaluator: Any, program: ir.Program) -> Compiled:
     """Put `program` through the passes, and have the evaluator compile it."""
     if _has_loops(program):
-        return _Pieces(evaluator, hoist(program)).chain_for
+        return _Pieces(evaluator, hoist(fuse_loops(program))).chain_for
     if takes_formulas(evaluator):
         return evaluator.compile_for_all_sizes(optimize(program))  # type: ignore[no-any-return]
     executable = evaluator.compile(optimize(program))
