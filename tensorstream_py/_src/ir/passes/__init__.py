@@ -4,6 +4,8 @@ The constructors of values have already simplified and folded constants while th
 
     For          Pass                    What it does
     complex      complex_pairs.in_pairs  Leaves only real values; it changes the types of inputs and outputs too
+    loops        fusing.fuse_loops       Makes one loop of those that go through the same values
+                 hoisting.hoist          Moves work out of loops, as batches; then the program is cut at each loop
     all          row_subsets             Turns a slice or a gather of a few columns' rows into a mask
                  selections              Drops the masks that a later one makes needless
                  streams.merge_streams   Sends fewer derivatives through each weight
