@@ -54,6 +54,8 @@ INDEPENDENT = {
     "burgers_in_reverse_mode": lambda *args: burgers(*args, mode="reverse"),
     "joined": lambda net, x, weights: tf.concat([burgers(net, x, weights)[:, 0], 3 * net(x[:7] * 2)[:, 1]], 0),
     "flattened": lambda net, x, weights: tf.reshape(burgers(net, x, weights), [-1]) / tf.sqrt(tf.reduce_sum(x * x)),
+    "system": lambda net, x, weights: tf.concat([tf.reshape(net(x), [-1]), tf.reshape(net(x[:5] + 1), [-1])], 0),
+    "scaled": lambda net, x, weights: 2 * tf.concat([net(x)[:, 0], net(x[:5] + 1)[:, 1]], 0),
     "sliced": lambda net, x, weights: net(x)[3:, 1],
     "masked": lambda net, x, weights: tf.where(x[:, 0] > 0, tf.sqrt(x[:, 0] * net(x)[:, 0] ** 2), net(x)[:, 1]),
     "embedded": lambda net, x, weights: tf.gather(weights[2], tf.cast(x[:, 0] > 0, tf.int32))[:, 1] * net(x)[:, 0],
@@ -62,7 +64,7 @@ MIXED = {
     "centred": lambda net, x, weights: net(x) - tf.reduce_mean(net(x) ** 2, 0),
     "running": lambda net, x, weights: tf.cumsum(net(x)[::-1, 0]),
     "scanned": lambda net, x, weights: tf.scan(lambda h, row: net((h + row)[None])[0], x)[:, 0],
-    "interleaved": lambda net, x, weights: tf.reshape(net(x), [-1]),
+    "interleaved": lambda net, x, weights: 2 * tf.reshape(net(x), [-1]),
 }
 
 

@@ -22,9 +22,11 @@ from .forward import Direction
 from .gradients import as_list, gradients, shaped_like
 from .reverse import backpropagate, path_between
 from .rules import _compute_derivative
+from .user_rules import has_user_rule
 
 UNROLL_LIMIT = 4  # sweeps; more are one map, to which the compiler gives a batch axis
 FEW_COLUMNS = 8  # so many forward sweeps cost less than one backward pass that stores a gradient for each row
+MOST_PIECES = 16  # of a concatenation, that get sweeps of their own
 
 _MOVE_ROWS = ("concat", "slice", "index", "reshape", "squeeze")
 
@@ -89,16 +91,36 @@ def jacobian(y: TensorLike, xs: Any, name: str | None = "jacobian") -> Any:
 
 
 def _jacobians(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    results = []
+    for x, matrix in zip(xs, _in_order(y, xs)):
+        results.append(reshape(matrix, concat([shape(y), shape(x)], 0)))
+        results[-1].set_shape(y.shape.concatenate(x.shape))
+    return results
+
+
+def _in_order(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    """The elements of each Jacobian, in any shape."""
+    if pieces := _end_to_end(y, xs):  # their rows may be independent where those of y are not
+        by_piece = [_in_order(piece, xs) for piece in pieces]
+        if len(pieces) == 1:
+            return by_piece[0]
+        sizes = [size(piece) for piece in pieces]
+        return [concat([reshape(m, [n, size(x)]) for m, n in zip(each, sizes)], 0) for x, *each in zip(xs, *by_piece)]
     shared = [x for x in xs if _keeps_rows_apart(y, x)]
     is_worth_a_pass = sum(map(_count, shared)) > FEW_COLUMNS
     by_rows = [x for x in xs if _count(x) >= _count(y) or (is_worth_a_pass and x in shared)]
     matrices = dict(zip(by_rows, _by_rows(y, by_rows))) if by_rows else {}
-    results = []
-    for x in xs:
-        matrix = matrices[x] if x in matrices else _by_columns(y, x)
-        results.append(reshape(matrix, concat([shape(y), shape(x)], 0)))
-        results[-1].set_shape(y.shape.concatenate(x.shape))
-    return results
+    return [matrices[x] if x in matrices else _by_columns(y, x) for x in xs]
+
+
+def _end_to_end(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
+    """The tensors whose elements, one after another, are those of `y`, if it flattens or joins a few."""
+    if y in xs or has_user_rule(y.op) or y.op.control_inputs:
+        return []
+    if y.operation == "reshape":
+        return [y.inputs[0]]
+    is_along_rows = y.operation == "concat" and y.inputs[-1].type.known_elements == (0,)
+    return list(y.inputs[:-1]) if is_along_rows and len(y.inputs) <= MOST_PIECES else []
 
 
 # Masks rather than zeros pick an element, so that an infinite slope spoils no other entry.
