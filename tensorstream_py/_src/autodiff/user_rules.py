@@ -42,6 +42,11 @@ def has_user_rule(op: Operation) -> bool:
     return is_registered or bool(op.gradient_override) or "rule" in op.attrs
 
 
+def is_built_in_derivative(op: Operation) -> bool:
+    """Whether differentiation built `op`, rather than a user, who may have done so in a rule of their own."""
+    return op.derived_from is not None and not has_user_rule(op.derived_from)
+
+
 def differentiable_inputs(op: Operation) -> list[int]:
     """The positions of the inputs that are connected to the op's outputs, as far as derivatives go."""
     if not op.definition.differentiable and not has_user_rule(op):

@@ -38,15 +38,16 @@ class Program:
         return ancestors(self.outputs)
 
     def rewritten(self, new: Mapping[Value, Value]) -> "Program":
-        """The program whose outputs are the `new` forms of this one's."""
+        """The program whose outputs are the `new` forms of this one's. Values that become one keep the first label."""
+        labels: dict[Value, str] = {}
+        for value, label in self.labels.items():
+            if value in new:
+                labels.setdefault(new[value], label)
         return Program(
             self.inputs,
             fetched=tuple(new[value] for value in self.fetched),
             kept=tuple(new[value] for value in self.kept),
-            labels={
-                **self._labels_in_loops(new),
-                **{new[value]: label for value, label in self.labels.items() if value in new},
-            },
+            labels={**self._labels_in_loops(new), **labels},
         )
 
     def _labels_in_loops(self, new: Mapping[Value, Value]) -> Mapping[Value, str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ... import ir
+from ...autodiff.user_rules import is_built_in_derivative
 from ...base import errors
 from ...graph import Operation, Role, ShapeError, Tensor, TensorType, building, reports
 from ...graph.nodes import ancestors
@@ -167,7 +168,7 @@ class Lowering:
         for tensor, value, output in zip(op.outputs, values, types, strict=True):
             if value is not None and tensor not in self.request.given:
                 self.lowered[tensor] = Lowered(value, TensorType(output.dtype, value.shape, output.known_elements))
-                self.stager.labels.setdefault(value, Derived(op.name) if op.derived_from else op.name)
+                self.stager.labels.setdefault(value, Derived(op.name) if is_built_in_derivative(op) else op.name)
                 if callback := building.breakpoints(op.graph).get(tensor):
                     self._observe_breakpoint(tensor, callback)
 
