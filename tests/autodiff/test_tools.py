@@ -204,3 +204,9 @@ def test_an_override_by_a_built_in_rule_keeps_the_attributes():
         pooled = tf.nn.max_pool(images, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
         ys = [pooled, tf.reduce_sum(images), tf.nn.leaky_relu(-images) / -4]
     assert_close(run([tf.gradients(y, images)[0] for y in ys]), np.full((3, 1, 2, 2, 1), 0.25))
+
+
+@pytest.mark.parametrize("outputs", [1, 5])
+def test_a_jacobian_across_a_cast_has_the_dtype_of_x(outputs):
+    x = tf.ones([2])
+    assert tf.jacobian(tf.cast(tf.reduce_sum(x * x), tf.float64) * np.ones(outputs), x).dtype == tf.float32

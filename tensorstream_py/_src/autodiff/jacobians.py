@@ -14,7 +14,7 @@ from ..ops.arrays.shaping import broadcast_like, reshape, shape, size, transpose
 from ..ops.control.loops import map_fn
 from ..ops.core.basics import identity
 from ..ops.core.debugging import checked
-from ..ops.math.elementwise import add_n
+from ..ops.math.elementwise import add_n, cast
 from ..ops.math.logic import equal, select
 from ..ops.math.reductions import reduce_prod
 from .choice import Chooser
@@ -136,7 +136,7 @@ def _by_columns(y: Tensor, x: Tensor) -> Tensor:
         seed = Chooser.of(x.graph).forward.ones_where(picked, x)
         return [reshape(_rate(y, [Direction({x: seed}, is_constant=False)]), [size(y)])]
 
-    return transpose(_for_each_element(shape(x), column)[0])
+    return cast(transpose(_for_each_element(shape(x), column)[0]), x.dtype)
 
 
 def _by_rows(y: Tensor, xs: list[Tensor]) -> list[Tensor]:
