@@ -58,6 +58,7 @@ LOSSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOSSES)
 def test_a_step_goes_through_the_network_once(name, evaluator, monkeypatch):
     x, w = tf.placeholder(tf.float64, [None, 1]), tf.constant([[0.5, -1.0, 2.0]], tf.float64)

@@ -122,6 +122,10 @@ def nearly_linear_program(seed):
     rng = np.random.default_rng(seed)
     inputs = [ir.input_(np.float64, (3, 3), tag) for tag in range(4)]
     pool, (v, w) = list(inputs), inputs[:2]
+
+    def masked(x):
+        return ir.select(v > 0, x, ir.absent((), x.dtype))
+
     moves = [
         lambda x, y: x + y,
         lambda x, y: x - 0.3 * y,
@@ -136,6 +140,7 @@ def nearly_linear_program(seed):
         lambda x, y: ir.slice_axis(ir.concat([x, y], 1), 1, 1, 3),
         lambda x, y: y + ir.reduce("add", x, [0]),
         lambda x, y: ir.dot(x, y, OVER_ROWS),
+        lambda x, y: ir.dot(masked(x), w, MATMUL) - 2 * ir.dot(masked(y), w, MATMUL),
         lambda x, y: ir.dot(w, x, MATMUL) + ir.dot(2 * w, y, MATMUL),
         *[lambda x, y: ir.dot(x, w, MATMUL)] * 3,
         *[lambda x, y: ir.dot(x, w, MATMUL) - 1.5 * ir.dot(y, w, MATMUL)] * 2,
@@ -150,3 +155,17 @@ def test_random_programs_keep_their_values():
     programs = list(map(nearly_linear_program, range(300)))
     saved = [len(dots(program)) - len(dots(merged_and_checked(program))) for program in programs]
     assert min(saved) == 0 and np.count_nonzero(saved) > 100
+
+
+@pytest.mark.parametrize("product", [tf.matmul, lambda x, w: tf.einsum("ij,jk->ki", x, w)])
+@pytest.mark.parametrize("in_a_rule", [False, True])
+def test_a_sum_of_products_that_cancels_is_taken_as_written(product, in_a_rule):
+    rows = [[1e8, 1e8], [1, 0], [1, 0], [1, 0]]
+    xs, w = [tf.placeholder("float32", [None, 2]) for _ in rows], tf.placeholder("float32", [2, 1])
+
+    def total(head=None):
+        return sum(product(x, w) for x in xs)
+
+    point = tf.zeros([1, 1])
+    result = tf.gradients(tf.custom_gradient(lambda y: (y, total))(point), point)[0] if in_a_rule else total()
+    assert tf.Session(evaluator="numpy").run(result, {w: [[1], [-1]]} | {x: [row] for x, row in zip(xs, rows)}) == 3

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from .arithmetic import apply, cast, select
+from .contraction import dot, reduce
+from .layout import broadcast, concat, reshape, slice_, transpose
 from .program import Program
-from .value import Value
+from .value import Primitive, Value
 
 Rule = Callable[[Value, tuple[Value, ...]], Value | None]
 
@@ -46,3 +49,29 @@ def _rebuild(
         changed = rule(definition, args) if rule else None
         new[value] = definition.with_args(args) if changed is None else changed
     return new
+
+
+def simplified(value: Value, args: tuple[Value, ...]) -> Value:
+    """`value` on other arguments, simplified, so that nothing is computed from an absent one."""
+    match value.primitive:
+        case Primitive.MAP if value.attr == "select":
+            return select(*args)
+        case Primitive.MAP if value.attr == "cast":
+            return cast(args[0], value.dtype)
+        case Primitive.MAP:
+            return apply(value.attr, *args)
+        case Primitive.DOT:
+            return dot(args[0], args[1], value.attr)
+        case Primitive.REDUCE:
+            return reduce(value.attr[0], args[0], value.attr[1])
+        case Primitive.RESHAPE:
+            return reshape(args[0], value.shape)
+        case Primitive.TRANSPOSE:
+            return transpose(args[0], value.attr)
+        case Primitive.BROADCAST:
+            return broadcast(args[0], value.shape)
+        case Primitive.SLICE:
+            return slice_(args[0], value.attr[0], value.attr[1], value.shape)
+        case Primitive.CONCAT:
+            return concat(args, value.attr)
+    return value.with_args(args)

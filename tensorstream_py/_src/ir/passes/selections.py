@@ -5,14 +5,14 @@ them is enough, since it throws away whatever the others would have.
 """
 
 from ..program import Program
-from ..rewriting import rewrite
+from ..rewriting import rewrite, simplified
 from ..value import Primitive, Value
 
 Outcomes = frozenset[tuple[Value, bool]]  # tests, each with the result that it must have
 
 
 def drop_needless_selections(program: Program) -> Program:
-    """A program with the same outputs, to the bit."""
+    """A program with the same outputs."""
     if sum(value.is_map("select") for value in program.values) < 2:
         return program
     matters: dict[Value, Outcomes] = dict.fromkeys(program.outputs, frozenset())  # only where all of these hold
@@ -30,7 +30,11 @@ def drop_needless_selections(program: Program) -> Program:
                     chosen[value] = index
         for arg, outcomes in zip(value.args, by_arg):
             matters[arg] = matters.get(arg, outcomes) & outcomes
-    return rewrite(program, lambda value, args: args[chosen[value]] if value in chosen else None) if chosen else program
+
+    def without(value: Value, args: tuple[Value, ...]) -> Value:
+        return args[chosen[value]] if value in chosen else value if args == value.args else simplified(value, args)
+
+    return rewrite(program, without) if chosen else program
 
 
 def _outcomes(condition: Value, result: bool) -> Outcomes:

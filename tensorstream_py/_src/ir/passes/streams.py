@@ -17,12 +17,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..arithmetic import apply, cast, select
-from ..contraction import dot, reduce
-from ..layout import broadcast, concat, reshape, slice_, transpose
+from ..arithmetic import select
 from ..leaves import absent, full
 from ..program import Derived, Program
-from ..rewriting import rewrite
+from ..rewriting import rewrite, simplified
 from ..value import Primitive, Value
 from .proportions import Proportions
 
@@ -52,13 +50,14 @@ def _dots(program: Program) -> list[Value]:
 
 def _derived(program: Program) -> set[Value]:
     """The values with a `Derived` label, and those inside the same op: a product may be labelled behind a transpose."""
-    derived = set()
+    derived, written = set[Value](), set[Value]()
     for value in reversed(program.values):
-        if isinstance(program.labels.get(value), Derived):
-            derived.add(value)
-        if value in derived:
-            derived.update(arg for arg in value.args if arg not in program.labels)
-    return derived
+        if value in program.labels:
+            (derived if isinstance(program.labels[value], Derived) else written).add(value)
+        for values in derived, written:
+            if value in values:
+                values.update(arg for arg in value.args if arg not in program.labels)
+    return derived - written
 
 
 def _multiples(dots: list[Value], proportions: Proportions) -> dict[Value, Value]:
@@ -89,11 +88,19 @@ def _merged(dots: list[Value], program: Program, proportions: Proportions) -> di
                 groups[key][value] = influence.factor * shared.factor
         for factors in (group for group in groups.values() if len(group) > 1):
             first = max(factors, key=lambda value: abs(factors[value]))
-            terms = [value.args[stream] * float(factor / factors[first]) for value, factor in factors.items()]
-            args = {stream: functools.reduce(operator.add, terms), weight: first.args[weight]}
+            terms = [(float(factor / factors[first]), value.args[stream]) for value, factor in factors.items()]
+            args = {stream: _combination(terms), weight: first.args[weight]}
             definitions |= {value: absent(value.shape, value.dtype) for value in factors}
             definitions[first] = first.with_args((args[0], args[1]))
     return definitions
+
+
+def _combination(terms: list[tuple[float, Value]]) -> Value:
+    """The sum of multiples. A mask that all have goes outside it, where the sum may be one that is there already."""
+    first = terms[0][1]
+    if all(x.is_map("select") and x.args[2].is_absent and x.args[0] is first.args[0] for _, x in terms):
+        return select(first.args[0], _combination([(factor, x.args[1]) for factor, x in terms]), first.args[2])
+    return functools.reduce(operator.add, [x * factor for factor, x in terms])
 
 
 def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
@@ -103,32 +110,6 @@ def _redefined(program: Program, definitions: Mapping[Value, Value]) -> Program:
     unsimplified = set(definitions.values())
 
     def simplify_what_changed(value: Value, args: tuple[Value, ...]) -> Value:
-        return _rebuilt(value, args) if args != value.args or value in unsimplified else value
+        return simplified(value, args) if args != value.args or value in unsimplified else value
 
     return rewrite(program, simplify_what_changed, definitions)
-
-
-def _rebuilt(value: Value, args: tuple[Value, ...]) -> Value:
-    """`value` on other arguments, simplified, so that nothing is computed from an absent one."""
-    match value.primitive:
-        case Primitive.MAP if value.attr == "select":
-            return select(*args)
-        case Primitive.MAP if value.attr == "cast":
-            return cast(args[0], value.dtype)
-        case Primitive.MAP:
-            return apply(value.attr, *args)
-        case Primitive.DOT:
-            return dot(args[0], args[1], value.attr)
-        case Primitive.REDUCE:
-            return reduce(value.attr[0], args[0], value.attr[1])
-        case Primitive.RESHAPE:
-            return reshape(args[0], value.shape)
-        case Primitive.TRANSPOSE:
-            return transpose(args[0], value.attr)
-        case Primitive.BROADCAST:
-            return broadcast(args[0], value.shape)
-        case Primitive.SLICE:
-            return slice_(args[0], value.attr[0], value.attr[1], value.shape)
-        case Primitive.CONCAT:
-            return concat(args, value.attr)
-    return value.with_args(args)
