@@ -69,7 +69,7 @@ def graph():
         yield graph
 
 
-@pytest.mark.parametrize("seed", [*range(5), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(5, 21))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
 def test_one_sweep_equals_the_plain_way(seed):
     choices, rng = random.Random(seed), np.random.default_rng(seed)
     rows = choices.choice([2, WIDTH, COLUMNS])

@@ -14,7 +14,7 @@ from ..base import dtypes
 from ..graph import Linearity, Operation, Tensor, convert_to_tensor, static_value
 from ..graph.sizes import known
 from ..ops.arrays.creation import ones, ones_like, zeros_like
-from ..ops.arrays.gathering import IndexedSlices, unsorted_segment_sum
+from ..ops.arrays.gathering import IndexedSlices, gather, unsorted_segment_sum
 from ..ops.arrays.shaping import broadcast_like, reshape, shape
 from ..ops.math.elementwise import add_n, cast
 from ..ops.math.logic import kink, mask
@@ -211,7 +211,9 @@ def _stand_in(x: Tensor, single: Collection[int], dtype: dtypes.DType) -> Tensor
     if not single:
         return ones_like(x, dtype)
     sizes = enumerate(x.type.shape or ())
-    return ones([1 if axis in single else size if known(size) else shape(x)[axis] for axis, size in sizes], dtype)
+    return ones(
+        [1 if axis in single else size if known(size) else gather(shape(x), axis) for axis, size in sizes], dtype
+    )
 
 
 def _named_rows(indices: Tensor, x: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """What a derivative takes from its op: the values that the op saw, and the shapes that it met."""
 
+import contextlib
 from collections.abc import Iterable
 
 from ..graph import Linearity, Operation, Role, Tensor, building
@@ -28,7 +29,13 @@ class Reads:
         pairs = zip(op.inputs, op.definition.roles(len(op.inputs)))
         return tuple(self._read(op, x) if x.operation == "variable" and role is Role.VALUE else x for x, role in pairs)
 
-    def awaited(self, op: Operation, variables: Iterable[Tensor]) -> list[Operation]:
+    def after_updates(self, op: Operation) -> contextlib.AbstractContextManager[str]:
+        """New ops wait for the updates that `op` saw of its variables."""
+        reads_values = op.definition.linear is not Linearity.JOINT
+        awaited = self._awaited(op, (x for x in op.inputs if x.operation == "variable" and reads_values))
+        return building.scoped(op.graph, control_inputs=(*building.scopes(op.graph).control_inputs, *awaited))
+
+    def _awaited(self, op: Operation, variables: Iterable[Tensor]) -> list[Operation]:
         """What to wait for, in order to see the updates of `variables` that `op` saw."""
         if not (variables := set(variables)):
             return []
@@ -39,7 +46,7 @@ class Reads:
 
     def _read(self, op: Operation, x: Tensor) -> Tensor:
         if (op, x) not in self._reads:
-            awaited = self.awaited(op, [x]) if x.operation == "variable" else []
+            awaited = self._awaited(op, [x]) if x.operation == "variable" else []
             with building.scoped(op.graph, control_inputs=(), gradient_overrides={}), building.deriving(op):
                 self._reads[op, x] = AS_READ(x, reader=op)
             self._reads[op, x].op.control_inputs += awaited

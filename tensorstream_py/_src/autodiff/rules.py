@@ -21,7 +21,7 @@ from ..ops.arrays.permutations import inverse_permutation
 from ..ops.arrays.shaping import broadcast_like, broadcast_to, expand_dims, reshape, shape, size, sum_to, transpose
 from ..ops.arrays.strided_slices import STRIDED_SLICE, unslice
 from ..ops.arrays.tiling import reverse, roll, tile, untile
-from ..ops.core.basics import control_dependencies, identity, stop_gradient
+from ..ops.core.basics import identity, stop_gradient
 from ..ops.core.debugging import check_numerics
 from ..ops.math.complex_parts import complex, imag, real, times_real
 from ..ops.math.contraction import contract, terms_of
@@ -79,7 +79,7 @@ def _compute_derivative(node: Tensor, grad: Any, masks: Masks | None = None) -> 
         if has_user_rule(op) or not subgraphs_of(op):  # branches and loops take sparse heads
             grad = _dense(grad, node, masks)
         # Some rules take variables from the op rather than from `inputs`, and these must see the same updates.
-        with control_dependencies(reads.awaited(op, (x for x in op.inputs if x.operation == "variable"))):
+        with reads.after_updates(op):
             if has_user_rule(op):
                 return _by_user_rule(node, grad)
             if subgraphs_of(op):

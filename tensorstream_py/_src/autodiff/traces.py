@@ -156,7 +156,7 @@ class Traces:
         sums = [fact for x in pieces if isinstance(fact := self._facts.get(x), _Sum)]
         is_one_trace = len(sums) == len(pieces) and len({each.hessian for each in sums}) == 1
         if is_one_trace and not any(each.rest for each in sums) and y.type.rank == 2 and (is_stack or axis in (1, -1)):
-            self._note(y, _Table(sums, int(axis) % 2), sums[0].hessian)
+            self._note(y, _Table(sums, 0 if axis in (0, -2) else 1), sums[0].hessian)
 
     def _added(self, op: Operation, parts: Sequence[tuple[float, _Sum | Tensor]]) -> Operation:
         """Note the sum that `op` makes, and give a shortcut to it if there is one."""
