@@ -66,6 +66,7 @@ LABELS = [[0, 0], [0, 1], [0, 2], [1, 0], [2, 0], [2, 1]], [1, 1, 0, 0, 2, 1], [
 
 
 @pytest.mark.parametrize("collapses, merges", [(False, True), (True, True), (False, False)])
+@pytest.mark.slow
 def test_ctc_loss(tf, recorded, collapses, merges):
     labels, logits = tf.sparse_placeholder(tf.int32), tf.placeholder(tf.float32, [None, None, 4])
     loss = tf.nn.ctc_loss(labels, logits, LENGTHS, collapses, merges)
@@ -73,6 +74,7 @@ def test_ctc_loss(tf, recorded, collapses, merges):
 
 
 @pytest.mark.parametrize("merges", [False, True])
+@pytest.mark.slow
 def test_ctc_decoders(tf, recorded, merges):
     searched = tf.nn.ctc_beam_search_decoder(LOGITS, LENGTHS, 500, 2, merges)
     recorded(run(tf, [tf.nn.ctc_greedy_decoder(LOGITS, LENGTHS, merges), searched]))

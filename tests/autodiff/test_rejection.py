@@ -14,6 +14,7 @@ def test_gamma_draws_follow_their_distribution():
         assert stats.kstest(column, stats.gamma(alpha, scale=0.5).cdf).pvalue > 1e-3
 
 
+@pytest.mark.slow
 def test_gamma_draws_move_so_as_to_keep_their_quantiles():
     values, step = np.tile([0.3, 2.0, 40.0], 5), 1e-3
     alpha = tf.constant(values)
@@ -26,6 +27,7 @@ def test_gamma_draws_move_so_as_to_keep_their_quantiles():
 
 
 @pytest.mark.parametrize("rate", [0.0, 0.4, 9.9, 10.0, 1e5])
+@pytest.mark.slow
 def test_poisson_draws_follow_their_distribution(rate):
     draws = np.sort(tf.Session().run(tf.random_poisson(rate, [20_000], tf.int64, seed=3)))
     counts = np.unique(draws)

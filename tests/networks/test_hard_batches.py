@@ -69,6 +69,7 @@ RECURRENCES = {
 
 @pytest.mark.parametrize("name", RECURRENCES)
 @pytest.mark.parametrize("lengths", [[1, 3], [0, 0]])
+@pytest.mark.slow
 def test_padding_has_no_effect(name, lengths):
     x, n = tf.placeholder(tf.float64, [None, 4, 1]), tf.placeholder(tf.int32, [None])
     y = RECURRENCES[name](tf.nn.rnn_cell.LSTMCell(2), x, n)

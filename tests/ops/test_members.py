@@ -24,6 +24,7 @@ def test_scatter_takes_every_update_of_a_row(name, ufunc):
         np.testing.assert_allclose(session.run(table), wanted)
 
 
+@pytest.mark.slow
 def test_segment_product_and_its_derivatives_at_zero():
     x = tf.constant([2.0, 0.0, 3.0, 5.0, 7.0, -1.0], tf.float64)
     y = tf.unsorted_segment_prod(x, [2, 0, 2, 0, -1, 2], 4)

@@ -108,6 +108,7 @@ def test_variable_that_is_made_in_a_branch_is_initialized_without_its_predicate(
         assert session.run(tf.global_variables()) == [3]
 
 
+@pytest.mark.slow
 def test_many_branches_and_their_derivatives():
     x, index = tf.constant(2.0), tf.placeholder(tf.int32, [])
     functions = [lambda k=k: k * x for k in range(200)]

@@ -129,6 +129,7 @@ def test_loop_that_only_writes_does_not_carry_the_elements(name):
     assert_same_derivatives(stacked, x**2, x, {x: VALUES}, order=2)
 
 
+@pytest.mark.slow
 def test_loop_that_reads_what_it_wrote(evaluator):
     x = tf.placeholder(tf.float64, [None])
     array = count_up(3, lambda i, a: a.write(i + 1, tf.sin(a.read(i)) * x), growing().write(0, x))
@@ -138,6 +139,7 @@ def test_loop_that_reads_what_it_wrote(evaluator):
     assert_same_derivatives(array.stack(), tf.stack(rows), x, {x: VALUES[0]}, order=2)
 
 
+@pytest.mark.slow
 def test_loop_that_sums_an_array_before_its_first_write():
     x = tf.placeholder(tf.float64, [2])
     array = count_up(3, lambda i, a: a.write(i, x * tf.reduce_sum(a.stack()) + x), growing())
@@ -179,6 +181,7 @@ def test_misuse_is_explained():
         run(tf.TensorArray(tf.float32, 2).stack())
 
 
+@pytest.mark.slow
 def test_loops_whose_stacks_are_padded_are_exported():
     table, n = tf.placeholder(tf.float64, [None, 2], "table"), tf.placeholder(tf.int32, [], "n")
     ragged = count_up(n, lambda i, a: a.write(i, table[: i + 1] ** 2), growing(infer_shape=False)).concat()

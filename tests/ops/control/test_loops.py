@@ -105,6 +105,7 @@ def test_derivative_repeats_no_effect(capfd):
 
 
 @pytest.mark.parametrize("in_a_branch", [False, True])
+@pytest.mark.slow
 def test_derivative_sees_each_value_of_a_variable_that_the_loop_updates(evaluator, in_a_branch):
     scale, x, flag = tf.Variable(1.0), tf.constant([1.0, 2.0, 3.0]), tf.placeholder(tf.bool, [])
 
@@ -171,6 +172,7 @@ def test_what_cannot_loop_is_refused():
         (lambda row, x: tf.fill(2 * x, 1.0), 6),
     ],
 )
+@pytest.mark.slow
 def test_map_over_no_rows_has_the_width_that_a_row_would(evaluator, function, width):
     x = tf.placeholder(tf.float32, [None, None])
     sizes = tf.shape(x)[1:]
