@@ -52,6 +52,13 @@ def shifted(x):
     return tf.pad(x, [[0, 0], [2, 0], [0, 0]])[:, :-1]
 
 
+def in_threes(x):
+    """Pad to a multiple of 3, as WaveNet does before it moves time into the batch."""
+    padded = tf.pad(x, [[0, 0], [0, -length(x) % 3], [0, 0]], constant_values=np.float64(0.5))
+    groups = tf.reshape(padded, [tf.shape(x)[0], length(padded) // 3, 3, WIDTH])
+    return tf.slice(tf.reshape(tf.cumsum(groups, 2, reverse=True), tf.shape(padded)), [0, 0, 0], [-1, length(x), -1])
+
+
 def sliced(x):
     return tf.slice(tf.concat([x, x * x], 1), [0, length(x) // 2, 0], [-1, length(x), -1])
 
@@ -141,7 +148,7 @@ def through_python(x):
 MOVES = [
     *(dense, attention, centered, scaled_by_size, shifted, sliced, strided, tiled, swapped, summed_up, masked),
     *(partitioned, gathered, convolved, downsampled, dilated, pooled, ordered, reversed_to_lengths, branched),
-    *(scanned, grown, through_python),
+    *(in_threes, scanned, grown, through_python),
 ]
 
 

@@ -26,12 +26,13 @@ _FREE = (Primitive.CONSTANT, Primitive.IOTA, Primitive.BROADCAST, Primitive.RESH
 def lower_region(whole: Lowering, region: Region, returned: Container[Value]) -> None:
     """Compute what `region` defines, of which the program gives its caller those in `returned`."""
     rows, wanted = plain(region.rows), _block_size(region)
-    size = rows if 2 * rows < 3 * wanted else ir.derived(_even_size, rows, wanted)
-    innermost = region.axes if _stores_rows_innermost(region, ir.magnitude(size) if size is rows else wanted) else {}
+    is_whole = _is_below(rows, 3 * wanted // 2)
+    size = rows if is_whole else ir.derived(_even_size, rows, wanted)
+    innermost = region.axes if _stores_rows_innermost(region, ir.magnitude(rows) if is_whole else wanted) else {}
     layout = "rows innermost" if innermost else "as they come"
-    if size < rows or innermost:
+    if not is_whole or innermost:
         whole.listing.notes.append(f"{len(region.values)} values on {rows} rows: blocks of {size}, stored {layout}")
-    if size == rows:
+    if is_whole:
         whole.innermost = innermost
         whole.lower(ir.ancestors([*_schedule(region), *region.defines], leaves=whole.known))
         whole.innermost = {}
@@ -44,7 +45,7 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
         totals[value] = listing.empty(result.shape, result.dtype, result.order())
     for value, function, terms in region.partials:
         listing.value = value
-        is_short = rows * len(terms) <= _MOST_NARROW_BLOCKS * size and value.dtype != np.float16
+        is_short = _is_below(rows, _MOST_NARROW_BLOCKS * wanted // len(terms)) and value.dtype != np.float16
         dtype = value.dtype if is_short and function != "mul" else reductions.accumulator(value.dtype)
         totals[value] = listing.empty(whole.result(value).shape, dtype)
         listing.assign(totals[value], ir.identity_of(function, dtype))
@@ -58,6 +59,11 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
     for value, total in totals.items():
         listing.value = value
         whole.known[value] = listing.cast(total, value.dtype)
+
+
+def _is_below(rows: int, limit: int) -> bool:
+    """For a formula the limit is the nearest power of two, so that the regions of a program share a few guards."""
+    return rows <= (1 << round(math.log2(max(1, limit))) if ir.is_formula(rows) else limit)
 
 
 def _loop(
@@ -140,7 +146,7 @@ def _block_size(region: Region) -> int:
 
 def _even_size(rows: int, wanted: int) -> int:
     """About the `wanted` size, for blocks that are all alike."""
-    size = math.ceil(rows / round(rows / wanted))
+    size = math.ceil(rows / max(1, round(rows / wanted)))
     return min(rows, size + -size % _LANES if size > _LANES else size)
 
 

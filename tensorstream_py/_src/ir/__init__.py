@@ -26,6 +26,7 @@ from .sizes import (
     calculator,
     equal_shapes,
     fill_blanks,
+    lesser,
     magnitude,
     same_shape,
     substituted,
@@ -35,6 +36,7 @@ from .value import Contraction, Literal, Primitive, Shape, Value, Window
 
 __all__ = [
     "FUNCTIONS",
+    "lesser",
     "equal_shapes",
     "typical",
     "magnitude",

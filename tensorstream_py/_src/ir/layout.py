@@ -3,8 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from .leaves import build, full, uniform
-from .sizes import equal_shapes, same_shape
+import numpy as np
+
+from .indexing import gather
+from .leaves import build, full, iota, uniform
+from .sizes import equal_shapes, is_periodic, same_shape
 from .value import Primitive, Value
 
 
@@ -112,6 +115,9 @@ def pad(x: Value, starts: Sequence[int], steps: Sequence[int], shape: Sequence[i
         return broadcast(filler, shape)
     for axis, (start, step, size) in enumerate(zip(starts, steps, shape)):
         count = x.shape[axis]
+        if step == 1 and (is_periodic(start) or is_periodic(size - start - count)):
+            x = _padded_by_gathering(x, axis, start, size, filler)
+            continue
         if step < 0:
             x, start, step = slice_axis(x, axis, count - 1, count, -1), start + (count - 1) * step, -step
         if step > 1 and count > 1:
@@ -121,6 +127,18 @@ def pad(x: Value, starts: Sequence[int], steps: Sequence[int], shape: Sequence[i
         if x.shape[axis] != size:
             x = concat([filled(x, axis, start), x, filled(x, axis, size - start - x.shape[axis])], axis)
     return x
+
+
+def _padded_by_gathering(x: Value, axis: int, start: int, size: int, filler: Value) -> Value:
+    """Pieces of a concatenation may not be empty, so margins that often are would need a plan for each pattern."""
+    places, shape = iota([size], 0, np.int64) - start, _replaced(x.shape, axis, size)
+    padded = gather(x, places, axis)
+    if filler.is_uniform and x.dtype != object and not any(filler.attr.array.tobytes()):
+        return padded
+    is_inside = reshape((places >= 0) & (places < x.shape[axis]), _replaced([1] * x.rank, axis, size))
+    return build(
+        Primitive.MAP, (broadcast(is_inside, shape), padded, broadcast(filler, shape)), "select", x.dtype, shape
+    )
 
 
 def _replaced(items: Sequence[int], index: int, item: int) -> tuple[int, ...]:

@@ -190,6 +190,17 @@ def always_divides(divisor: int, size: int) -> bool:
     return exact_quotient(size, divisor) is not None
 
 
+def lesser(a: int, b: int) -> int:
+    """`min(a, b)`. Where they are equal it gives the one that is the lesser in general, so one guard covers both."""
+    low, high = (a, b) if sum(_probes(a - b)) <= 0 else (b, a)
+    return low if low <= high else high
+
+
+def is_periodic(size: int) -> bool:
+    """Whether `size` stays small as the symbols grow, as a remainder does. It is then 0 or 1 in some runs."""
+    return is_formula(size) and all(abs(probe) < _Unrelated.LEAST // 16 for probe in _probes(size))
+
+
 def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
     """Whether `a` and `b` are equal, item by item, and not by the luck of this run."""
     return len(a) == len(b) and all(x is y or always_equal(x, y) for x, y in zip(a, b))
@@ -225,11 +236,13 @@ def _estimate(size: int, values: Any) -> int:
 class _Unrelated(Sequence[int]):
     """Large sizes with nothing in common, that lie far apart and grow or shrink with the symbol's number."""
 
+    LEAST = 1_000_003
+
     def __init__(self, direction: int) -> None:
         self._direction = direction
 
     def __getitem__(self, number: Any) -> Any:
-        return 1_000_003 + 9_699_690 * (number if self._direction > 0 else len(self) - number) ** 3 + 2 * number
+        return self.LEAST + 9_699_690 * (number if self._direction > 0 else len(self) - number) ** 3 + 2 * number
 
     def __len__(self) -> int:
         return 1 << 10

@@ -77,8 +77,8 @@ def _lower_slice(site: Site, x: ir.Value, begin: ir.Value, size: Any, *, inside:
 
 
 def _shifted(x: ir.Value, axis: int, start: int, count: int) -> ir.Value:
-    first, end = (min(max(bound, 0), x.shape[axis]) for bound in (start, start + count))
-    piece = ir.slice_axis(x, axis, first, count if end - first == count else end - first)
+    first, end = (ir.lesser(max(bound, 0), x.shape[axis]) for bound in (start, start + count))
+    piece = ir.slice_axis(x, axis, first, count if ir.always_equal(end - first, count) else end - first)
     starts = replaced([0] * x.rank, axis, first - start)
     return ir.pad(piece, starts, [1] * x.rank, replaced(x.shape, axis, count), ir.absent((), x.dtype))
 

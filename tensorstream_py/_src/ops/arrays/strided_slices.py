@@ -196,7 +196,7 @@ def _range(size: Size, begin: Size | None, end: Size | None, step: Size, target:
 
     start, stop = (clamped(begin, 0), clamped(end, size)) if step > 0 else (clamped(begin, size - 1), clamped(end, -1))
     count = max(0, -((start - stop) // step))
-    return Range(start, step, count, target, is_whole=count == size and step == 1)
+    return Range(start, step, count, target, is_whole=ir.always_equal(count, size) and step == 1)
 
 
 def _resolve_types(x: TensorType, bounds: Sequence[TensorType], masks: Masks) -> tuple[list[Range], Any]:

@@ -72,7 +72,7 @@ def _on_sizes(function: Callable[..., Any] | None, x: TensorType, y: TensorType)
         return None
     count = max(len(x.elements), len(y.elements))
     pairs = list(zip(*(z.elements * (count // len(z.elements)) for z in (x, y) if z.elements)))
-    if any(b == 0 for _, b in pairs) and function in (operator.floordiv, operator.mod):
+    if function in (operator.floordiv, operator.mod) and any(b == 0 for _, b in pairs):
         return None
     return if_in_range([function(a, b) for a, b in pairs], x.dtype)
 
