@@ -91,11 +91,12 @@ class Compiled:
         self._arrays = {home: number for number, home in enumerate(dict.fromkeys(homes))}
         self._positions = np.array([list(launches.arrays), [self._arrays[home] for home in homes]], np.intp)
         self.layouts = Layouts(program, schedule, list(self._arrays), memory)
-        self._placed: _Placed | None = None
+        self.latest: _Placed | None = None
         varying = {number: x.shape for number, x in enumerate(program.outputs) if any(map(ir.is_formula, x.shape))}
         self._shapes = [
             () if number in varying else tuple(map(int, x.shape)) for number, x in enumerate(program.outputs)
         ]
+        self.keeps_vary = any(number >= len(program.fetched) for number in varying)
         self._varying_ranks = [(number, len(shape)) for number, shape in varying.items()]
         self._calculate_shapes = ir.calculator(size for shape in varying.values() for size in shape)
         self._functions: dict[tuple[str, str, bool], _Function] = {}
@@ -115,15 +116,15 @@ class Compiled:
 
     def placed(self, sizes: Sequence[int]) -> _Placed:
         layout = self.layouts.fitting(sizes)
-        if not self._placed or self._placed.layout is not layout:
+        if not self.latest or self.latest.layout is not layout:
 
             def output(value: ir.Value) -> _Output:
                 home = self.schedule.home(value)
                 assert isinstance(home, ir.Value)
                 return _Output(None if home in layout.places else home, *layout.places.get(home, (0, 0)), value.dtype)
 
-            self._placed = _Placed(layout, [*map(output, self.program.fetched)], [*map(output, self.program.kept)], {})
-        return self._placed
+            self.latest = _Placed(layout, [*map(output, self.program.fetched)], [*map(output, self.program.kept)], {})
+        return self.latest
 
     def output_shapes(self, sizes: Sequence[int]) -> list[ir.Shape]:
         shapes, numbers = self._shapes.copy(), iter(self._calculate_shapes(sizes))
@@ -208,8 +209,7 @@ class OpenClExecutable:
         self._fetched_shapes, self._kept_shapes = shapes[:count], shapes[count:]
         self._numbers, self._launches, is_brief = compiled.launches.fill(sizes, apart)
         with ir.Sizes(sizes):
-            places = self._placed.layout.places
-            self._kept_constants = [(*places[value], value.constant) for value in compiled.layouts.kept_constants]
+            self._kept_constants = {value: value.constant for value in compiled.layouts.kept_constants}
         with limits.using(self._memory):
             sources = compiled.launches.sources if self._launches and is_brief and not apart else []
             self._is_inline = bool(sources) and all(map(self._memory.driver.inline_program, sources))
@@ -242,6 +242,8 @@ class OpenClExecutable:
                 raise limits.translated(error) from error
 
     def _load(self, inputs: Sequence[Any]) -> tuple[list[Lease], list[Block]]:
+        if self._placed is not self._compiled.latest and self._compiled.keeps_vary:
+            self._placed = self._compiled.placed(self._sizes)  # so that what a loop keeps alternates between two blocks
         placed = self._placed
         binding = placed.bindings.get(_addresses(inputs)) or self._compiled.bind(inputs, placed, self._sizes)
         if binding.numbers is not self._numbers:
@@ -249,7 +251,8 @@ class OpenClExecutable:
             binding.table.write(0, binding.addresses + self._numbers)
             binding.numbers = self._numbers
         leases, blocks = self._compiled.load(inputs, binding, placed.layout.kept)
-        for arena, offset, array in self._kept_constants:
+        for value, array in self._kept_constants.items():
+            arena, offset = placed.layout.places[value]
             blocks[arena].write(offset, array)
         return leases, blocks
 

@@ -1,6 +1,5 @@
 """Where the arrays of a program lie. One layout serves all the sizes that fit its rooms, so few are ever made."""
 
-import itertools
 import operator
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,9 +11,6 @@ from .allocation import Arenas, Place, bytes_of, place_temporaries
 from .kernel import BUFFER_COUNT, Stored
 from .memory import Memory
 from .schedule import Schedule
-
-MOST_UNUSED = 8  # a layout with so many times the room that a run needs is not used for it
-NEGLIGIBLE_BYTES = 1 << 20
 
 
 class Layout(NamedTuple):
@@ -43,7 +39,6 @@ class Layouts:
         self.kept_constants = [home for home in self._kept if isinstance(home, ir.Value) and home not in written]
         self._arrays = list(dict.fromkeys([*arrays, *self._kept]))
         self._calculate_bytes = ir.calculator(map(bytes_of, self._arrays))
-        self._may_vary = [ir.is_formula(stored.size) for stored in self._arrays]
         self._latest: Layout | None = None
 
     def fitting(self, sizes: Sequence[int]) -> Layout:
@@ -51,15 +46,13 @@ class Layouts:
         needs = self._calculate_bytes(sizes)
         if self._latest:
             rooms = self._latest.room.values()
-            unneeded = sum(itertools.compress(rooms, self._may_vary)) - NEGLIGIBLE_BYTES
-            if unneeded < MOST_UNUSED * sum(itertools.compress(needs, self._may_vary)):
-                if all(map(operator.le, needs, rooms)):
-                    return self._latest
-                # What has grown once will grow again.
-                roomy = [room if need <= room else max(need, room + room // 2) for need, room in zip(needs, rooms)]
-                if max(roomy) <= self._memory.capacity and self._fits(layout := self._laid_out(roomy), share=2):
-                    self._latest = layout
-                    return layout
+            if all(map(operator.le, needs, rooms)):
+                return self._latest
+            # What has grown once will grow again.
+            roomy = [room if need <= room else max(need, room + room // 2) for need, room in zip(needs, rooms)]
+            if max(roomy) <= self._memory.capacity and self._fits(layout := self._laid_out(roomy), share=2):
+                self._latest = layout
+                return layout
         layout = self._laid_out(needs)
         if not self._fits(layout):
             with ir.Sizes(sizes):
