@@ -27,7 +27,7 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
     """Compute what `region` defines, of which the program gives its caller those in `returned`."""
     rows, wanted = plain(region.rows), _block_size(region)
     is_whole = _is_below(rows, 3 * wanted // 2)
-    size = rows if is_whole else ir.derived(_even_size, rows, wanted)
+    size = rows if is_whole else ir.derived(_size_for_any_rows if ir.is_formula(rows) else _even_size, rows, wanted)
     innermost = region.axes if _stores_rows_innermost(region, ir.magnitude(rows) if is_whole else wanted) else {}
     layout = "rows innermost" if innermost else "as they come"
     if not is_whole or innermost:
@@ -50,9 +50,10 @@ def lower_region(whole: Lowering, region: Region, returned: Container[Value]) ->
         totals[value] = listing.empty(whole.result(value).shape, dtype)
         listing.assign(totals[value], ir.identity_of(function, dtype))
 
-    # A block of one row or none would need statements of its own, so a formula leaves the last one two at least.
-    end = (rows - 2 if ir.is_formula(rows) else rows) // size * size
-    for starts in [(0, end, size), (end, rows, rows - end)][: 2 if end < rows else 1]:
+    last = ir.derived(_last_size, rows, size)
+    listing.note_at_most(last, size)
+    end = rows if ir.always_equal(last, size) else rows - last
+    for starts in [(0, end, size), (end, rows, last)][: 1 if end is rows else 2]:
         block = Lowering(listing, Block(region.axes, starts[2]))
         block.innermost = innermost
         _loop(whole, block, region, starts, totals)
@@ -148,6 +149,18 @@ def _even_size(rows: int, wanted: int) -> int:
     """About the `wanted` size, for blocks that are all alike."""
     size = math.ceil(rows / max(1, round(rows / wanted)))
     return min(rows, size + -size % _LANES if size > _LANES else size)
+
+
+def _size_for_any_rows(rows: int, wanted: int) -> int:
+    """A block of one row has statements of its own, so this size leaves none, not even at the end."""
+    size = max(2, _even_size(rows, wanted))
+    while rows % size == 1:
+        size += _LANES if size > _LANES else 1
+    return size
+
+
+def _last_size(rows: int, size: int) -> int:
+    return rows % size or size
 
 
 def _stores_rows_innermost(region: Region, size: int) -> bool:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorstream_py.ir import Shape, Value, same_shape
+from tensorstream_py._src.ir import atoms_of, substituted
+from tensorstream_py.ir import Shape, Value, is_formula, same_shape
 
 from .views import Buffer, Scalar, View
 
@@ -33,6 +34,7 @@ class Listing:
         self.notes: list[str] = []  # the reasons for the loops
         self.value: Value | None = None  # new statements and buffers are put down to this
         self.condition = ""  # if not empty, an expression without which no output depends on the new statements
+        self._bounds: dict[Any, int] = {}
         self._constants: dict[tuple[np.dtype[Any], Shape, bytes], View] = {}
         self._copies: dict[tuple[View, tuple[int, ...]], View] = {}
 
@@ -45,6 +47,14 @@ class Listing:
 
     def call(self, function: Any, *operands: Any, elementwise: bool = False) -> None:
         self.emit(f"{{}}({', '.join(['{}'] * len(operands))})", function, *operands, elementwise=elementwise)
+
+    def note_at_most(self, size: int, bound: int) -> None:
+        """Let arrays of a `size` from `ir.derived` take the room of those of size `bound`, and so share it."""
+        if is_formula(size):
+            self._bounds[atoms_of([size])[-1]] = bound
+
+    def room_for(self, buffer: Buffer) -> int:
+        return substituted(buffer.nbytes, self._bounds)
 
     def let(self, dtype: np.dtype[Any], template: str, *operands: Any) -> Scalar:
         scalar = Scalar(f"s{len(self.statements)}", dtype)

@@ -54,6 +54,7 @@ class MemoryPlan:
         self._vacant: defaultdict[int, list[int]] = defaultdict(list)  # by size; the last is likeliest in cache
 
         first, last = _lifetimes(listing, results)
+        self._sizes = {buffer: _size_class(listing.room_for(buffer)) for buffer in first}
         self.buffers = list(first)
         births, deaths = defaultdict(list), defaultdict(list)
         for buffer in first:
@@ -73,7 +74,7 @@ class MemoryPlan:
                 self._release(buffer, step)
 
     def _place(self, buffer: Buffer, step: int) -> None:
-        size = _size_class(buffer.nbytes)
+        size = self._sizes[buffer]
         if not buffer.returned and self._vacant[size]:
             self.addresses[buffer] = self._vacant[size].pop()
         elif not buffer.returned and self.arena_bytes + size <= ARENA_BYTES:
@@ -91,7 +92,7 @@ class MemoryPlan:
 
     def _release(self, buffer: Buffer, step: int) -> None:
         if buffer in self.addresses:
-            self._vacant[_size_class(buffer.nbytes)].append(self.addresses[buffer])
+            self._vacant[self._sizes[buffer]].append(self.addresses[buffer])
         elif not buffer.returned:
             self.releases[step].append(self.owners[buffer])
 

@@ -149,13 +149,15 @@ def fill_blanks(text: str, write: Callable[[Any], str] = lambda formula: str(int
 
 
 def substituted(size: Any, replacements: dict[Atom, int]) -> Any:
-    """`size` with other sizes in place of some symbols. It still varies if it becomes a number."""
+    """`size` with other sizes in place of some atoms. It still varies if it becomes a number."""
     if not is_formula(size) or not replacements:
         return size
 
     def factor_of(atom: Atom) -> int:
+        if atom in replacements:
+            return replacements[atom]
         if atom.function is None:
-            return replacements.get(atom, formulas.symbol(*atom.args))
+            return formulas.symbol(*atom.args)
         args = [substituted(arg, replacements) for arg in atom.args]
         is_division = atom.function is operator.floordiv
         return args[0] // args[1] if is_division else formulas.derived(atom.function, *args)
