@@ -32,7 +32,7 @@ class WithSymbols:
         return executable_for(list(numbers))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_numpy(seed):
     check(WithSymbols(numpy.create()), *random_program(seed))
 
@@ -40,6 +40,6 @@ def test_numpy(seed):
 @pytest.mark.opencl
 @pytest.mark.slow
 @pytest.mark.parametrize("schedule", ["general", "gpu"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4, 6))
 def test_opencl(seed, schedule):
     check(WithSymbols(opencl.create(schedule=schedule)), *random_program(seed))

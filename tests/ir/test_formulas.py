@@ -61,6 +61,13 @@ def test_identities_need_no_sizes():
     assert ir.always_divides(m, n * m) and not ir.always_divides(m, n) and not ir.always_equal(n, m)
 
 
+def test_sizes_that_were_found_equal_are_so_in_general():
+    n, m = ir.symbol(0), ir.symbol(1)
+    with ir.Sizes([5, 5]) as sizes:
+        assert not ir.always_equal(2 * n, 2 * m) and sizes.take_guards()([5, 6])
+        assert n == m and ir.always_equal(2 * n, 2 * m) and not sizes.take_guards()([5, 6])
+
+
 def test_an_error_names_the_sizes_of_its_run():
     with pytest.raises(ValueError, match=r"^got \[14, 3\]$"), ir.Sizes([7]) as sizes:
         raise ValueError(f"got {[2 * ir.symbol(0), 3]}")

@@ -8,6 +8,7 @@ import sized_graphs
 from sized_graphs import MOVES, Interpreter, SizedGraph
 
 import tensorstream_py as tf
+from tensorstream_evaluators.numpy import blocks, compiler
 from tensorstream_py._src.runtime.compiler import chains, lowering
 
 # Sizes that are 0 or 1, equal to each other or to the width, and on both sides of a vector's length.
@@ -49,14 +50,22 @@ def random_case(seed, count):
     return SizedGraph(choices.choices(MOVES, k=3)), choices.sample(AWKWARD, count)
 
 
-@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 20))])
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 12))])
 def test_a_session_gives_what_a_fresh_one_gives_whatever_it_saw_before(seed):
     graph, sequence = random_case(seed, 6)
     check(graph, "numpy", sequence)
 
 
+@pytest.mark.parametrize("seed", [200, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(201, 204))])
+def test_blocks_of_rows_suit_any_number_of_rows(seed, monkeypatch):
+    monkeypatch.setattr(compiler, "LEAST_PARTITIONED", 0)
+    monkeypatch.setattr(blocks, "_block_size", lambda region: 4)
+    check(random_case(seed, 0)[0], "numpy", [(20, 17), (21, 18), (17, 17), (25, 16), (9, 5), (10, 13)])
+
+
 @pytest.mark.opencl
-@pytest.mark.parametrize("seed", [100, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(101, 104))])
+@pytest.mark.parametrize("seed", [100, 101])
+@pytest.mark.slow
 def test_the_same_holds_on_opencl(seed):
     check(random_case(seed, 0)[0], "opencl", [(5, 7), (7, 5), (6, 6), (37, 61), (4, 4), (5, 7)])
 

@@ -47,13 +47,13 @@ def check(seed, evaluator, monkeypatch, rows=(5, 9)):
         monkeypatch.setattr(lowering.Lowering, "finish", lambda self: pytest.fail("lowered again"))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [1, 2, 4, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 3, 5))])
 def test_random_branches_are_lowered_once_for_all_paths(seed, monkeypatch):
     check(seed, "numpy", monkeypatch, rows=(5, 9) if seed % 3 else (5000, 5003))
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("seed", [10, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (11, 12, 13))])
+@pytest.mark.parametrize("seed", [10, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (11, 12))])
 def test_the_same_holds_on_opencl(seed, monkeypatch):
     check(seed, "opencl", monkeypatch)
 

@@ -6,7 +6,7 @@ waking a thread costs more than most kernels do, so its threads stay awake, and 
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -187,7 +187,7 @@ class Launches:
         self.arrays = {position: entry for position, entry in enumerate(entries) if not isinstance(entry, int)}
         self.length = len(entries) + _MOST_TASK_ENTRIES * len(kernels)
         sizes = {position: entry for position, entry in enumerate(entries) if isinstance(entry, int)}
-        formulas = {position: size for position, size in sizes.items() if ir.is_formula(size)}
+        formulas: dict[int, Any] = {position: size for position, size in sizes.items() if ir.is_formula(size)}
         distinct_formulas = {formula: number for number, formula in enumerate(dict.fromkeys(formulas.values()))}
         self._fixed = np.array([entry if type(entry) in (int, ir.Varying) else 0 for entry in entries], np.int64)
         self._varying = np.array([list(formulas), [distinct_formulas[each] for each in formulas.values()]], np.intp)

@@ -6,9 +6,11 @@ docs/evaluators.md has the whole contract, and an example.
 """
 
 from .arithmetic import apply, cast, select
+from .calculators import calculator
 from .contraction import arg_reduce, argsort, dot, reduce, scan
 from .formulas import LEAST_SYMBOL, Varying, atoms_of, derived, is_formula, symbol
 from .functions import FUNCTIONS, identity_of
+from .generality import always_divides, always_equal, always_less, equal_shapes, lesser, magnitude, same_shape, typical
 from .indexing import gather, overlap_add, scatter, windows
 from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis, transpose
 from .leaves import SizeTag, absent, constant, full, input_, iota
@@ -17,21 +19,7 @@ from .passes.streams import merge_streams
 from .program import LoopProgram, Program, ancestors, interpret
 from .resizing import at_sizes, computed_from_sizes, formulas_in, resized, size_in
 from .rewriting import rewrite, substitute
-from .sizes import (
-    Guards,
-    Sizes,
-    always_divides,
-    always_equal,
-    always_less,
-    calculator,
-    equal_shapes,
-    fill_blanks,
-    lesser,
-    magnitude,
-    same_shape,
-    substituted,
-    typical,
-)
+from .sizes import Guards, Sizes, fill_blanks, substituted
 from .value import Contraction, Literal, Primitive, Shape, Value, Window
 
 __all__ = [

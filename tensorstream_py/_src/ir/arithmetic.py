@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .functions import FUNCTIONS
+from .generality import equal_shapes
 from .layout import broadcast, concat, slice_axis
 from .leaves import absent, build, full, uniform
 from .meaning import compute
-from .sizes import equal_shapes
 from .value import Literal, Primitive, Shape, Value
 
 _BOOL = np.dtype(bool)

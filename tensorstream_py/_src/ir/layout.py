@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .generality import equal_shapes, is_periodic, same_shape
 from .indexing import gather
 from .leaves import build, full, iota, uniform
-from .sizes import equal_shapes, is_periodic, same_shape
 from .value import Primitive, Value
 
 

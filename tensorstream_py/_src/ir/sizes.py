@@ -1,17 +1,18 @@
-"""The sizes of one run, the guards that their use leaves, and the code that works formulas out for other runs."""
+"""The sizes of one run, and the guards that their use leaves."""
 
 from __future__ import annotations
 
-import collections
 import dataclasses
+import itertools
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import formulas
-from .formulas import MARK, Atom, Formula, Term, atoms_of, bounds_of, exact_quotient, from_terms, is_formula, terms_of
+from .calculators import Code
+from .formulas import MARK, Atom, Formula, atoms_of, from_terms, is_formula, terms_of
 
 _BLANK = re.compile(f"{MARK}([0-9]+){MARK}")
 
@@ -35,6 +36,8 @@ class Sizes:
         self._known: dict[Formula | Atom, int] = {}
         self._ranges: dict[Formula, _Range] = {}
         self._zeros: dict[Formula, None] = {}
+        self._equals: dict[Atom, int] = {}  # the solution of the first `_solved` of them
+        self._solved = 0
 
     def __enter__(self) -> Sizes:
         self._token = formulas.current.set(self)
@@ -63,7 +66,7 @@ class Sizes:
         ranges, self._ranges = self._ranges, {}
         if not ranges:
             return lambda sizes: True
-        code, tests = _Code(ranges), []
+        code, tests = Code(ranges), []
         for formula, assumed in ranges.items():
             name = code.name(formula)
             tests += [f"{name} >= {assumed.least}"] if assumed.least > -math.inf else []
@@ -81,11 +84,11 @@ class Sizes:
 
     def equals(self) -> dict[Atom, int]:
         """The symbols that were found equal to a number or to a formula in other symbols, and what they equal."""
-        solved: dict[Atom, int] = {}
-        for zero in self._zeros:
-            if solution := _solved(substituted(zero, solved)):
-                solved = {atom: substituted(size, solution) for atom, size in solved.items()} | solution
-        return solved
+        for zero in itertools.islice(self._zeros, self._solved, None):
+            if solution := _solution(substituted(zero, self._equals)):
+                self._equals = {atom: substituted(size, solution) for atom, size in self._equals.items()} | solution
+        self._solved = len(self._zeros)
+        return self._equals
 
     def pin(self, formula: Formula) -> int:
         """The value of `formula`, with a guard that it stays so."""
@@ -128,16 +131,6 @@ class Sizes:
         return self._known[atom]
 
 
-def calculator(sizes: Iterable[int]) -> Callable[[Sequence[int]], list[int]]:
-    """A quick function from the sizes of a run to the values of `sizes`, which may be formulas or plain numbers."""
-    sizes = list(sizes)
-    if not any(map(is_formula, sizes)):
-        numbers = list(map(int, sizes))
-        return lambda values: numbers.copy()
-    code = _Code(sizes)
-    return code.function(f"[{', '.join(map(code.name, sizes))}]")
-
-
 def fill_blanks(text: str, write: Callable[[Any], str] = lambda formula: str(int(formula))) -> str:
     """`text` with what `write` gives for each formula that was formatted into it. By default they are pinned."""
 
@@ -148,7 +141,7 @@ def fill_blanks(text: str, write: Callable[[Any], str] = lambda formula: str(int
     return _BLANK.sub(written, text) if MARK in text else text
 
 
-def substituted(size: Any, replacements: dict[Atom, int]) -> Any:
+def substituted(size: Any, replacements: Mapping[Atom, int]) -> Any:
     """`size` with other sizes in place of some atoms. It still varies if it becomes a number."""
     if not is_formula(size) or not replacements:
         return size
@@ -165,98 +158,6 @@ def substituted(size: Any, replacements: dict[Atom, int]) -> Any:
     return formulas.Varying(sum(factor * math.prod(map(factor_of, term)) for term, factor in size.terms.items()))
 
 
-# What a choice may ask without tying the result to a coincidence, such as a batch as large as a layer is wide.
-# False means "not in general", so the caller's way for False has to be right whatever the sizes.
-
-
-def always_equal(a: int, b: int) -> bool:
-    """Whether `a` and `b` are equal, and not by the luck of this run."""
-    if not (is_formula(a) or is_formula(b)):
-        return a == b
-    return a is b or (all(probe == 0 for probe in _probes(a - b)) and a == b)
-
-
-def always_less(a: int, b: int) -> bool:
-    """Whether `a` is less than `b`, and not by the luck of this run."""
-    if not (is_formula(a) or is_formula(b)):
-        return a < b
-    if not is_formula(a) and all(factor > 0 for factor in terms_of(b).values()):
-        return a < bounds_of(b)[0]
-    return all(probe < 0 for probe in _probes(a - b)) and a < b
-
-
-def always_divides(divisor: int, size: int) -> bool:
-    """Whether `size` is a multiple of `divisor`, and not by the luck of this run."""
-    if not (is_formula(divisor) or is_formula(size)):
-        return size % divisor == 0
-    return exact_quotient(size, divisor) is not None
-
-
-def lesser(a: int, b: int) -> int:
-    """`min(a, b)`. Where they are equal it gives the one that is the lesser in general, so one guard covers both."""
-    low, high = (a, b) if sum(_probes(a - b)) <= 0 else (b, a)
-    return low if low <= high else high
-
-
-def is_periodic(size: int) -> bool:
-    """Whether `size` stays small as the symbols grow, as a remainder does. It is then 0 or 1 in some runs."""
-    return is_formula(size) and all(abs(probe) < _Unrelated.LEAST // 16 for probe in _probes(size))
-
-
-def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
-    """Whether `a` and `b` are equal, item by item, and not by the luck of this run."""
-    return len(a) == len(b) and all(x is y or always_equal(x, y) for x, y in zip(a, b))
-
-
-def equal_shapes(a: Sequence[int], b: Sequence[int]) -> bool:
-    """Like `a == b` for tuples, but it asks nothing about the sizes if the ranks or some fixed sizes differ."""
-    if len(a) != len(b) or any(not (is_formula(x) or is_formula(y)) and x != y for x, y in zip(a, b)):
-        return False
-    return a == b
-
-
-def typical(size: int, each: int = 256) -> int:
-    """What `size` counts as in an estimate that is to be the same for all runs: its value if every symbol is `each`."""
-    return _estimate(size, collections.defaultdict(lambda: each)) if is_formula(size) else size
-
-
-def magnitude(size: int) -> int:
-    """Like `typical`, but it tells small symbols from middling and large ones, at the price of a guard for each."""
-    if not is_formula(size):
-        return size
-    symbols = {atom.args[0]: formulas.symbol(*atom.args) for atom in atoms_of([size]) if atom.function is None}
-    return _estimate(size, {number: 8 if n < 16 else 64 if n < 256 else 1024 for number, n in symbols.items()})
-
-
-def _estimate(size: int, values: Any) -> int:
-    try:
-        return abs(Sizes(values).value(size)) or min(values.values())
-    except (ZeroDivisionError, ValueError):
-        return min(values.values())
-
-
-class _Unrelated(Sequence[int]):
-    """Large sizes with nothing in common, that lie far apart and grow or shrink with the symbol's number."""
-
-    LEAST = 1_000_003
-
-    def __init__(self, direction: int) -> None:
-        self._direction = direction
-
-    def __getitem__(self, number: Any) -> Any:
-        return self.LEAST + 9_699_690 * (number if self._direction > 0 else len(self) - number) ** 3 + 2 * number
-
-    def __len__(self) -> int:
-        return 1 << 10
-
-
-def _probes(size: int) -> list[float]:
-    try:
-        return [Sizes(_Unrelated(direction)).value(size) for direction in (1, -1)]
-    except (ZeroDivisionError, ValueError):
-        return [math.nan]
-
-
 def _normalized(formula: Any) -> tuple[Any, int, int]:
     """`core`, `scale` and `constant` such that `formula` is `core * scale + constant`. Like guards share a core."""
     terms = dict(formula.terms)
@@ -266,7 +167,7 @@ def _normalized(formula: Any) -> tuple[Any, int, int]:
     return from_terms({term: factor // scale for term, factor in terms.items()}), scale, constant
 
 
-def _solved(zero: Any) -> dict[Atom, int]:
+def _solution(zero: Any) -> dict[Atom, int]:
     """The latest symbol that the equation `zero == 0` gives in terms of others, if any."""
     terms = terms_of(zero)
     alone = [term[0] for term, factor in terms.items() if len(term) == 1 and not term[0].function and abs(factor) == 1]
@@ -275,47 +176,3 @@ def _solved(zero: Any) -> dict[Atom, int]:
         if atom not in atoms_of([rest]):
             return {atom: rest}
     return {}
-
-
-class _Code:
-    """Straight-line Python that works out some formulas. Only numbers and names made here go into its text."""
-
-    def __init__(self, sizes: Iterable[Any]) -> None:
-        self._lines: list[str] = []
-        self._names: dict[Formula | Term, str] = {}
-        self._scope: dict[str, Any] = {}
-        for atom in atoms_of(sizes):
-            if atom.function is None:
-                expression = f"sizes[{atom.args[0]}]"
-            elif atom.function is operator.floordiv:
-                expression = " // ".join(map(self.name, atom.args))
-            else:
-                self._scope[f"f{atom.serial}"] = atom.function
-                expression = f"f{atom.serial}({', '.join(map(self.name, atom.args))})"
-            self._define((atom,), expression)
-
-    def name(self, size: Any) -> str:
-        if not is_formula(size):
-            return str(int(size))
-        if size not in self._names:
-            self._define(size, " + ".join(self._product(*pair) for pair in size.terms.items()))
-        return self._names[size]
-
-    def function(self, result: str) -> Callable[[Sequence[int]], Any]:
-        text = "\n  ".join(["def calculate(sizes):", *self._lines, f"return {result}"])
-        exec(compile(text, "<tensorstream_py sizes>", "exec"), self._scope)
-        return self._scope.pop("calculate")
-
-    def _product(self, term: Term, factor: int) -> str:
-        if not term:
-            return str(factor)
-        if term not in self._names:
-            self._define(term, " * ".join(self._names[atom,] for atom in term))
-        return self._names[term] if factor == 1 else f"{factor} * {self._names[term]}"
-
-    def _define(self, key: Formula | Term, expression: str) -> None:
-        if expression.isidentifier():
-            self._names[key] = expression
-        else:
-            self._names[key] = f"v{len(self._lines)}"
-            self._lines.append(f"{self._names[key]} = {expression}")

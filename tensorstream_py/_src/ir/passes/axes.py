@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 
 from ..formulas import Varying
-from ..sizes import always_equal, typical
+from ..generality import always_equal, typical
 from ..value import Primitive, Value
 
 # For each argument of a value, the axis that it is read along, or None if all of it is read.

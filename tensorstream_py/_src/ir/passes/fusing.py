@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..generality import always_equal
 from ..loop import Loop, results_by_loop
 from ..program import Program, ancestors
 from ..rewriting import rewrite
-from ..sizes import always_equal
 from ..value import Value
 
 

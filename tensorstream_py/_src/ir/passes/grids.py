@@ -4,10 +4,10 @@ import functools
 
 from ..contraction import dot, reduce
 from ..formulas import Varying
+from ..generality import same_shape
 from ..layout import broadcast, concat, reshape, slice_
 from ..program import Derived, Program
 from ..rewriting import rewrite
-from ..sizes import same_shape
 from ..value import Contraction, Primitive, Shape, Value
 
 _MOST_KEPT = 8  # a shorter second axis stays a part of each row

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..generality import typical
 from ..program import Program, ancestors
 from ..rewriting import rewrite
-from ..sizes import typical
 from ..value import Primitive, Value
 from .axes import Dimensions, Links, carried
 

@@ -94,6 +94,7 @@ class Computation:
         if numbers:
             frame.update(numbers.items())
         inputs = [*map(frame.__getitem__, self._tags)]
+        results: Sequence[Any]
         if self.executable is None:
             results = self._fold(frame.sizes, inputs) if self.program.fetched or self.program.kept else ()
         else:

@@ -173,4 +173,4 @@ class Plan:
         stage = self._root.latest
         while stage:
             yield stage
-            stage = stage.successors and stage.successors.latest
+            stage = stage.successors.latest if stage.successors else None
