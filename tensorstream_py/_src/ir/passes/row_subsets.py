@@ -14,6 +14,7 @@ from ..arithmetic import apply, cast, select
 from ..contraction import reduce
 from ..formulas import Varying
 from ..functions import identity_of
+from ..generality import typical
 from ..indexing import gather, scatter
 from ..layout import broadcast, pad, reshape, slice_
 from ..leaves import full
@@ -62,7 +63,7 @@ def mask_row_subsets(program: Program) -> Program:
 
 
 def _is_narrow(value: Value) -> bool:
-    return value.rank > 0 and math.prod(value.shape[1:]) <= _WIDEST_ROW
+    return value.rank > 0 and typical(math.prod(value.shape[1:])) <= _WIDEST_ROW
 
 
 def _taken(value: Value) -> _Widened | None:
