@@ -53,6 +53,21 @@ def test_a_map_and_its_gradient_are_one_call():
     assert counting.calls == 1
 
 
+def test_masks_and_values_that_are_only_handed_on_keep_a_loop_a_batch():
+    x, w = tf.placeholder(tf.float64, [None, 3]), tf.placeholder(tf.float64, [None])
+
+    def body(i, weights, roots):
+        root = tf.where(x[i] > 0, tf.sqrt(x[i] * weights), x[i])
+        return i + 1, weights, roots.write(i, root)
+
+    count = tf.shape(x)[0]
+    roots = tf.while_loop(lambda i, *_: i < count, body, (0, w, tf.TensorArray(tf.float64, count)))[2].stack()
+    mapped = tf.map_fn(lambda row: tf.where(row > 0, tf.sqrt(row * tf.sqrt(w)), row), x)
+    counting, feeds = Counting("numpy"), {x: np.random.default_rng(0).normal(size=(30, 3)), w: [1.0, 2.0, 3.0]}
+    assert_like_driven([roots, mapped, *tf.gradients([roots, mapped], [x, w])], feeds, counting)
+    assert counting.calls < 10
+
+
 @pytest.mark.parametrize("rows", [1000, 1003])
 def test_a_huge_map_goes_in_chunks(rows, monkeypatch):
     monkeypatch.setattr(mapping, "BATCH_LIMIT", 20_000)

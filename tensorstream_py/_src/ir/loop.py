@@ -44,8 +44,9 @@ class Body(NamedTuple):
 
     def on(self, new: Mapping[Value, Value]) -> Body:
         """The body that is made of the `new` forms of this one's values."""
-        groups = (tuple(new[value] for value in group) for group in self[:5])
-        return self._make([*groups, None if self.condition is None else new[self.condition], *self[6:]])
+        carried, rows, captured, successors, emits = (tuple(new[value] for value in group) for group in self[:5])
+        condition = None if self.condition is None else new[self.condition]
+        return Body(carried, rows, captured, successors, emits, condition, self.reverse, self.regroups)
 
     def __repr__(self) -> str:
         return f"body of {len(self.carried)} carried values and {len(self.rows)} rows"

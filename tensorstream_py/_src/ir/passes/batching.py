@@ -48,6 +48,10 @@ class Batch:
             return broadcast(value, (self.count, *value.shape))
         return form.dense(self.count) if isinstance(form, Diagonal) else form
 
+    def added_to(self, start: Value, value: Value) -> Value:
+        """`start` plus `value` for each row. For bools that is their union."""
+        return start | reduce("or", self.of(value), [0]) if value.dtype == bool else start + self.total(value)
+
     def total(self, value: Value) -> Value:
         """The sum of `value` over the rows. Products are summed as they are made, rather than stored for each row."""
         terms, waiting = [], [value]

@@ -34,7 +34,7 @@ class Bound(NamedTuple):
     step: int
     is_inclusive: bool
 
-    def count(self, low: int, high: int) -> int:
+    def iterations(self, low: int, high: int) -> int:
         """For how many iterations it holds, given the numbers in `low` and `high`. Negative means none."""
         return (high - low + self.step - 1 + self.is_inclusive) // self.step
 

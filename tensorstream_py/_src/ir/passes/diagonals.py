@@ -104,7 +104,7 @@ def _nothing(like: Value) -> Value:
 
 def _picker(value: Value, forms: Sequence[Form]) -> Diagonal | None:
     """Where a diagonal begins: positions along an axis, compared with the number of the member."""
-    for positions, shared, number in (value.args[0], *forms), (value.args[1], *forms[::-1]):
+    for positions, shared, number in zip(value.args, forms, forms[::-1]):
         if shared is None and isinstance(number, Value) and _counted_axis(number) == 0:
             axis = _counted_axis(positions)
             if axis is not None:

@@ -111,7 +111,7 @@ def _sunk(loop: Loop, labels: dict[Value, str]) -> Results:
         lasts, stacks = _hoisted(loop.restricted([x for x in loop.starts if x not in terms], early), labels)
         rows = {**loop.sequences, **{x: stacks[x] for x in handed_over}}
         batch = Batch([*terms.values(), *late], rows, loop.count, labels)
-        sums = {x: loop.starts[x] + batch.total(term) for x, term in terms.items()}
+        sums = {x: batch.added_to(loop.starts[x], term) for x, term in terms.items()}
         return Results({**lasts, **sums}, {**stacks, **{x: batch.of(x) for x in late}})
 
     late = [x for x in loop.emits if gains(x)]
@@ -237,7 +237,7 @@ def _slice_by_slice(chain: Sequence[Value], users: Iterable[Value]) -> dict[Valu
             return {}
         part = dot(x, slice_axis(weights, columns[-1], user.attr[0][-1], user.shape[-1]), product.attr)
         for mask in masks:
-            condition, _, otherwise = (slice_(arg, *user.attr, user.shape) for arg in mask.args)
+            condition, _, otherwise = (slice_(arg, user.attr[0], user.attr[1], user.shape) for arg in mask.args)
             part = select(condition, part, otherwise)
         products[user] = part
     return products if sum(user.shape[-1] for user in products) <= product.shape[-1] else {}

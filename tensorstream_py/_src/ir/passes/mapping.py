@@ -48,12 +48,14 @@ def is_parallel(loop: Loop) -> bool:
 
 
 def summed_terms(loop: Loop) -> dict[Value, Value]:
-    """The carried values that only add up a term of each iteration, and those terms."""
+    """The carried values that only add up a term of each iteration, or unite a mask, and those terms."""
     uses = [*(arg for value in loop.inside for arg in value.args), *loop.roots] if loop.regroups else []
     return {
         x: successor.args[successor.args[0] is x]
         for x, successor in loop.successors.items()
-        if successor.is_map("add") and x in successor.args and uses.count(x) == uses.count(successor) == 1
+        if (successor.is_map("add") or successor.is_map("or"))
+        and x in successor.args
+        and uses.count(x) == uses.count(successor) == 1
     }
 
 
@@ -85,7 +87,7 @@ def _at_once(
 ) -> Results:
     count = next(iter(sequences.values())).shape[0]
     batch = Batch([*terms.values(), *loop.emits], sequences, count, labels)
-    lasts = {x: starts[x] + batch.total(term) for x, term in terms.items()}
+    lasts = {x: batch.added_to(starts[x], term) for x, term in terms.items()}
     return Results(lasts, {x: batch.of(x) for x in loop.emits})
 
 

@@ -25,17 +25,25 @@ class NeedsTheHost(Exception):
 class BodyWalk:
     """Lowers one body by a walk of its own, for which it stands in as the stager. It collects the body's tests."""
 
-    def __init__(self, outer: Walk, op: Operation, loop: Loop, parameters: Mapping[Tensor, Lowered]) -> None:
+    def __init__(
+        self,
+        outer: Walk,
+        op: Operation,
+        loop: Loop,
+        parameters: Mapping[Tensor, ir.Value],
+        invariants: Mapping[Tensor, Lowered],
+    ) -> None:
         self._outer, self._op = outer, op
-        self._parameters = [value for value, _ in parameters.values() if not value.is_constant]
+        self._parameters = list(parameters.values())
         self._failure: Exception | None = None  # of a stage that ran before the loop
         self.checks: list[Check] = []
         self.observers: list[Any] = []
         self.labels, self.plan = outer.stager.labels, outer.stager.plan
         captured = [x for x in loop.body.captured if x.operation != "variable" or x in outer.request.given]
+        changing = {x: Lowered(value, TensorType(x.dtype, value.shape)) for x, value in parameters.items()}
         request = replace(
             outer.request,
-            given={**{x: outer.read(x, op) for x in captured}, **parameters},
+            given={**{x: outer.read(x, op) for x in captured}, **changing, **invariants},
             fetched=loop.body.results,
             kept=(),
             done=loop.body.awaited,

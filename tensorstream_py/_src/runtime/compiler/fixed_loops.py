@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +29,24 @@ def lower(
     """The last values of what `loop` carries, and the stacks of what it emits. May raise `NeedsTheHost`."""
     if loop.body.updated_variables() or any(inner.definition.host for inner in with_nested(loop.body.ops)):
         raise NeedsTheHost
-    whole, verdicts = _traced(walk, op, loop, given)
+    # What is only handed on, as weights among the loop variables are, would seem to tie the iterations together.
+    constants = {x for x, successor in zip(loop.carried, loop.successors) if _unwrapped(successor) is x}
+    whole, verdicts = _traced(walk, op, loop, given, constants)
+    lasts, stacks = _results(walk, op, whole, verdicts)
+    changed = iter(lasts)
+    return [given[x] if x in constants else next(changed) for x in loop.carried], stacks
+
+
+def _unwrapped(x: Tensor) -> Tensor:
+    """The tensor whose value `x` has in every run."""
+    while x.op.definition.returns_input:
+        x = x.inputs[0]
+    return x
+
+
+def _results(
+    walk: Walk, op: Operation, whole: ir_loop.Loop, verdicts: Verdicts
+) -> tuple[list[ir.Value], list[ir.Value]]:
     carried, emits, labels = list(whole.starts), list(whole.emits), walk.stager.labels
     count = whole.count if whole.condition is None else _count(walk, op, whole, verdicts)
     if count is None:
@@ -41,7 +58,7 @@ def lower(
     counted, lasts = counting.with_counters_as_rows(replace(whole, emits=wanted), count)
     if not counted.sequences:
         counted = replace(counted, sequences={ir.input_(np.int32, (), op): ir.iota([count], 0, np.int32)})
-    if loop.replays and not mapping.is_parallel(counted):
+    if whole.regroups and not mapping.is_parallel(counted):
         counted, _ = hoisting.with_records(counted, labels)
     results = mapping.results_of(counted, labels)
     stacks = {x: results.stacks[y] for x, y in zip(wanted, counted.emits)}
@@ -49,32 +66,35 @@ def lower(
     return [lasts[x] if x in lasts else results.lasts[x] for x in carried], [stacks[x] for x in emits]
 
 
-def _traced(walk: Walk, op: Operation, loop: Loop, given: Mapping[Tensor, ir.Value]) -> tuple[ir_loop.Loop, Verdicts]:
+def _traced(
+    walk: Walk, op: Operation, loop: Loop, given: Mapping[Tensor, ir.Value], constants: Collection[Tensor]
+) -> tuple[ir_loop.Loop, Verdicts]:
     """The loop in primitives, and what its body tests."""
     # A derivative's loop has the parameters of the loop that it replays, so the two bodies share their values.
-    values = {x: ir.input_(given[x].dtype, given[x].shape, x) for x in loop.carried}
+    carried = {x: successor for x, successor in zip(loop.carried, loop.successors) if x not in constants}
+    values = {x: ir.input_(given[x].dtype, given[x].shape, x) for x in carried}
     values |= {x: ir.input_(given[x].dtype, given[x].shape[1:], x) for x in loop.sliced}
     has_strings = any(x.dtype is dtypes.string for x in [*values, *loop.body.results])
     if has_strings or any(x.dtype.is_complex for x in loop.body.used()) or any(x.size == 0 for x in values.values()):
         raise NeedsTheHost
-    parameters = {x: Lowered(value, TensorType(x.dtype, value.shape)) for x, value in values.items()}
+    invariants = {x: Lowered(given[x], TensorType(x.dtype, given[x].shape)) for x in constants}
     for x, shapes in loop.cropped.items():
-        parameters[shapes] = _shape_of_every_row(walk, op, given[shapes], values[x].shape)
-    body = BodyWalk(walk, op, loop, parameters)
+        invariants[shapes] = _shape_of_every_row(walk, op, given[shapes], values[x].shape)
+    body = BodyWalk(walk, op, loop, values, invariants)
     roots = [*loop.successors, *loop.emits, *([] if loop.condition is None else [loop.condition])]
     if loop.condition is not None:
         # A condition is also tested after the last iteration, where its checks would have no body to run in.
-        probe = BodyWalk(walk, op, loop, parameters)
+        probe = BodyWalk(walk, op, loop, values, invariants)
         probe.lower([loop.condition])
         if probe.checks or probe.observers:
             raise NeedsTheHost
     results = dict(zip(roots, body.lower(roots)))
-    successors = {values[x]: results[successor] for x, successor in zip(loop.carried, loop.successors)}
+    successors = {values[x]: results[successor] for x, successor in carried.items()}
     condition = None if loop.condition is None else results[loop.condition]
     if any(x.shape != y.shape for x, y in successors.items()) or (condition is not None and condition.size != 1):
         raise NeedsTheHost
     whole = ir_loop.Loop(
-        starts={values[x]: given[x] for x in loop.carried},
+        starts={values[x]: given[x] for x in carried},
         successors=successors,
         sequences={values[x]: given[x] for x in loop.sliced},
         emits=[results[x] for x in loop.emits],
@@ -108,7 +128,7 @@ def _count(walk: Walk, op: Operation, loop: ir_loop.Loop, verdicts: Verdicts) ->
     if (bounds := counting.bounds_of(loop)) is not None:
         # Inside another loop, the bounds may be known only while that runs.
         with contextlib.suppress(NeedsTheHost):
-            counts = [bound.count(*(walk.demand_sizes(op, end)[0] for end in bound[:2])) for bound in bounds]
+            counts = [bound.iterations(*(walk.demand_sizes(op, end)[0] for end in bound[:2])) for bound in bounds]
             count = functools.reduce(functools.partial(ir.derived, min), counts)
             return count if loop.emits or count <= LONGEST_COUNTED else None
     if not loop.emits:
