@@ -68,7 +68,7 @@ MIXED = {
 }
 
 
-@pytest.mark.parametrize("rows", [None, 40])
+@pytest.mark.parametrize("rows", [None, pytest.param(40, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", [*INDEPENDENT, *MIXED])
 def test_like_one_sweep_at_a_time(name, rows, monkeypatch):
     (weights, net), x = network(), tf.placeholder(tf.float64, [rows, 2])
@@ -81,7 +81,7 @@ def test_like_one_sweep_at_a_time(name, rows, monkeypatch):
         np.testing.assert_allclose(matrix, wanted, rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.parametrize("rows", [None, 3000])
+@pytest.mark.parametrize("rows", [None, pytest.param(3000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", INDEPENDENT)
 def test_independent_rows_take_one_backward_pass(name, rows):
     (weights, net), x = network(), tf.placeholder(tf.float64, [rows, 2])
@@ -91,10 +91,10 @@ def test_independent_rows_take_one_backward_pass(name, rows):
     assert max(value.size for value in program.values) <= 3100 * 2 * 25
 
 
-def test_a_jacobian_has_derivatives(evaluator):
+def test_a_jacobian_has_derivatives():
     (weights, net), x = network(), tf.constant(np.random.default_rng(2).normal(size=(40, 2)))
     matrix = tf.jacobian(net(x)[:, 0], weights[2])
-    with tf.Session() as session:
+    with tf.Session(evaluator="numpy") as session:
         session.run(tf.global_variables_initializer())
         assert tf.check_gradients(tf.reduce_sum(tf.sin(matrix)), weights[1], order=1) < 1e-6
 

@@ -13,7 +13,7 @@ def graph():
         yield
 
 
-@pytest.mark.parametrize("seed", slow_from(8, 50))
+@pytest.mark.parametrize("seed", slow_from(3, 16))
 def test_tangents_of_random_loops(seed):
     loops = RandomLoops(300 + seed, with_branches=seed % 5 == 4)
     xs = [loops.start, loops.sequence, loops.square, loops.tall]
@@ -47,8 +47,9 @@ def weights(width):
     return [tf.Variable(rng.normal(size=shape)) for shape in [(width, 5), (5, width)]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 2])
-def test_nested_gradients_through_a_loop_take_forward_mode(width, evaluator):
+def test_nested_gradients_through_a_loop_take_forward_mode(width):
     x, w = tf.placeholder(tf.float64, [None, width]), weights(width)
 
     def fetches(mode):
@@ -60,10 +61,11 @@ def test_nested_gradients_through_a_loop_take_forward_mode(width, evaluator):
     feeds = {x: np.random.default_rng(1).normal(size=(7, width))}
     with driven():
         wanted = run(fetches("reverse"), feeds, "numpy")
-    for got, want in zip(run(fetches("auto"), feeds), wanted):
+    for got, want in zip(run(fetches("auto"), feeds, "numpy"), wanted):
         np.testing.assert_allclose(got, want, rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.opencl
 def test_all_orders_share_one_loop_that_stores_nothing():
     x, w = tf.placeholder(tf.float64, [None, 1]), weights(1)

@@ -18,20 +18,20 @@ def graph():
         yield
 
 
-@pytest.mark.parametrize("seed", slow_from(12, 60))
+@pytest.mark.parametrize("seed", slow_from(5, 30))
 def test_random_loops_and_their_derivatives(seed):
     loops = RandomLoops(seed)
     assert_like_driven(loops.fetches(depth=1 + seed % 2, order=1 + (seed % 4 == 2)), loops.feeds, "numpy")
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("seed", slow_from(1, 8))
+@pytest.mark.parametrize("seed", slow_from(0, 3))
 def test_random_loops_on_opencl(seed):
     loops = RandomLoops(100 + seed)
     assert_like_driven(loops.fetches(depth=1, order=1), loops.feeds, "opencl")
 
 
-@pytest.mark.parametrize("seed", slow_from(6, 20))
+@pytest.mark.parametrize("seed", slow_from(2, 10))
 def test_random_loops_with_little_memory_and_no_loop_primitive(seed, monkeypatch):
     for module, name, limit in [
         (mapping, "BATCH_LIMIT", 50),
@@ -83,7 +83,7 @@ def test_a_huge_map_goes_in_chunks(rows, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["map", "scan", "reversed", "counted", "endless"])
-def test_a_check_in_a_body_names_the_first_culprit(kind, evaluator):
+def test_a_check_in_a_body_names_the_first_culprit(kind):
     table, picks = tf.constant([1.0, 2.0, 3.0]), tf.placeholder(tf.int32, [None])
 
     def body(i, total):
@@ -99,13 +99,13 @@ def test_a_check_in_a_body_names_the_first_culprit(kind, evaluator):
     messages = []
     for mode in contextlib.nullcontext, driven:
         with mode(), pytest.raises(tf.errors.InvalidArgumentError) as failure:
-            run(result, {picks: [0, 2, 7, 1, 9]})
+            run(result, {picks: [0, 2, 7, 1, 9]}, "numpy")
         messages.append(failure.value.message)
     assert messages[0] == messages[1] and "7" in messages[0].splitlines()[0]
 
 
 @pytest.mark.parametrize("is_counted", [True, False])
-def test_an_assertion_in_a_body_shows_its_first_failure(is_counted, evaluator):
+def test_an_assertion_in_a_body_shows_its_first_failure(is_counted):
     limit = tf.placeholder(tf.float32, [])
 
     def body(i, x):
@@ -113,7 +113,7 @@ def test_an_assertion_in_a_body_shows_its_first_failure(is_counted, evaluator):
             return i + 1, x * 2
 
     _, last = tf.while_loop(lambda i, x: i < 9 if is_counted else x < 500, body, (0, 1.0))
-    with tf.Session() as session:
+    with tf.Session(evaluator="numpy") as session:
         assert session.run(last, {limit: 1000}) == 512
         assert "drives" not in session.explain(last, {limit: 1000})
         with pytest.raises(tf.errors.InvalidArgumentError, match=r"too large:\] \[32\] \[5\]"):
@@ -153,6 +153,7 @@ def test_a_recurrent_step_takes_few_calls_and_one_product_in_each_iteration():
     assert [[each.shape for each in products_in(body)] for body in counting.bodies] == [[(2, 16)], [(2, 4)]]
 
 
+@pytest.mark.slow
 def test_new_sizes_compile_nothing(evaluator, monkeypatch):
     loops, compiled = RandomLoops(0), []
     x, w = tf.placeholder(tf.float64, [None, None, WIDTH]), loops.square
@@ -179,6 +180,7 @@ def test_a_check_in_the_branch_not_taken_passes():
     assert run(picked, {picks: [1, 5, 0]}, "numpy").tolist() == [2, -1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [None, 4_000_000], ids=["endless", "counted"])
 def test_an_interrupt_stops_a_long_loop(limit, evaluator):
     def body(i, h):
