@@ -9,6 +9,7 @@ from ._src.runtime.evaluator import (
     Evaluator as Evaluator,
     Executable as Executable,
     Provider as Provider,
+    Scatter as Scatter,
     Timing as Timing,
 )
 

@@ -1,10 +1,13 @@
 """The evaluator that needs nothing but NumPy. This module is its `Provider`."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from tensorstream_py import errors, ir
-from tensorstream_py.evaluator import Device
+from tensorstream_py.evaluator import Device, Scatter
 
+from . import scatters
 from .executable import NumpyExecutable, Translated
 from .memory import Workspace
 
@@ -14,10 +17,12 @@ _DEVICE = Device("numpy", "CPU", f"NumPy {np.__version__}")
 
 
 class NumpyEvaluator:
-    """Its residents are plain arrays, which nothing writes to."""
+    """Its residents are plain arrays, which share no memory with each other."""
 
     name = "numpy"
     device = _DEVICE
+    address = staticmethod(id)
+    scatter_dtypes = tuple(map(np.dtype, np.typecodes["AllInteger"] + "efd"))
 
     def __init__(self) -> None:
         self._idle: list[Workspace] = []
@@ -33,6 +38,9 @@ class NumpyEvaluator:
 
     def download(self, resident: np.ndarray) -> np.ndarray:
         return np.array(resident, order="C")
+
+    def prepare_scatters(self, writes: Sequence[Scatter]) -> list[Callable[[], object]]:
+        return [scatters.prepare(mode == "add", indices, updates, target) for mode, target, indices, updates in writes]
 
 
 def devices() -> list[Device]:

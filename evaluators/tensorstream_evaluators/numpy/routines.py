@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from . import scatters
+
 
 def store(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> None:
     arrays[-1][...] = function(*arrays[:-1])
@@ -42,12 +44,4 @@ def gather(x: np.ndarray, indices: np.ndarray, axis: int, out: np.ndarray) -> No
 
 def scatter(adds: bool, indices: np.ndarray, updates: np.ndarray, out: np.ndarray) -> None:
     """`out` is C-contiguous, and holds the base."""
-    inside = (indices >= 0) & (indices < len(out))
-    if not inside.all():
-        indices, updates = indices[inside], updates[inside]
-    if adds:  # `add.at` is fast only in one dimension
-        width = out.size // len(out)
-        positions = indices.astype(np.intp)[:, None] * width + np.arange(width)
-        np.add.at(out.reshape(-1), positions.reshape(-1), updates.reshape(-1))
-    else:  # with reversed strides, NumPy might assign in reverse
-        out[np.ascontiguousarray(indices)] = np.ascontiguousarray(updates)
+    scatters.prepare(adds, indices, updates, out)()

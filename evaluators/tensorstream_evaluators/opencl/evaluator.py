@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tensorstream_py import errors, ir
-from tensorstream_py.evaluator import Device, Executable
+from tensorstream_py.evaluator import Device, Executable, Scatter
 
 from . import doubles, limits, loops, tiles
 from .driver import Driver
 from .executable import Compiled, GroupTooLarge
 from .kernel import Target
 from .memory import Memory, Resident
+from .scatters import Scatters
 from .schedule import Schedule
 
 
@@ -24,6 +25,8 @@ class OpenClEvaluator:
         self.target = dataclasses.replace(driver.target, is_cpu=False) if schedule == "gpu" else driver.target
         self.schedule = schedule
         self.memory = Memory(driver, is_shared=driver.shares_memory and self.target.is_cpu)
+        self._scatters = Scatters(self.memory, self.target)
+        self.scatter_dtypes = self._scatters.dtypes
 
     def compile(self, program: ir.Program) -> Executable:
         return self.compile_for_all_sizes(program)(())
@@ -70,3 +73,11 @@ class OpenClEvaluator:
     def download(self, resident: Resident) -> np.ndarray:
         with limits.using(self.memory):
             return resident.read()
+
+    @staticmethod
+    def address(array: Resident | np.ndarray) -> int | None:
+        return getattr(array, "address", None)
+
+    def prepare_scatters(self, scatters: Sequence[Scatter]) -> list[Callable[[], object]]:
+        with limits.using(self.memory):
+            return self._scatters.prepare(scatters)

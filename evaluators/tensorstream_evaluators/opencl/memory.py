@@ -59,7 +59,7 @@ class Lease:
 
 
 class Resident:
-    """An array on the device. Its elements never change, though `Memory.confine` may move them."""
+    """An array on the device. Only `Scatters` changes its elements, and `Memory.confine` may move them."""
 
     __slots__ = ("address", "dtype", "lease", "shape")
 

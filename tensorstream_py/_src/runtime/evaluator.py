@@ -19,7 +19,7 @@ from .fallback import WithFallback
 ENTRY_POINT_GROUP = "tensorstream_py.evaluators"
 _BUILT_IN = {"numpy": "tensorstream_evaluators.numpy", "opencl": "tensorstream_evaluators.opencl"}
 
-# An array that stays with an evaluator. It never changes, and has a `shape` and a NumPy `dtype`.
+# An array that stays with an evaluator. It has a `shape` and a NumPy `dtype`. Only a `Scatter` changes one.
 Resident = Any
 
 
@@ -40,6 +40,15 @@ class Timing(NamedTuple):
     ops: tuple[str, ...]  # the program's labels of the values that it computes
 
 
+class Scatter(NamedTuple):
+    """Rows to write into a resident where it lies. Only an evaluator that has `prepare_scatters` is given one."""
+
+    mode: str  # "add" or "set", as for the primitive
+    target: Resident  # taken as rows of the shape that those of `updates` have
+    indices: Resident  # int64 [n]
+    updates: Resident  # [n, ...]
+
+
 class Executable(Protocol):
     """A compiled `ir.Program`. A session never calls one from two threads at once."""
 
@@ -57,7 +66,7 @@ class Executable(Protocol):
 
 
 class Evaluator(Protocol):
-    """Runs programs for one session. It may also have `compile_for_all_sizes`; see docs/evaluators.md."""
+    """Runs programs for one session. docs/evaluators.md lists the members that it may have besides."""
 
     name: str
     device: Device

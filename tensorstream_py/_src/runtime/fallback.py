@@ -42,6 +42,9 @@ class WithFallback:
 
         return executable_for
 
+    def prepare_scatters(self, scatters: Sequence[Any]) -> Sequence[Callable[[], object]]:
+        return self._first.prepare_scatters(scatters)  # type: ignore[no-any-return]
+
     def _elsewhere(self, program: ir.Program, error: errors.OpError) -> Callable[[Sequence[int]], Any]:
         for other in self._others():
             try:

@@ -7,7 +7,7 @@ import copy
 import functools
 import textwrap
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,7 @@ class Session:
         self._log_placement = getattr(config, "log_device_placement", False) and PlacementLog(self.evaluator.device)
         self._breakpoints = building.breakpoints(self.graph)  # those that the plans were made with
         self._variables: dict[Tensor, Resident] = {}
+        self._lent: Collection[Any] = ()  # what a rehearsal holds, or a run whose `py_func` may start another
         self._streams = compiler.RandomStreams()
         self._signature = functools.lru_cache(SIGNATURES_LIMIT)(
             functools.partial(_Signature, self.graph, self.evaluator)
@@ -114,11 +115,14 @@ class Session:
         with self._lock:
             frame = self._frame(feeds)
             try:
+                self._lent = frame.values()
                 results = numerics.run(plan, frame, shapes, self.graph) if numerics.enabled else plan.run(frame, shapes)
             except (MemoryError, ValueError) as error:
                 if isinstance(error, ValueError) and not str(error).startswith(_BEYOND_ALL_ADDRESSES):
                     raise
                 raise errors.ResourceExhaustedError(None, None, f"The run ran out of memory. {error}") from None
+            finally:
+                self._lent = frame.lent
         values = [pick(results) for pick in signature.fetches.pickers]
         return values if type(fetches) is list and leaves == fetches else nest.pack_sequence_as(fetches, values)
 
@@ -142,19 +146,19 @@ class Session:
         frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
         frame.update(enumerate(feeds))
         frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
-        frame.sizes = ()
+        frame.sizes, frame.lent = (), self._lent
         return frame
 
     @contextlib.contextmanager
     def _rehearsal(self) -> Iterator[None]:
         """Runs in this block leave no trace on the variables, the random streams or the resources."""
         with self._lock, self._resources.rehearsal():
-            variables, streams = self._variables, self._streams
-            self._variables, self._streams = dict(variables), copy.deepcopy(streams)
+            variables, streams, lent = self._variables, self._streams, self._lent
+            self._variables, self._streams, self._lent = dict(variables), copy.deepcopy(streams), variables.values()
             try:
                 yield
             finally:
-                self._variables, self._streams = variables, streams
+                self._variables, self._streams, self._lent = variables, streams, lent
 
     def _load(self, values: Mapping[Tensor, Any]) -> None:
         """Set variables, all of them or none."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,9 @@ class Frame(dict[Hashable, Any]):
     A plan that runs to its end puts the variables' new values in `store`. Nothing else outlives the run.
     """
 
-    __slots__ = ("parent", "sizes", "store", "streams", "timings")
+    __slots__ = ("lent", "parent", "sizes", "store", "streams", "timings")
     store: dict[Tensor, Resident]
+    lent: Collection[Any]  # what others hold besides `store`, and which must therefore not be written over
     streams: RandomStreams
     sizes: tuple[int, ...]  # what the symbols in formulas stand for: the parent's, then those found so far
     parent: "Frame | None"  # of the run whose loop this is an iteration of
@@ -42,10 +43,10 @@ class Frame(dict[Hashable, Any]):
     def has_value(self, variable: Tensor) -> bool:
         return variable in self or (self.parent is not None and self.parent.has_value(variable))
 
-    def nested(self, store: dict[Tensor, Resident]) -> "Frame":
+    def nested(self, store: dict[Tensor, Resident], lent: Collection[Any]) -> "Frame":
         frame = Frame(store.items())
         frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
-        frame.sizes = self.sizes
+        frame.sizes, frame.lent = self.sizes, lent
         return frame
 
     def __missing__(self, tag: Any) -> Any:

@@ -84,7 +84,7 @@ class Driver:
         emitted = []
 
         def run(plan: Plan, rows: list[np.ndarray]) -> Sequence[Any]:
-            inner = frame.nested(store)
+            inner = frame.nested(store, lent=[*arrays, *carried])
             inner.update(enumerate([*carried, *rows, *invariants]))
             return plan.run(inner, tuple([array.shape for array in [*carried, *rows]]))
 

@@ -19,6 +19,7 @@ from ...graph.subgraphs import Loop, Subgraph, subgraphs_of, with_nested
 from ...ir.program import Derived
 from . import host, loops
 from .branches import Branches
+from .commits import Commit
 from .frame import Frame
 from .plan import Assertion, Lowered, Observer, Path, Plan, Request
 from .rounds import in_rounds
@@ -71,9 +72,12 @@ class Lowering:
             self.cut("feeds the ops that run on the host", [], self._live(), lambda frame, results: None)
             self._lower_all(op for op in ops if op in postponed)
         fetched, kept = ([self.read(x, None).value for x in xs] for xs in (self.request.fetched, self.request.kept))
-        updates = self.versions.final()
-        commit = _committer(len(wanted), list(updates))
-        return self.stager.cut("gives the results", fetched, [*kept, *updates.values()], commit, live=None)
+        commit = self._commit()
+        return self.stager.cut(commit.purpose, fetched, [*kept, *commit.operands], commit, live=None)
+
+    def _commit(self) -> Commit:
+        count = len(self.request.fetched) + len(self.request.kept)
+        return Commit(self.stager.plan.evaluator, count, self.versions.final(), self.stager.is_at_hand)
 
     def inline(self, results: Sequence[Tensor], owner: Operation) -> list[ir.Value]:
         ops = self._pruned(results, ())
@@ -268,7 +272,7 @@ class Lowering:
         waiting = (op for ops in self._agenda for op in ops if op not in self._done)
         taken = [x for op in waiting for x, role in _roles(op) if role is not Role.SHAPE_ONLY]
         tensors = dict.fromkeys([*taken, *self.request.fetched, *self.request.kept])
-        values = [self.lowered[x].value for x in tensors if x in self.lowered] + list(self.versions.final().values())
+        values = [self.lowered[x].value for x in tensors if x in self.lowered] + self._commit().operands
         return (value for value in dict.fromkeys(values) if not self.stager.is_at_hand(value))
 
 
@@ -361,11 +365,3 @@ def _from_elements(output: TensorType) -> ir.Value:
         return ir.reshape(ir.concat(pieces, 0), output.shape or ())
     array = np.array(elements, output.dtype.numpy).reshape(output.shape or ())
     return ir.constant(array, varying=any(isinstance(element, ir.Varying) for element in elements))
-
-
-def _committer(count: int, variables: list[Tensor]) -> Action:
-    def commit(frame: Frame, results: Sequence[Any]) -> Sequence[Any]:
-        frame.store.update(zip(variables, results[count:]))
-        return results[:count]
-
-    return commit
