@@ -101,6 +101,7 @@ from ._src.training.schedules import (
     piecewise_constant_decay as piecewise_constant_decay,
     polynomial_decay as polynomial_decay,
 )
+from ._src.training.soap import SOAPOptimizer as SOAPOptimizer
 from ._src.training.steps import (
     assert_global_step as assert_global_step,
     create_global_step as create_global_step,
