@@ -11,7 +11,7 @@ from tensorstream_py import __version__
 from ..base import errors
 from ..runtime import evaluator
 from ..runtime.compiler import numerics
-from . import script
+from . import optimizers, script
 from .checking import check
 
 
@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="run a script or a notebook, with this library as its `tensorflow`")
     run.add_argument("--evaluator", metavar="NAME", help="numpy, opencl, opencl:<device number> or auto")
     run.add_argument("--check-numerics", action="store_true", help="stop at the first op to make a NaN or an infinity")
+    run.add_argument("--optimizer", choices=optimizers.CHOICES, help="in the place of ScipyOptimizerInterface")
     # One list, because argparse would swallow a `--` that follows a positional argument.
     run.add_argument("argv", nargs=argparse.REMAINDER, metavar="script.py ARGS")
     run.set_defaults(command=_run, fail=run.error)
@@ -73,6 +74,8 @@ def _run(options: argparse.Namespace) -> int:
         os.environ["TENSORSTREAM_EVALUATOR"] = options.evaluator
     if options.check_numerics:
         numerics.enable_check_numerics()
+    if options.optimizer:
+        optimizers.replace_scipy_interface(options.optimizer)
     return script.run(parts, argv)
 
 

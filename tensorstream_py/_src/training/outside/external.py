@@ -1,7 +1,6 @@
 """A graph's loss as a function of one vector, for an optimizer that runs outside the graph."""
 
 import functools
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..distributed import job
 from ..distributed.objects import follow_rank_zero
 from ..distributed.options import gradient_op
 from ..distributed.world import ReduceOp, World
+from .problem import Packing, Problem
 
 Function = Callable[[np.ndarray], Any]
 
@@ -80,27 +80,28 @@ class ExternalOptimizerInterface:
         start = self._packing.pack(world.broadcast("the variables to optimize", session.run(self._vars), 0, labels))
         feeds = _converted_once(session, feed_dict or {})
         fetches = [] if fetches is None else list(fetches) if nest.is_nested(fetches) else [fetches]
+        problem = Problem(session, world, self.op, self._packing, self._loss, feeds, fetches, loss_callback, run_kwargs)
+        end = self._solve(problem, start, step_callback or (lambda x: None))
+        session._load(self._packing.unpack(end))
 
-        def evaluate(outputs: list[Tensor], op: ReduceOp, x: np.ndarray, extra: Sequence[Any] = ()) -> Any:
-            values = session.run([*outputs, *extra], self._packing.unpack(x) | feeds, **run_kwargs)
-            packed = self._packing.pack(values[: len(outputs)])
-            if world.size > 1:
-                (packed,) = world.allreduce("an external optimizer's function", [packed], op, ["value and gradient"])
+    def _solve(self, problem: Problem, start: np.ndarray, step_callback: Function) -> np.ndarray:
+        """The best vector, on every rank. This offers `_minimize` the loss and the constraints, with gradients."""
+
+        def evaluate(outputs: list[Tensor], op: ReduceOp, x: np.ndarray, with_fetches: bool = False) -> Any:
+            values, fetched = problem.run(outputs, x, with_fetches=with_fetches)
+            packed = problem.combined("value and gradient", self._packing.pack(values), op)
             if np.size(values[0]) != 1:
                 raise ValueError(f"{outputs[0].name!r} must be a scalar, but has shape {np.shape(values[0])}")
-            return packed[0], packed[1:], values[len(outputs) :]
+            return packed[0], packed[1:], fetched
 
         def loss_and_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, gradient, fetched = evaluate(self._objective, self.op, x, fetches)
-            if loss_callback:  # It sees the loss that is minimized, not this rank's part of it.
-                pairs = zip(fetches, fetched)
-                loss_callback(*(np.full_like(got, loss)[()] if f is self._loss else got for f, got in pairs))
+            loss, gradient, fetched = evaluate(self._objective, self.op, x, with_fetches=True)
+            problem.report(loss, fetched)
             return loss, gradient
 
         constraints = [functools.partial(evaluate, x, ReduceOp.Average) for x in self._equalities + self._inequalities]
-        functions = [loss_and_gradient, step_callback or (lambda x: None), *constraints]
-        end = follow_rank_zero(world, functools.partial(self._drive, start), functions)
-        session._load(self._packing.unpack(end))
+        functions = [loss_and_gradient, step_callback, *constraints]
+        return follow_rank_zero(problem.world, functools.partial(self._drive, start), functions)
 
     def _drive(self, start: np.ndarray, loss_and_gradient: Function, on_step: Function, *constraints: Function) -> Any:
         values = [functools.partial(_part, 0, constraint) for constraint in constraints]
@@ -132,40 +133,6 @@ class ExternalOptimizerInterface:
     ) -> np.ndarray:
         """The best vector."""
         raise NotImplementedError(f"{type(self).__name__} does not define _minimize")
-
-
-class Packing:
-    """The places of some variables' elements in one float64 vector."""
-
-    def __init__(self, variables: Sequence[Variable]) -> None:
-        if not variables:
-            raise ValueError("No variables to optimize")
-        self._places: dict[Variable, tuple[slice, list[Any]]] = {}
-        start = 0
-        for var in variables:
-            if not isinstance(var, Variable) or not var.dtype.is_floating or not var.type.is_static:
-                raise TypeError(f"Only variables of floats with known shapes can be optimized, but got {var!r}")
-            shape = var.shape.as_list()
-            self._places[var] = slice(start, start := start + math.prod(shape)), shape
-
-    def pack(self, arrays: Sequence[Any]) -> np.ndarray:
-        return np.concatenate(arrays, axis=None, dtype=np.float64)
-
-    def unpack(self, vector: np.ndarray) -> dict[Any, np.ndarray]:
-        return {var: vector[place].reshape(shape) for var, (place, shape) in self._places.items()}
-
-    def bounds(self, var_to_bounds: Mapping[Variable, Any]) -> list[tuple[float, float]]:
-        lows, highs = [], []
-        for var, (_, shape) in self._places.items():
-            low, high = var_to_bounds.get(var, (None, None))
-            lows.append(_bound(low, -np.inf, shape))
-            highs.append(_bound(high, np.inf, shape))
-        return list(zip(self.pack(lows), self.pack(highs)))
-
-
-def _bound(given: Any, default: float, shape: Sequence[int]) -> np.ndarray:
-    bound = np.broadcast_to(np.asarray(given, float), shape)  # None becomes NaN
-    return np.where(np.isnan(bound), default, bound)
 
 
 def _scalars(constraints: Any) -> list[Tensor]:

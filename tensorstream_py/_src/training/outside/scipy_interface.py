@@ -1,13 +1,13 @@
 """`scipy.optimize.minimize` as an optimizer of a graph's variables."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ...base import extras, logging
 from .external import ExternalOptimizerInterface, Function
+from .threads import one_blas_thread
 
 _TAKE_CONSTRAINTS = ("SLSQP", "trust-constr", "COBYLA", "COBYQA")
 _TAKE_BOUNDS = ("L-BFGS-B", "TNC", "Powell", "Nelder-Mead", *_TAKE_CONSTRAINTS)
@@ -64,7 +64,7 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
                 stopped_at.append(np.array(x))
                 raise
 
-        with _one_blas_thread() as with_all_threads:
+        with one_blas_thread() as with_all_threads:
             try:
                 self.result = optimize.minimize(
                     with_all_threads(loss_grad_func),
@@ -95,32 +95,3 @@ def _require_method(method: Any, able: Sequence[str], need: str) -> None:
     """SciPy would warn, and solve another problem."""
     if isinstance(method, str) and method.lower() not in map(str.lower, able):
         raise ValueError(f"The method {method!r} cannot keep {need}; use one of {', '.join(able)}")
-
-
-@contextlib.contextmanager
-def _one_blas_thread() -> Iterator[Callable[[Function], Function]]:
-    """Idle BLAS threads spin, and would take the cores from the evaluator after each of SciPy's small products.
-
-    Yields a decorator that gives a function the threads back.
-    """
-    controller = extras.require("threadpoolctl", "scipy", "ScipyOptimizerInterface").ThreadpoolController()
-    pools = {pool: pool.num_threads for pool in controller.select(user_api="blas").lib_controllers}
-
-    def limit(is_limited: bool) -> None:
-        for pool, threads in pools.items():
-            pool.set_num_threads(1 if is_limited else threads)
-
-    def with_all_threads(function: Function) -> Function:
-        def call(x: np.ndarray) -> Any:
-            limit(False)
-            result = function(x)
-            limit(True)
-            return result
-
-        return call
-
-    limit(True)
-    try:
-        yield with_all_threads
-    finally:
-        limit(False)

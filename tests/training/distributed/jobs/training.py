@@ -59,6 +59,14 @@ def lbfgs(op, reduces_in_graph=False):
     return seen + list(session.run(tf.trainable_variables()[1]))
 
 
+def gauss_newton(op):
+    loss, feed = share_of_loss(op)
+    optimizer = tf.contrib.opt.GaussNewtonOptimizerInterface(loss, options={"maxiter": 4}, op=op)
+    seen, session = [], started()
+    optimizer.minimize(session, feed, [loss], lambda vector: seen.extend(vector), seen.append)
+    return seen + list(session.run(tf.trainable_variables()[1]))
+
+
 def embedding():
     tf.reset_default_graph()
     table, ids = tf.Variable(np.arange(10.0).reshape(5, 2)), tf.placeholder(tf.int32, [None])
@@ -79,6 +87,8 @@ def compare():
         "lbfgs": lbfgs(hvd.Average),
         "lbfgs, summed": lbfgs(hvd.Sum),
         "lbfgs, summed in the graph": lbfgs(hvd.Sum, reduces_in_graph=True),
+        "gauss-newton": gauss_newton(hvd.Average),
+        "gauss-newton, summed": gauss_newton(hvd.Sum),
         "embedding": embedding(),
     }
 
