@@ -46,3 +46,18 @@ def cost_by_order(tables: dict[int, Table], path: str) -> None:
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     figure.savefig(path, dpi=90)
+
+
+def errors_against_time(curves: dict[str, dict[str, list[tuple[float, float]]]], path: str) -> None:
+    """A panel for each problem, with a line for each method."""
+    columns = min(len(curves), 3)
+    rows = -(-len(curves) // columns)
+    figure = Figure(figsize=(3.6 * columns, 3 * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, squeeze=False)
+    for axes, (name, methods) in zip(panels.flat, curves.items()):
+        for method, curve in methods.items():
+            axes.semilogy(*zip(*curve), label=method)
+        axes.set(title=name, xlabel="seconds", ylabel="relative L2 error", xlim=0)
+        axes.grid(alpha=0.3)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=100)

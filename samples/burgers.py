@@ -1,13 +1,18 @@
-"""Solve Burgers' equation with a physics-informed network, after Raissi, Perdikaris and Karniadakis (2019).
+"""Solve Burgers' equation with a physics-informed network.
 
     u_t + u u_x = (0.01 / pi) u_xx  on [-1, 1] x [0, 1],   u(x, 0) = -sin(pi x),   u(-1, t) = u(1, t) = 0
 
-The network sees the solution at 100 initial and boundary points. Elsewhere it has only the equation.
+The network sees only the equation and those conditions. The exact solution serves to report the error.
+
+With gauss-newton or broyden, a small network in float64 meets the conditions by construction, and its points are drawn
+again and again where the residual is large. lbfgs is the set-up of Raissi, Perdikaris and Karniadakis (2019).
 """
 
 import argparse
+import time
 from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import scipy.io
@@ -18,15 +23,32 @@ from tqdm import tqdm
 import tensorstream_py as tf
 
 VISCOSITY = 0.01 / np.pi
-WIDTHS = [2, *[20] * 8, 1]
 INITIAL_POINTS, POINTS_ON_EACH_WALL = 50, 25
+CANDIDATES = 8  # for each point that is drawn
 
 Network = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # from x and t to u
+OnStep = Callable[[np.ndarray], None]  # gets all the weights, as one vector
 
 
-def make_network() -> Network:
-    weights = [tf.Variable(tf.truncated_normal([m, n], stddev=np.sqrt(2 / (m + n)))) for m, n in pairwise(WIDTHS)]
-    biases = [tf.Variable(tf.zeros([n])) for n in WIDTHS[1:]]
+class Recipe(NamedTuple):
+    hidden_widths: list[int]
+    dtype: tf.DType
+    points: int
+    iterations: int
+    iterations_for_each_draw: int | None = None
+
+
+RECIPES = {
+    "gauss-newton": Recipe([10] * 6, tf.float64, points=4000, iterations=300, iterations_for_each_draw=5),
+    "broyden": Recipe([20] * 3, tf.float64, points=4000, iterations=9000, iterations_for_each_draw=300),
+    "lbfgs": Recipe([20] * 8, tf.float32, points=10_000, iterations=6000),
+}
+
+
+def make_network(recipe: Recipe) -> Network:
+    shapes = list(pairwise([2, *recipe.hidden_widths, 1]))
+    weights = [tf.Variable(tf.truncated_normal(shape, 0, np.sqrt(2 / sum(shape)), recipe.dtype)) for shape in shapes]
+    biases = [tf.Variable(tf.zeros([width], recipe.dtype)) for _, width in shapes]
 
     def network(x: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
         h = tf.concat([x, 2 * t - 1], 1)
@@ -35,6 +57,11 @@ def make_network() -> Network:
         return tf.matmul(h, weights[-1]) + biases[-1]
 
     return network
+
+
+def meeting_the_conditions(network: Network) -> Network:
+    """The initial values, plus a change that vanishes at the start and at the walls."""
+    return lambda x, t: t * (1 - x * x) * network(x, t) - tf.sin(np.pi * x)
 
 
 def residual(network: Network, x: tf.Tensor, t: tf.Tensor) -> tf.Tensor:
@@ -76,62 +103,120 @@ def reference_solution(path: str | None) -> tuple[np.ndarray, np.ndarray, np.nda
     return x, t, cole_hopf(x, t)
 
 
-def train(session: tf.Session, loss: tf.Tensor, feed: dict[tf.Tensor, np.ndarray], iterations: int) -> None:
+def train_on_new_points(
+    session: tf.Session, network: Network, name: str, recipe: Recipe, seed: int, on_step: OnStep
+) -> None:
+    x, t = (tf.placeholder(recipe.dtype, [None, 1]) for _ in range(2))
+    misfit, random, options = residual(network, x, t), np.random.default_rng(seed), {}
+    kind = (
+        tf.contrib.opt.BroydenOptimizerInterface if name == "broyden" else tf.contrib.opt.GaussNewtonOptimizerInterface
+    )
+    optimizer = kind(tf.reduce_mean(tf.square(misfit)), options=options)
+    for done in range(0, recipe.iterations, recipe.iterations_for_each_draw):
+        some_x, some_t = random.uniform([[[-1]], [[0]]], 1, (2, CANDIDATES * recipe.points, 1))
+        sizes = np.abs(session.run(misfit, {x: some_x, t: some_t})).ravel()
+        odds = sizes + sizes.mean()
+        drawn = random.choice(len(odds), recipe.points, replace=False, p=odds / odds.sum())
+        options["maxiter"] = min(recipe.iterations_for_each_draw, recipe.iterations - done)
+        optimizer.minimize(session, {x: some_x[drawn], t: some_t[drawn]}, step_callback=on_step)
+
+
+def train_as_in_the_paper(session: tf.Session, network: Network, recipe: Recipe, seed: int, on_step: OnStep) -> None:
     """L-BFGS-B. A line search in float32 can stall on rounding, so start afresh while that still gains something."""
-    options = {"maxcor": 50, "maxls": 50, "maxfun": 10 * iterations, "ftol": 0, "gtol": 0}
+    x, t, u, x_inside, t_inside = (tf.placeholder(recipe.dtype, [None, 1]) for _ in range(5))
+    loss = tf.reduce_mean(tf.square(network(x, t) - u)) + tf.reduce_mean(
+        tf.square(residual(network, x_inside, t_inside))
+    )
+    feed = dict(zip([x, t, u, x_inside, t_inside], [*known_points(), *collocation_points(recipe.points, seed)]))
+    options = {"maxcor": 50, "maxls": 50, "maxfun": 10 * recipe.iterations, "ftol": 0, "gtol": 0}
     optimizer = tf.contrib.opt.ScipyOptimizerInterface(loss, method="L-BFGS-B", options=options)
-    with tqdm(total=iterations, unit="step") as bar:
-        before = np.inf
-        while bar.n < iterations and (now := session.run(loss, feed)) < 0.999 * before:
-            before, options["maxiter"] = now, iterations - bar.n
-            optimizer.minimize(
-                session,
-                feed,
-                fetches=[loss],
-                loss_callback=lambda value: bar.set_postfix_str(f"loss {value:.3e}", refresh=False),
-                step_callback=lambda _: bar.update(),
-            )
+    done, before = 0, np.inf
+    while done < recipe.iterations and (now := session.run(loss, feed)) < 0.999 * before:
+        before, options["maxiter"] = now, recipe.iterations - done
+        optimizer.minimize(session, feed, step_callback=on_step)
+        done += optimizer.result.nit
 
 
-def plot(path: str, x: np.ndarray, t: np.ndarray, prediction: np.ndarray, reference: np.ndarray) -> None:
+class Progress:
+    """Shows the error as training goes on, and records it. The clock stops while it is measured."""
+
+    def __init__(self, bar: tqdm, error_at: Callable[[np.ndarray], float]) -> None:
+        self._bar, self._error_at, self._start = bar, error_at, time.perf_counter()
+        self.seconds: list[float] = []
+        self.errors: list[float] = []
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    def __call__(self, weights: np.ndarray) -> None:
+        self._bar.update()
+        if self._bar.n % max(self._bar.total // 60, 1) == 0:
+            self.seconds.append(self.elapsed)
+            self.errors.append(self._error_at(weights))
+            self._bar.set_postfix_str(f"error {self.errors[-1]:.1e}", refresh=False)
+            self._start = time.perf_counter() - self.seconds[-1]
+
+
+def as_feeds(weights: np.ndarray) -> dict[tf.Variable, np.ndarray]:
+    """An optimizer changes the variables only at its end. Until then, feeding them shows where it is."""
+    variables = tf.trainable_variables()
+    pieces = np.split(weights, np.cumsum([var.shape.num_elements() for var in variables]))
+    return {var: piece.reshape(var.shape.as_list()) for var, piece in zip(variables, pieces)}
+
+
+def plot(path: str, x: np.ndarray, t: np.ndarray, prediction: np.ndarray, miss: np.ndarray, progress: Progress) -> None:
     figure = Figure(figsize=(8, 8), layout="constrained")
-    panels = {"prediction": prediction, "reference": reference, "error": prediction - reference}
-    for axes, (title, field) in zip(figure.subplots(3, sharex=True), panels.items()):
+    *maps, curve = figure.subplots(3)
+    for axes, (title, field) in zip(maps, {"prediction": prediction, "error": miss}.items()):
         limit = np.abs(field).max()
         figure.colorbar(axes.pcolormesh(t, x, field, cmap="RdBu_r", vmin=-limit, vmax=limit))
-        axes.set(title=title, ylabel="x")
-    axes.set_xlabel("t")
+        axes.set(title=title, xlabel="t", ylabel="x")
+    curve.semilogy(progress.seconds, progress.errors)
+    curve.set(title="relative L2 error", xlabel="seconds", xlim=0)
+    curve.grid(alpha=0.3)
     figure.savefig(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--optimizer", choices=RECIPES, default="gauss-newton")
     parser.add_argument("--evaluator", help="numpy, opencl, opencl:<device number> or auto")
     parser.add_argument("--data", metavar="FILE", help="the paper's burgers_shock.mat, instead of the exact solution")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", metavar="PATH", default="burgers.png")
-    parser.add_argument("--points", type=int, default=10_000, help="at which the equation is enforced")
-    parser.add_argument("--iterations", type=int, default=6000, help="of L-BFGS-B, at most")
+    parser.add_argument("--points", type=int, help="at which the equation is enforced")
+    parser.add_argument("--iterations", type=int, help="of the optimizer, at most")
     args = parser.parse_args()
+    changes = {name: value for name in ("points", "iterations") if (value := getattr(args, name)) is not None}
+    recipe = RECIPES[args.optimizer]._replace(**changes)
     grid_x, grid_t, reference = reference_solution(args.data)
 
     tf.set_random_seed(args.seed)
-    x, t, u, x_inside, t_inside = (tf.placeholder(tf.float32, [None, 1]) for _ in range(5))
-    network = make_network()
-    predicted = network(x, t)
-    loss = tf.reduce_mean(tf.square(predicted - u)) + tf.reduce_mean(tf.square(residual(network, x_inside, t_inside)))
-    feed = dict(zip([x, t, u, x_inside, t_inside], [*known_points(), *collocation_points(args.points, args.seed)]))
+    network = make_network(recipe) if args.optimizer == "lbfgs" else meeting_the_conditions(make_network(recipe))
+    grids = np.meshgrid(grid_x, grid_t, indexing="ij")
+    predicted = tf.reshape(
+        network(*(tf.constant(grid.reshape(-1, 1), recipe.dtype) for grid in grids)), reference.shape
+    )
+
+    def error_of(prediction: np.ndarray) -> float:
+        return np.linalg.norm(prediction - reference) / np.linalg.norm(reference)
 
     with tf.Session(evaluator=args.evaluator) as session:
         print(f"evaluator: {session.evaluator.name}")
         session.run(tf.global_variables_initializer())
-        train(session, loss, feed, args.iterations)
-        all_x, all_t = (grid.reshape(-1, 1) for grid in np.meshgrid(grid_x, grid_t, indexing="ij"))
-        prediction = session.run(predicted, {x: all_x, t: all_t}).reshape(reference.shape)
+        with tqdm(total=recipe.iterations, unit="step") as bar:
+            progress = Progress(bar, lambda weights: error_of(session.run(predicted, as_feeds(weights))))
+            if args.optimizer == "lbfgs":
+                train_as_in_the_paper(session, network, recipe, args.seed, progress)
+            else:
+                train_on_new_points(session, network, args.optimizer, recipe, args.seed, progress)
+        print(f"training: {progress.elapsed:.1f} s")
+        prediction = session.run(predicted)
 
-    plot(args.plot, grid_x, grid_t, prediction, reference)
+    plot(args.plot, grid_x, grid_t, prediction, prediction - reference, progress)
     print(f"plot: {args.plot}")
-    print(f"relative L2 error: {np.linalg.norm(prediction - reference) / np.linalg.norm(reference):.3e}")
+    print(f"relative L2 error: {error_of(prediction):.3e}")
 
 
 if __name__ == "__main__":

@@ -25,9 +25,11 @@ def burgers():
 
 
 @pytest.mark.slow
-def test_burgers(run, tmp_path, evaluator):
-    """The error starts near 1."""
-    assert error_in(run("burgers.py", f"--evaluator {evaluator} --points 500 --iterations 200 --plot u.png")) < 0.5
+@pytest.mark.parametrize(("optimizer", "iterations"), [("lbfgs", 200), ("broyden", 200), ("gauss-newton", 25)])
+def test_burgers(run, tmp_path, evaluator, optimizer, iterations):
+    """The error starts above 0.5."""
+    flags = f"--evaluator {evaluator} --optimizer {optimizer} --points 500 --iterations {iterations} --plot u.png"
+    assert error_in(run("burgers.py", flags)) < 0.5
     assert (tmp_path / "u.png").read_bytes().startswith(b"\x89PNG")
 
 
