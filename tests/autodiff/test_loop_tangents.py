@@ -79,6 +79,16 @@ def test_all_orders_share_one_loop_that_stores_nothing():
     assert sum(value.primitive is tf.ir.Primitive.DOT for value in body.values) == 2 * 5
 
 
+def test_a_narrow_loop_on_many_rows_is_replayed_where_tiles_can_take_it():
+    x, w = tf.placeholder(tf.float64, [None, 1]), weights(1)
+    u = flow(x, w, steps=2)
+    residual = tf.gradients(tf.gradients(u, x), x)[0] + u
+    counting = Counting("numpy")
+    run(tf.gradients(tf.reduce_mean(residual**2), w), {x: np.ones((40_000, 1))}, counting)
+    outputs = [value for program in counting.programs for value in program.outputs]
+    assert max(value.size for value in outputs) <= 2 * 40_000  # no hidden layer is ever stored
+
+
 def test_a_derivative_inside_the_body_holds_the_carried_value_fixed():
     x = tf.placeholder(tf.float64, [None])
 

@@ -133,11 +133,12 @@ def _hoisted(loop: Loop, labels: dict[Value, str]) -> Results:
     """The results, where the dear or tiny values that depend on the rows alone are computed before the loop."""
     in_turn = dependents(loop.roots, loop.starts)
 
-    def gains(value: Value) -> bool:
-        is_thin = value.size == 1 or (is_dear(value) and value.size <= THIN_LIMIT)
-        return bool(value.args) and value not in in_turn and value.primitive is not Primitive.RESHAPE and is_thin
+    def is_ready(value: Value) -> bool:
+        return bool(value.args) and value not in in_turn and value.primitive is not Primitive.RESHAPE
 
-    early = loop.frontier(loop.roots, gains)
+    early = loop.frontier(loop.roots, lambda value: is_ready(value) and (value.size == 1 or is_dear(value)))
+    if sum(value.size for value in early) > THIN_LIMIT:
+        early = loop.frontier(loop.roots, lambda value: is_ready(value) and value.size == 1)
     batch = Batch(early, loop.sequences, loop.count, labels)
     stacks = {x: batch.of(x) for x in early}
     fits = elements_computed(stacks.values(), loop.args) <= BATCH_LIMIT
