@@ -1,6 +1,7 @@
 """Elementwise primitives. The simplifications here never regroup a sum or a product."""
 
 import itertools
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -135,9 +136,18 @@ def _has_gaps(x: Value) -> bool:
 
 def _add_pieces(x: Value, y: Value) -> Value:
     """Add the gradients of two slices so that what neither of them touched stays absent."""
-    axis = x.attr
-    cuts = {0}
-    for whole in x, y:
-        cuts.update(itertools.accumulate(piece.shape[axis] for piece in whole.args))
-    spans = [(start, end - start) for start, end in itertools.pairwise(sorted(cuts))]
-    return concat([slice_axis(x, axis, *span) + slice_axis(y, axis, *span) for span in spans], axis)
+    axis, sums = x.attr, []
+    left, right = deque(x.args), deque(y.args)
+    while left:
+        count = min(left[0].shape[axis], right[0].shape[axis])
+        sums.append(_take(left, axis, count) + _take(right, axis, count))
+    return concat(sums, axis)
+
+
+def _take(pieces: deque[Value], axis: int, count: int) -> Value:
+    """Remove and return the start of the first piece."""
+    piece = pieces.popleft()
+    if piece.shape[axis] == count:
+        return piece
+    pieces.appendleft(slice_axis(piece, axis, count, piece.shape[axis] - count))
+    return slice_axis(piece, axis, 0, count)
