@@ -128,7 +128,7 @@ def _read(name: str, kind: type, text: str) -> Any:
 
 def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
     """The assignments in a text, each read as its type in `type_map`. Those like "a[1]=2" give a dict by index."""
-    parsed: dict[str, Any] = {}
+    parsed: dict[Any, Any] = {}
     position, values = 0, values.rstrip()
     while position < len(values):
         match = _ASSIGNMENT.match(values, position)

@@ -96,7 +96,7 @@ class Session:
         >>> Session(evaluator="numpy").run({"twice": 2 * x}, {x: [1, 2]})
         {'twice': array([2., 4.], dtype=float32)}
         """
-        if run_metadata is not None and getattr(options, "trace_level", 0):
+        if run_metadata is not None and getattr(options, "trace_level", None):
             outer, self._timings = self._timings, []
             try:
                 return Session.run(self, fetches, feed_dict, options)

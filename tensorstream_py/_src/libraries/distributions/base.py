@@ -1,6 +1,8 @@
 """What every distribution has, and the table of divergences between them."""
 
 import enum
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -160,7 +162,8 @@ class Family(Distribution):
             for key in positive.split() if validate_args else ():
                 with control_dependencies([assert_positive(tensors[key], message=f"{key} must be positive")]):
                     tensors[key] = identity(tensors[key])
-            self._value_dtype, self._template = floats, sum(tensors.values())  # only its shape is ever used
+            self._value_dtype = floats
+            self._template: Tensor = functools.reduce(operator.add, tensors.values())  # only its shape is ever used
         return list(tensors.values())
 
     def _batch_shape(self) -> TensorShape:

@@ -157,10 +157,10 @@ class Embedding(Layer):
         input_length: int | None = None,
         **kwargs: Any,
     ) -> None:
-        defaults = {"dtype": settings.floatx()} | (
-            {} if "batch_input_shape" in kwargs else {"input_shape": [input_length]}
-        )
-        super().__init__(activity_regularizer=activity_regularizer, **defaults | kwargs)
+        kwargs.setdefault("dtype", settings.floatx())
+        if "batch_input_shape" not in kwargs:
+            kwargs.setdefault("input_shape", [input_length])
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
         self.input_dim, self.output_dim, self.mask_zero = input_dim, output_dim, mask_zero
         self._settings = embeddings_initializer, embeddings_regularizer, True, embeddings_constraint
 

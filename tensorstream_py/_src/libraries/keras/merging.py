@@ -19,7 +19,7 @@ from .layer import Layer
 
 
 class _Merge(Layer):
-    _combine: ClassVar[Callable[[Tensor, Tensor], Tensor]]
+    _combine: ClassVar[Any]  # a function of two tensors
     _takes_a_pair = False
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
@@ -105,7 +105,8 @@ class Dot(_Merge):
 
     def _merged(self, inputs: Sequence[Tensor]) -> Tensor:
         axes = (self.axes, self.axes) if isinstance(self.axes, int) else self.axes
-        return batch_dot(*(map(l2_normalize, inputs, axes) if self.normalize else inputs), axes=axes)
+        x, y = map(l2_normalize, inputs, axes) if self.normalize else inputs
+        return batch_dot(x, y, axes)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> None:
         return None

@@ -47,7 +47,7 @@ class RNN(_TakesStates):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.cell = cells.StackedRNNCells(cell) if isinstance(cell, (list, tuple)) else cell
+        self.cell: Any = cells.StackedRNNCells(cell) if isinstance(cell, (list, tuple)) else cell
         self.return_sequences, self.return_state, self.go_backwards = return_sequences, return_state, go_backwards
         self.stateful, self.time_major, self.zero_output_for_mask = stateful, time_major, zero_output_for_mask
         self.states: list[Any] = []

@@ -23,7 +23,7 @@ class L1L2(Regularizer):
 
     def __call__(self, x: TensorLike) -> Tensor:
         x = convert_to_tensor(x)
-        terms = [scale * reduce_sum(size(x)) for scale, size in [(self.l1, abs), (self.l2, square)] if scale]
+        terms = [scale * reduce_sum(sizes) for scale, sizes in [(self.l1, abs(x)), (self.l2, square(x))] if scale]
         return add_n(terms) if terms else constant(0, x.dtype)
 
 

@@ -10,6 +10,7 @@ from ...networks.nn.activations import dropout, relu
 from ...networks.nn.recurrence import dynamic_rnn, reversed_in_time
 from ...networks.nn.rnn_cell.base import LSTMStateTuple, RNNCell
 from ...networks.nn.rnn_cell.cells import GRUCell, LSTMCell
+from ...networks.nn.rnn_cell.wrappers import Wrapper
 from ...networks.sharing.scopes import get_variable_scope, variable_scope
 from ...networks.sharing.store import get_variable
 from ...ops.arrays.joining import concat, split, stack, unstack
@@ -74,14 +75,11 @@ class LSTMBlockFusedCell(LSTMBlockCell):
         return unstack(outputs, len(inputs)) if isinstance(inputs, list) else outputs, state
 
 
-class _Stepping:
+class _Stepping(Wrapper):
     """A fused cell, a step at a time."""
 
-    def __init__(self, cell: LSTMBlockFusedCell) -> None:
-        self._cell, self.state_size, self.zero_state = cell, cell.state_size, cell.zero_state
-
-    def __call__(self, inputs: Tensor, state: Any) -> tuple[Any, Any]:
-        return LSTMCell.__call__(self._cell, inputs, state)
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:  # type: ignore[override]
+        return RNNCell.__call__(self.wrapped_cell, inputs, state)
 
 
 class TimeReversedFusedRNN:

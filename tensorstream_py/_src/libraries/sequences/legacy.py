@@ -164,7 +164,7 @@ def embedding_attention_decoder(
     with variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
         feeding = output_projection, feed_previous, update_embedding_for_previous
         inputs, loop = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
-        options = {"loop_function": loop, "initial_state_attention": initial_state_attention}
+        options: dict[str, Any] = {"loop_function": loop, "initial_state_attention": initial_state_attention}
         return attention_decoder(inputs, initial_state, attention_states, cell, output_size, num_heads, **options)
 
 

@@ -212,7 +212,7 @@ def train(
             master,
             is_chief,
             logdir,
-            Scaffold(init_fn=init_fn and (lambda _, session: init_fn(session)), **scaffold),
+            Scaffold(init_fn=(lambda _, session: init_fn(session)) if init_fn else None, **scaffold),
             save_checkpoint_secs=save_interval_secs or None,
             save_summaries_secs=save_summaries_secs or None,
             save_summaries_steps=None,
