@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tensorstream_py._src import ir
+from tensorstream_py._src.ir import passes
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.mul, operator.floordiv, operator.mod]
 OPERATORS += [min, max, lambda a, b: ir.derived(min, a, b), lambda a, b: ir.derived(max, a, b)]
@@ -66,6 +67,13 @@ def test_sizes_that_were_found_equal_are_so_in_general():
     with ir.Sizes([5, 5]) as sizes:
         assert not ir.always_equal(2 * n, 2 * m) and sizes.take_guards()([5, 6])
         assert n == m and ir.always_equal(2 * n, 2 * m) and not sizes.take_guards()([5, 6])
+
+
+def test_a_pass_that_uses_a_formula_as_an_operand_pins_it():
+    x = ir.input_(np.float64, [], "x")
+    with ir.Sizes([5]) as sizes:
+        program = passes.optimize(ir.Program((x,), (x * ir.symbol(0),)))
+    assert ir.interpret(program, [np.array(2.0)]) == [10] and not sizes.take_guards()([6])
 
 
 def test_an_error_names_the_sizes_of_its_run():

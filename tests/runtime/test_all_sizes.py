@@ -114,6 +114,18 @@ def test_a_loop_whose_shapes_grow_compiles_no_more_for_running_longer(evaluator,
     assert work == []
 
 
+def test_rows_from_a_remainder_on(work):
+    x = tf.placeholder("float64", [None, 2])
+    loss = tf.reduce_sum(tf.sin(x)[tf.shape(x)[0] % 4 :] ** 2)
+    fetches, session = [loss, tf.gradients(loss, x)[0]], tf.Session(evaluator="numpy")
+    for rows in 42, 43, 44, 45, 50:
+        array = np.linspace(-1, 2, 2 * rows).reshape(rows, 2)
+        kept = array * (np.arange(rows) >= rows % 4)[:, None]
+        total, slopes = session.run(fetches, {x: array})
+        np.testing.assert_allclose([total, *slopes.flat], [(np.sin(kept) ** 2).sum(), *np.sin(2 * kept).flat])
+    assert work == ["lowered", "compiled"]
+
+
 def test_errors_name_the_sizes_of_the_run_that_failed():
     x, y, index = (tf.placeholder(*each) for each in [("float", [None]), ("float", [None]), ("int32", [])])
     picked, session = tf.gather(x + y, index), tf.Session(evaluator="numpy")

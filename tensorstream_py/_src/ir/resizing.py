@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .formulas import Varying, is_formula
-from .leaves import FOLDING_LIMIT, SizeTag, input_
+from .leaves import FOLDING_LIMIT, SizeTag, full, input_
 from .loop import Body, Result
 from .program import Program
+from .rewriting import rewrite
 from .sizes import Sizes
 from .value import Primitive, Value
 
@@ -111,6 +112,14 @@ def computed_from_sizes(program: Program) -> list[Value]:
                 known[value] = any(known[arg] for arg in value.args)
     read = [arg for value in program.values if value not in known for arg in value.args]
     return [value for value in dict.fromkeys([*program.outputs, *read]) if known.get(value)]
+
+
+def without_new_size_inputs(program: Program) -> Program:
+    """A pass cannot add an input, so a formula that it has used as an operand is pinned."""
+    given = set(program.inputs)
+    added = [value for value in program.values if isinstance(value.attr, SizeTag) and value not in given]
+    pinned = {value: full((), Varying(int(value.attr.size)), value.dtype) for value in added}
+    return rewrite(program, definitions=pinned) if pinned else program
 
 
 def _is_same(a: tuple[int, ...], b: tuple[int, ...]) -> bool:

@@ -23,6 +23,7 @@ Both also ask `conditions.conditions` which values they can skip, on the side of
 from collections.abc import Callable
 
 from ..program import Program
+from ..resizing import without_new_size_inputs
 from .row_subsets import mask_row_subsets
 from .selections import drop_needless_selections
 from .streams import merge_streams
@@ -34,4 +35,4 @@ def optimize(program: Program) -> Program:
     """The program that an evaluator is given to compile, in place of the one that lowering made."""
     for apply_pass in PASSES:
         program = apply_pass(program)
-    return program
+    return without_new_size_inputs(program)

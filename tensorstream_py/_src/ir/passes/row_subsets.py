@@ -14,7 +14,7 @@ from ..arithmetic import apply, cast, select
 from ..contraction import reduce
 from ..formulas import Varying
 from ..functions import identity_of
-from ..generality import typical
+from ..generality import is_periodic, typical
 from ..indexing import gather, scatter
 from ..layout import broadcast, pad, reshape, slice_
 from ..leaves import full
@@ -77,6 +77,8 @@ def _taken(value: Value) -> _Widened | None:
         return _Widened(_Subset(total, indices=_uncast(value.args[1])), x, is_computed, zeros) if takes_rows else None
     starts, steps = value.attr
     if steps[0] != 1 or value.shape[0] == total or (not isinstance(total, Varying) and total < LEAST_STATIC_ROWS):
+        return None
+    if is_periodic(starts[0]):  # putting such rows back would need the start as a number
         return None
     whole = slice_(x, (0, *starts[1:]), steps, (total, *value.shape[1:]))
     return _Widened(_Subset(total, starts[0]), whole, is_computed, zeros)
