@@ -185,7 +185,7 @@ def _checked_position(position: Size, size: Size, axis: int) -> Size:
 def _range(size: Size, begin: Size | None, end: Size | None, step: Size, target: int) -> Range:
     if step == 0:
         raise ShapeError("needs strides that are not zero")
-    if begin in (None, 0) and end is None and step == 1:
+    if not ir.is_formula(begin) and begin in (None, 0) and end is None and step == 1:
         return Range(0, 1, size, target, is_whole=True)
     if not known(size, begin, end, step):
         return Range(Unknown(), step, size if (begin, end, step) == (None, None, -1) else Unknown(), target)
