@@ -76,9 +76,9 @@ def _taken(value: Value) -> _Widened | None:
         takes_rows = value.attr == 0 and value.args[1].rank == 1
         return _Widened(_Subset(total, indices=_uncast(value.args[1])), x, is_computed, zeros) if takes_rows else None
     starts, steps = value.attr
-    if steps[0] != 1 or value.shape[0] == total or (not isinstance(total, Varying) and total < LEAST_STATIC_ROWS):
-        return None
     if is_periodic(starts[0]):  # putting such rows back would need the start as a number
+        return None
+    if steps[0] != 1 or value.shape[0] == total or (not isinstance(total, Varying) and total < LEAST_STATIC_ROWS):
         return None
     whole = slice_(x, (0, *starts[1:]), steps, (total, *value.shape[1:]))
     return _Widened(_Subset(total, starts[0]), whole, is_computed, zeros)
