@@ -38,9 +38,21 @@ def overlap_add(listing: Listing, patches: View, window: Window, result: Result)
     one_tap = patches.transposed([0, 1, 2, 5])
     out = listing.empty(result.shape, result.dtype, result.order(one_tap.in_memory_order()))
     listing.assign(out, np.zeros((), result.dtype))
+    patches, window = _with_fewest_taps(patches, window)
     for tap, pixels in taps(window, result.shape, patches.shape):
         source = patches.indexed(tap)
         if source.size:
             target = out.indexed(pixels)
             elementwise.apply(listing, "add", [target, source], target)
     return out
+
+
+def _with_fewest_taps(patches: View, window: Window) -> tuple[View, Window]:
+    """Each tap costs a call. Along an axis, windows and taps may change places if strides and dilations do."""
+    order, strides, dilations = list(range(6)), list(window.strides), list(window.dilations)
+    for axis in range(2):
+        count, tap_count = patches.shape[1 + axis], patches.shape[3 + axis]
+        if not is_formula(count) and (is_formula(tap_count) or count < tap_count):
+            order[1 + axis], order[3 + axis] = 3 + axis, 1 + axis
+            strides[axis], dilations[axis] = dilations[axis], strides[axis]
+    return patches.transposed(order), Window(tuple(strides), tuple(dilations), window.before)

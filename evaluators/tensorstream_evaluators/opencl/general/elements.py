@@ -222,6 +222,11 @@ class Elements(Loops):
                 return self.assign(total, self.apply("add", total, self.at(windows, source)))
             coordinate, stride, dilation, before, count, taps = geometry[len(found)]
             reach = (taps - 1) * dilation + 1
+            if is_one(count):  # one tap at most reads the pixel
+                with self.block(f"if ({self.is_below(self.text(coordinate + before), reach)})"):
+                    tap, miss = self.divide(self.counter(self.text(coordinate + before), reach), dilation)
+                    with self.block(f"if (!({self.text(miss)}))"):
+                        return add_along([*found, (Offset(), tap)])
             last, phase = self.divide(coordinate + before % stride, stride)
             with self.loop(-(-reach // stride)) as back:
                 position = self.text(last + before // stride + back * -1)

@@ -8,9 +8,8 @@ from ...graph.sizes import known, merge_shapes
 from .._shared import ALL, NUMBERS
 from ..arrays.shaping import reshape, shape
 from ..core.basics import ensure_shape
+from .filtering import convolve, filter_gradient, input_gradient
 from .windows import Sliding, batch_axis
-
-Axes = tuple[int, ...]
 
 
 def _conv2d_type(input: TensorType, filter: TensorType, **attrs: Any) -> TensorType:
@@ -34,27 +33,10 @@ def _check_groups(given: Size, depth: Size, outputs: Size) -> None:
         )
 
 
-def _dot_by_group(a: ir.Value, b: ir.Value, axes: tuple[Axes, Axes], channels: int, depth: int) -> ir.Value:
-    """Contract `axes`, within each group of `depth` channels. The last axis of every array runs over the groups."""
-    if channels == depth:
-        return ir.dot(a, b, ir.Contraction(*axes, (), ()))
-    groups = channels // depth
-
-    def groups_first(x: ir.Value) -> ir.Value:
-        split = ir.reshape(x, (*x.shape[:-1], groups, x.shape[-1] // groups))
-        return ir.transpose(split, (x.rank - 1, *range(x.rank - 1), x.rank))
-
-    left, right = (tuple(axis + 1 for axis in side) for side in axes)
-    product = ir.dot(groups_first(a), groups_first(b), ir.Contraction(left, right, (0,), (0,)))
-    last = product.rank - 1
-    split = ir.transpose(product, (*range(1, last), 0, last))
-    return ir.reshape(split, (*product.shape[1:last], groups * product.shape[last]))
-
-
 def _lower_conv2d(site: Site, input: ir.Value, filter: ir.Value, **attrs: Any) -> ir.Value:
     sliding = Sliding(**attrs)
-    windows = sliding.windows(input, filter.shape[:2])
-    return sliding.written(_dot_by_group(windows, filter, ((3, 4, 5), (0, 1, 2)), windows.shape[5], filter.shape[2]))
+    window = sliding.window(input.shape, filter.shape[:2])
+    return sliding.written(convolve(sliding.read(input), filter, window, sliding.spatial(site.shape)))
 
 
 def _batch_axis_of(position: int) -> Any:
@@ -97,9 +79,8 @@ def _backprop_input_type(input_sizes: TensorType, filter: TensorType, grad: Tens
 
 def _lower_backprop_input(site: Site, input_sizes: Any, filter: ir.Value, grad: ir.Value, **attrs: Any) -> ir.Value:
     sliding = Sliding(**attrs)
-    channels = sliding.channels_last(site.shape)[3]
-    windows = _dot_by_group(sliding.read(grad), filter, ((3,), (3,)), channels, filter.shape[2])
-    return sliding.overlap_add(windows, site.shape)
+    window = sliding.window(site.shape, filter.shape[:2])
+    return sliding.written(input_gradient(sliding.channels_last(site.shape), filter, window, sliding.read(grad)))
 
 
 CONV2D_BACKPROP_INPUT = OpType(
@@ -123,8 +104,8 @@ def _backprop_filter_type(input: TensorType, filter_sizes: TensorType, grad: Ten
 
 def _lower_backprop_filter(site: Site, input: ir.Value, filter_sizes: Any, grad: ir.Value, **attrs: Any) -> ir.Value:
     sliding = Sliding(**attrs)
-    windows = sliding.windows(input, site.shape[:2])
-    return _dot_by_group(windows, sliding.read(grad), ((0, 1, 2), (0, 1, 2)), windows.shape[5], site.shape[2])
+    window = sliding.window(input.shape, site.shape[:2])
+    return filter_gradient(sliding.read(input), site.shape, window, sliding.read(grad))
 
 
 CONV2D_BACKPROP_FILTER = OpType(
