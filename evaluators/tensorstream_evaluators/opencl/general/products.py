@@ -28,7 +28,11 @@ from .offsets import (
 
 PANEL_BYTES = 128 << 10
 LARGE_B_BYTES = 1 << 20
+STREAMED_B_BYTES = 256 << 10
+LEAST_PANEL_ROWS = 24
+MANY_ROWS = 128  # which repay the copy of a smaller b
 WIDEST_TILE = 4  # vectors
+MOST_PADDING = 2  # times the work, for a transposed convolution that never writes out its windows
 
 
 class Axis(NamedTuple):
@@ -64,15 +68,33 @@ class Product(NamedTuple):
 
     def suits_panels(self, width: int) -> bool:
         """Whether a CPU had better copy b a panel at a time, because it is large and wide, or lies by columns."""
-        if self.b.dtype.kind != "f" or not (self.columns and self.summed) or nominal_size(self.rows) < 24:
+        if self.b.dtype.kind != "f" or not (self.columns and self.summed) or nominal_size(self.rows) < LEAST_PANEL_ROWS:
             return False
         across, inner, itemsize = self.columns[-1], size_of(self.summed[1:]), self.b.dtype.itemsize
         if across.b != 1:
             fills_a_square = min(nominal(across.size), nominal_size(self.summed)) >= width
             return is_one(inner) and self.summed[0].b == 1 and fills_a_square
-        is_large = nominal_size([*self.summed, across]) * itemsize >= LARGE_B_BYTES
+        least_bytes = LARGE_B_BYTES if nominal_size(self.rows) < MANY_ROWS else STREAMED_B_BYTES
+        is_large = nominal_size([*self.summed, across]) * itemsize >= least_bytes
         fits = not varies(inner) and inner * WIDEST_TILE * width * itemsize <= PANEL_BYTES
         return is_large and fits and nominal(across.size) > WIDEST_TILE * width
+
+    def suits_blocks(self, width: int) -> bool:
+        """Whether a CPU had better copy both operands, because the terms of a lie apart, as in a weight's gradient."""
+        if self.b.dtype.kind != "f" or not (self.rows and self.columns) or nominal_size(self.summed) < 64:
+            return False
+        down, across = self.rows[-1], self.columns[-1]
+        if down.a != 1 or across.b != 1 or varies(down.size) or down.size < LEAST_PANEL_ROWS:
+            return False
+        return min(nominal_size(self.rows), nominal(across.size)) >= 8 * width
+
+    def suits_streaming(self, width: int) -> bool:
+        """Whether so few rows use a wide b that a CPU's time goes to fetching it."""
+        if self.b.dtype.kind != "f" or not self.columns or len(self.summed) != 1 or self.columns[-1].b != 1:
+            return False
+        across, (terms,) = nominal(self.columns[-1].size), self.summed
+        is_large = across * nominal(terms.size) * self.b.dtype.itemsize >= STREAMED_B_BYTES
+        return is_large and across >= 16 * width and nominal_size(self.rows) < LEAST_PANEL_ROWS
 
 
 class Strided(NamedTuple):
@@ -97,7 +119,11 @@ def products_of(value: ir.Value, target: Target, stored: Container[ir.Value]) ->
     if value.primitive is Primitive.DOT:
         a, b = value.args
         return [planner.product(a, b, value.attr, Strided(value, 0, strides_of(value.shape)))]
-    if value.primitive is Primitive.OVERLAP_ADD and _is_filter_times_pixels(value.args[0]):
+    if (
+        value.primitive is Primitive.OVERLAP_ADD
+        and _is_filter_times_pixels(value.args[0])
+        and not _is_mostly_padding(value)
+    ):
         return planner.transposed_convolution(value)
     return []
 
@@ -106,6 +132,13 @@ def _is_filter_times_pixels(windows: ir.Value) -> bool:
     if windows.primitive is not Primitive.DOT or windows.dtype == "float16":
         return False
     return windows.attr.a_summed == (3,) and not windows.attr.a_batch and [x.rank for x in windows.args] == [4, 4]
+
+
+def _is_mostly_padding(images: ir.Value) -> bool:
+    """Whether there are so few windows that it is less work to multiply first, and then add the windows back."""
+    counts, sizes, strides = images.args[0].shape[1:3], images.shape[1:3], images.attr.strides
+    phase_pixels = math.prod(map(ceil_div, map(ir.typical, sizes), strides))
+    return phase_pixels > MOST_PADDING * math.prod(map(ir.typical, counts))
 
 
 def _padded(images: ir.Value, extra: Sequence[tuple[int, int]], outside: float = 0) -> ir.Value:

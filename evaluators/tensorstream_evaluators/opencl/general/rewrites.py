@@ -9,6 +9,7 @@ from tensorstream_py.ir import Primitive
 
 from ..kernel import Target
 from .offsets import is_one, varies
+from .products import products_of
 
 LONGEST_SERIAL_SEARCH = 256
 
@@ -25,8 +26,16 @@ def simpler(value: ir.Value, target: Target) -> ir.Value:
         case Primitive.DOT:
             # With one channel, a CPU's vectors have to lie along the rows of the image, as only a product's do.
             slides = any(x.primitive is Primitive.WINDOWS and x.shape[5] == 1 for x in value.args)
-            return value if slides and target.is_cpu else _thin_dot(value)
+            return value if target.is_cpu and (slides or _streams_a_matrix(value, target)) else _thin_dot(value)
     return value
+
+
+def _streams_a_matrix(dot: ir.Value, target: Target) -> bool:
+    """Whether a vector multiplies weights that a reduction would read down their columns."""
+    if not any(x.primitive in (Primitive.INPUT, Primitive.CONSTANT) and not varies(x.size) for x in dot.args):
+        return False
+    (product,) = products_of(dot, target, ())
+    return product.suits_streaming(target.width(dot.dtype))
 
 
 def _search_by_reductions(value: ir.Value) -> ir.Value:

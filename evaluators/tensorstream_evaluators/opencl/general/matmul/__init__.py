@@ -8,9 +8,11 @@ from ...kernel import Kernel, Stored, Target
 from ..offsets import ceil_div, varies
 from ..products import Product, size_of
 from .base import Parts
+from .blocks import BlockMultiplier
 from .groups import GpuMultiplier, Grid
 from .panels import PanelMultiplier
 from .registers import CpuMultiplier
+from .streams import StreamMultiplier, part_length
 
 __all__ = ["multiply", "parts_of"]
 
@@ -34,6 +36,9 @@ def _part_count(terms: int, results: int) -> int:
 
 def _cpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
     terms, outermost = size_of(product.summed), size_of(product.summed[:1])
+    if product.suits_streaming(target.width(value.dtype)) and not varies(value.size):
+        length = part_length(product, target)
+        return Parts.of(terms, length, value) if varies(terms) or length < terms else None
     is_long = varies(terms) or terms > 2 * PART_TERMS
     is_small = not varies(value.size) and value.size <= SMALL_RESULT
     is_one_vector_axis = len(product.summed) == 1 and product.sums_in_lanes(target.width(value.dtype))
@@ -60,5 +65,12 @@ def _gpu_part_length(terms: int, count: int, filling: int, depth: int) -> int:
 def multiply(product: Product, out: Stored, parts: Parts | None, target: Target) -> Kernel:
     if not target.is_cpu:
         return GpuMultiplier(product, out, parts, target).write()
-    multiplier = PanelMultiplier if product.suits_panels(target.width(out.dtype)) else CpuMultiplier
-    return multiplier(product, out, parts, target).write()
+    return _cpu_multiplier(product, target.width(out.dtype))(product, out, parts, target).write()
+
+
+def _cpu_multiplier(product: Product, width: int) -> type[CpuMultiplier]:
+    if product.suits_streaming(width):
+        return StreamMultiplier
+    if product.suits_blocks(width):
+        return BlockMultiplier
+    return PanelMultiplier if product.suits_panels(width) else CpuMultiplier

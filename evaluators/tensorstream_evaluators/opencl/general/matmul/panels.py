@@ -4,8 +4,6 @@ The rows of a wide matrix are far apart, and often a power of two, so that they 
 thread therefore copies a panel of b, a tile wide and some terms deep, to its stack, and runs many tiles over that.
 """
 
-import itertools
-
 from tensorstream_py import ir
 
 from ... import scalars
@@ -82,10 +80,5 @@ class PanelMultiplier(CpuMultiplier):
         with self.terms("start", "stop") as term:
             vectors = [self.register("*cursor++", self.dtype, self.width).text for _ in columns]
             self.add_products(totals, a_rows, term, vectors)
-        pairs = [(total, f"{sums}[{number}]") for number, total in enumerate(itertools.chain(*totals))]
-        with self.block("if (start != first)"):
-            self.line("\n".join(f"{total} += {saved};" for total, saved in pairs))
-        with self.block("if (stop != last)"):
-            self.line("\n".join(f"{saved} = {total};" for total, saved in pairs))
-        with self.block("else"):
+        with self.carried_over(totals, sums):
             self.store_tile(rows, columns, totals)

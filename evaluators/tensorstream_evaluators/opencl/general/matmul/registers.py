@@ -30,6 +30,7 @@ class CpuMultiplier(Multiplier):
     """The last tile of an axis is moved back, or repeats its last row, so that no load needs a mask."""
 
     gathers_columns = False  # whether it can make vectors of columns that are apart in b
+    copies_rows = False  # whether it loads a tile's rows as a vector, so that they have to be neighbours in a
 
     def __init__(self, product: Product, out: Stored, parts: Parts | None, target: Target) -> None:
         super().__init__(product, out, parts, target)
@@ -79,13 +80,13 @@ class CpuMultiplier(Multiplier):
             return count * (max(products, loads, 8) + loads / 4 + 1)
 
         tiles = []
-        for row_axes, count in itertools.product(
-            {min(1, len(rows)), len(rows)}, range(1, min(WIDEST_TILE, vectors) + 1)
-        ):
+        spans = {1} if self.copies_rows else {min(1, len(rows)), len(rows)}
+        for row_axes, count in itertools.product(spans, range(1, min(WIDEST_TILE, vectors) + 1)):
             down = rows[len(rows) - row_axes :]
             # Unless the rows are a known distance apart, each takes a register for its address.
             tallest = 14 if self._is_regular(down) and not varies(down[0].a) else 8
             tallest = min(tallest, nominal_size(down), (registers - count - 1) // count)
+            tallest = min(tallest, self.width) if self.copies_rows else tallest
             tiles += [_Tile(height, count, row_axes) for height in range(1, tallest + 1)]
         return min(tiles, key=cycles)
 
@@ -155,18 +156,29 @@ class CpuMultiplier(Multiplier):
 
     def b_vectors(self, b_columns: list[str], term: Places) -> list[str]:
         index = self.text(term.b)
-        return [self._load(b, index, self.lanes) for b in b_columns]
+        return [self.load(b, index, self.lanes) for b in b_columns]
 
     def add_products(self, totals: list[list[str]], a_rows: list[str], term: Places, vectors: list[str]) -> None:
         index = self.text(term.a)
         for a, row_totals in zip(a_rows, totals):
-            factor = self._load(a, index, self.lanes if self.sums_in_lanes else 1)
+            factor = self.load(a, index, self.lanes if self.sums_in_lanes else 1)
             for total, vector in zip(row_totals, vectors):
                 self.accumulate(total, factor, vector, self.lanes)
 
-    def _load(self, pointer: str, index: str, width: int) -> str:
+    def load(self, pointer: str, index: str, width: int) -> str:
         loaded = scalars.load(pointer, index, self.dtype, width, self.kernel.helpers)
         return self.register(loaded, self.dtype, self.lanes).text
+
+    @contextlib.contextmanager
+    def carried_over(self, totals: list[list[str]], sums: str) -> Iterator[None]:
+        """Add the terms from `start` to `stop` to those since `first`. The block runs once they reach `last`."""
+        pairs = [(total, f"{sums}[{number}]") for number, total in enumerate(itertools.chain(*totals))]
+        with self.block("if (start != first)"):
+            self.line("\n".join(f"{total} += {saved};" for total, saved in pairs))
+        with self.block("if (stop != last)"):
+            self.line("\n".join(f"{saved} = {total};" for total, saved in pairs))
+        with self.block("else"):
+            yield
 
     def store_tile(self, rows: list[Places], columns: list[Offset], totals: list[list[str]]) -> None:
         dtype, across, width, helpers = self.dtype, self.across, self.width, self.kernel.helpers

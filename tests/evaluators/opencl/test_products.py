@@ -1,0 +1,56 @@
+"""The kernels that a CPU has for products of particular shapes, against the interpreter."""
+
+import numpy as np
+import pytest
+from random_programs import Builder, check
+
+from tensorstream_evaluators import opencl
+from tensorstream_evaluators.opencl.schedule import Schedule
+from tensorstream_py import ir
+from tensorstream_py.ir import Varying
+
+pytestmark = pytest.mark.opencl
+
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))]
+
+
+def check_products(seed, marker, outputs_of):
+    builder, evaluator = Builder(seed), opencl.create(schedule="general")
+    dtype = np.dtype("float64" if seed == 2 else "float32")
+    random = np.random.default_rng(seed)
+    outputs = outputs_of(
+        lambda *shape: builder.given(builder.array(shape, dtype), shape), lambda *range_: int(random.integers(*range_))
+    )
+    program = ir.Program(tuple(builder.inputs), tuple(outputs))
+    check(evaluator, program, [builder.arrays[x] for x in builder.inputs])
+    for output in outputs if evaluator.target.is_cpu else ():
+        assert marker in Schedule(ir.Program(program.inputs, (output,)), evaluator.target).waves[0][0].body
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_few_rows_stream_the_weights(seed):
+    def outputs(given, between):
+        terms, wide, few = between(257, 400), between(257, 400), between(2, 24)
+        return [
+            ir.dot(given(1, terms), given(terms, wide), ir.Contraction((1,), (0,))),
+            ir.dot(given(terms, wide), given(terms), ir.Contraction((0,), (0,))),
+            ir.dot(given(2, few, 37), given(2, 37, 9 * wide), ir.Contraction((2,), (1,), (0,), (0,))),
+            ir.dot(given(Varying(terms), 3), given(Varying(terms), wide), ir.Contraction((0,), (0,))),
+        ]
+
+    check_products(seed, "- left][", outputs)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_gradients_of_weights_copy_both_operands(seed):
+    def outputs(given, between):
+        terms, rows, columns = Varying(between(1025, 1400)), between(133, 200), between(129, 200)
+        images = given(Varying(3), 9, 10, between(22, 30))
+        windows = ir.windows(images, ir.Window((1, 1), (1, 1), (0, 0)), (7, 8), (3, 3))
+        return [
+            ir.dot(given(terms, rows), given(terms, columns), ir.Contraction((0,), (0,))),
+            ir.dot(windows, given(Varying(3), 7, 8, columns), ir.Contraction((0, 1, 2), (0, 1, 2))),
+            ir.dot(given(2, 70, rows), given(2, 70, Varying(columns)), ir.Contraction((1,), (1,), (0,), (0,))),
+        ]
+
+    check_products(seed, "a_block", outputs)
