@@ -175,7 +175,7 @@ class StackedRNNCells(AbstractRNNCell):
 
     def build(self, input_shape: Any) -> None:
         for cell in self.cells:
-            build_cell(cell, input_shape, self.dtype)
+            build_within(cell, input_shape, self.dtype)
             input_shape = TensorShape(input_shape)[:1].concatenate(cell.output_size)
         self.built = True
 
@@ -187,12 +187,12 @@ class StackedRNNCells(AbstractRNNCell):
         return inputs, nest.pack_sequence_as(self.state_size, successors)
 
 
-def build_cell(cell: Any, input_shape: Any, dtype: Any) -> None:
-    """Make a cell's weights in the name scope of the layer that holds it, which is where checkpoints have them."""
-    if isinstance(cell, Layer) and not cell.built:
-        cell.dtype = cell.dtype or dtype
-        cell.build(TensorShape(input_shape))
-        cell.built = True
+def build_within(inner: Any, input_shape: Any, dtype: Any) -> None:
+    """Make a layer's weights in the name scope of the one that holds it, which is where checkpoints have them."""
+    if isinstance(inner, Layer) and not inner.built:
+        inner.dtype = inner.dtype or dtype
+        inner.build(TensorShape(input_shape))
+        inner.built = True
 
 
 def step(cell: Any, inputs: Any, state: Any) -> tuple[Any, Any]:

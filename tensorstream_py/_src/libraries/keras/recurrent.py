@@ -55,7 +55,7 @@ class RNN(_TakesStates):
     def build(self, input_shape: Any) -> None:
         sizes = TensorShape(input_shape).with_rank_at_least(3).as_list()
         del sizes[0 if self.time_major else 1]
-        cells.build_cell(self.cell, sizes, self.dtype)
+        cells.build_within(self.cell, sizes, self.dtype)
         if self.stateful:
             if sizes[0] is None:
                 raise ValueError(f"The stateful layer {self.name!r} needs to know its batch size; give batch_size")
@@ -196,6 +196,10 @@ class TimeDistributed(Layer):
     def __init__(self, layer: Layer, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.layer = layer
+
+    def build(self, input_shape: Any) -> None:
+        cells.build_within(self.layer, [None, *TensorShape(input_shape).as_list()[2:]], self.dtype)
+        self.built = True
 
     def call(self, inputs: Tensor) -> Tensor:
         sizes = [shape(inputs)[axis] for axis in range(len(inputs.shape))]

@@ -131,7 +131,9 @@ class UpSampling2D(_Spatial):
         if self.interpolation == "bilinear":
             order = [0, *self._sides, 3 if self.data_format == "channels_last" else 1]
             sizes = [shape(inputs)[axis] * count for axis, count in zip(self._sides, self.size)]
-            return transpose(resize_bilinear(transpose(inputs, order), sizes), np.argsort(order))
+            return transpose(
+                resize_bilinear(transpose(inputs, order), sizes, half_pixel_centers=True), np.argsort(order)
+            )
         for axis, count in zip(self._sides, self.size):
             inputs = repeat(inputs, count, axis)
         return inputs
