@@ -73,6 +73,8 @@ class TextFileInitializer:
         self._size, self._delimiter = vocab_size, as_bytes(delimiter)
         path = os.fspath(filename) if isinstance(filename, os.PathLike) else filename
         self._tensors = (convert_to_tensor(path, dtypes.string, "asset_filepath"),)
+        if self._tensors[0].operation == "const":  # so that a SavedModel takes the file along
+            self._tensors[0].graph.add_to_collection(GraphKeys.ASSET_FILEPATHS, self._tensors[0])
 
     def _entries(self, path: np.ndarray) -> Iterator[Entry]:
         lines = list(itertools.islice(records.lines(path.item()), self._size))
