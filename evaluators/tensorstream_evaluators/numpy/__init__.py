@@ -21,6 +21,7 @@ class NumpyEvaluator:
 
     name = "numpy"
     device = _DEVICE
+    uploads_views = True
     address = staticmethod(id)
     scatter_dtypes = tuple(map(np.dtype, np.typecodes["AllInteger"] + "efd"))
 

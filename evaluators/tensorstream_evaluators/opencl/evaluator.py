@@ -19,6 +19,7 @@ from .schedule import Schedule
 
 class OpenClEvaluator:
     name = "opencl"
+    uploads_views = True
 
     def __init__(self, driver: Driver, device: Device, schedule: str) -> None:
         self.device, self.driver = device, driver

@@ -107,9 +107,7 @@ class Compiled:
             if not schedule.target.is_cpu:  # to hear at once of a group that is too large
                 for kernel in (kernel for wave in schedule.waves for kernel in wave):
                     self.function(launches.sources[0], launches.name(kernel), kernel.group_size)
-            self._constant_blocks = [memory.block(size) for size in self.layouts.constants.sizes]
-            for value, (arena, offset) in self.layouts.constant_places.items():
-                self._constant_blocks[arena].write(offset, value.constant)
+            self._constant_blocks = self.layouts.constants.blocks()
 
     def __call__(self, sizes: Sequence[int] = ()) -> "OpenClExecutable":
         return OpenClExecutable(self, sizes)
@@ -186,7 +184,7 @@ class Compiled:
         slots = {lease: slot for slot, lease in enumerate(holders, first_resident)}
 
         places: dict[Stored, Place] = {value: (slots[each.lease], each.offset) for value, each in residents.items()}
-        for first, group in (0, self.layouts.constant_places), (first_kept, layout.places), (first_feed, feeds):
+        for first, group in (0, self.layouts.constants.places), (first_kept, layout.places), (first_feed, feeds):
             places |= {stored: (first + arena, offset) for stored, (arena, offset) in group.items()}
         distinct = [slot << OFFSET_BITS | offset for slot, offset in map(places.__getitem__, self._arrays)]
         addresses = np.zeros(self.launches.length, np.int64)

@@ -8,6 +8,7 @@ from tensorstream_py import ir
 
 from . import limits
 from .allocation import Arenas, Place, bytes_of, place_temporaries
+from .constants import Constants
 from .kernel import BUFFER_COUNT, Stored
 from .memory import Memory
 from .schedule import Schedule
@@ -30,10 +31,7 @@ class Layouts:
         written = {stored for wave in schedule.waves for kernel in wave for stored in kernel.writes}
         given = [stored for stored in arrays if stored not in written and isinstance(stored, ir.Value)]
         self.inputs = [value for value in given if not value.is_constant]  # those that kernels read
-        self.constants = Arenas(memory.capacity)
-        self.constant_places = {
-            value: self.constants.take(int(bytes_of(value))) for value in given if value.is_constant
-        }
+        self.constants = Constants([value for value in given if value.is_constant], memory)
         inputs = set(program.inputs)
         self._kept = list(dict.fromkeys(home for home in map(schedule.home, program.kept) if home not in inputs))
         self.kept_constants = [home for home in self._kept if isinstance(home, ir.Value) and home not in written]

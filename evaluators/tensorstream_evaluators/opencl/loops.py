@@ -200,7 +200,7 @@ class LoopExecutable:
             elif stored in layout.places:
                 first, (arena, offset) = first_temporary - len(layout.kept), layout.places[stored]
             else:
-                first, (arena, offset) = 0, self._body.layouts.constant_places[stored]
+                first, (arena, offset) = 0, self._body.layouts.constants.places[stored]
             return (first + arena) << OFFSET_BITS | offset
 
         base = np.array(list(map(address, compiled.arrays)), np.int64)

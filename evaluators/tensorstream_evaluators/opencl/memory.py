@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from tensorstream_py import ir
+from tensorstream_py._src.base import margins
+from tensorstream_py._src.base.weak import WeakValues
+
 from . import forks
 from .allocation import Arenas
 from .driver import Driver, aligned_bytes
 from .kernel import OFFSET_BITS
 
-SLACK = 256  # bytes after every buffer, for a vector that starts at the last element
+SLACK = margins.MARGIN  # bytes after every buffer, for a vector that starts at the last element
 SPARE_BLOCKS = 8
+LARGE_BYTES = 4 << 20
 
 _serials = itertools.count(1)
 
@@ -27,9 +32,9 @@ class Block:
 
     __slots__ = ("__weakref__", "buffer", "host", "queue", "serial", "size")
 
-    def __init__(self, queue: cl.CommandQueue, size: int, is_shared: bool) -> None:
+    def __init__(self, queue: cl.CommandQueue, size: int, is_shared: bool, host: np.ndarray | None = None) -> None:
         self.queue, self.size, self.serial = queue, size, next(_serials)
-        self.host = aligned_bytes(size + SLACK) if is_shared else None
+        self.host = aligned_bytes(size + SLACK) if is_shared and host is None else host
         flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.USE_HOST_PTR if is_shared else 0)
         self.buffer = cl.Buffer(queue.context, flags, size + SLACK, self.host)
         forks.register(self)
@@ -91,10 +96,24 @@ class Memory:
         self._leased: dict[weakref.ref[Lease], Block] = {}
         self._ended: collections.deque[weakref.ref[Lease]] = collections.deque()
         self._spare: list[Block] = []
+        self._large_sizes: collections.Counter[int] = collections.Counter()  # how often each had no spare block
+        self._constants: WeakValues[Block] = WeakValues()
         forks.register(self)
 
     def block(self, size: int) -> Block:
         return Block(self.queue, size, self._is_shared)
+
+    def constant(self, value: ir.Value) -> Block:
+        """A block for `value` alone, which all programs share. If it can be, it is the graph's own array."""
+        block = self._constants.get(value.attr)
+        if block is None:
+            array = value.attr.array
+            host = margins.bytes_with_margin(array) if self._is_shared else None
+            block = Block(self.queue, array.nbytes, self._is_shared, host)
+            if host is None:
+                block.write(0, array)
+            self._constants.put(value.attr, block)
+        return block
 
     def lease(self, size: int) -> Lease:
         lease = Lease(self._spare_block(size) or self.block(size))
@@ -107,6 +126,9 @@ class Memory:
         for position in range(len(spare) - 1, -1, -1):
             if spare[position].size == size:
                 return spare.pop(position)
+        if size >= LARGE_BYTES:  # a size that was wanted only once, as by an initializer, is not worth its memory
+            self._large_sizes[size] += 1
+            spare[:] = [block for block in spare if self._large_sizes[block.size] != 1]
         del spare[:-SPARE_BLOCKS]
         return None
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .margins import copy_with_margin
+
 
 class DType:
     """The type of a tensor's elements. There is one object for each."""
@@ -146,7 +148,7 @@ def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     if loses_meaning or dtype is string or (array.dtype.kind == "c" and not dtype.is_complex):
         raise TypeError(f"Expected {dtype.name}, but got {_abridged(value)}")
     with np.errstate(over="ignore"):
-        return np.array(array, dtype.numpy, order="C")
+        return copy_with_margin(array, dtype.numpy)
 
 
 def to_bytes_array(value: Any) -> np.ndarray:

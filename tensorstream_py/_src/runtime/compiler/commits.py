@@ -67,6 +67,7 @@ class Commit:
         )
         for variable, resident in scattered.items():
             if holders[evaluator.address(resident)] > 1:
+                holders[evaluator.address(resident)] -= 1
                 scattered[variable] = _copy(evaluator, resident)
         targets = [(mode, scattered[variable]) for variable, modes in self._modes.items() for mode in modes]
         scatters = [Scatter(*target, *operands) for target, *operands in zip(targets, rows[::2], rows[1::2])]

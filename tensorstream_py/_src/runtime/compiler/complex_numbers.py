@@ -1,6 +1,6 @@
 """Complex numbers at the evaluator's door. They stay on the host between programs, and go in as pairs of reals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,15 @@ from ...ir.passes.complex_pairs import Paired, in_pairs, is_complex
 from ..evaluator import Evaluator
 from .computation import Computation, to_host
 from .frame import Frame
+from .initializers import Initialization, has_large_initializer
 
 
-def computation_for(evaluator: Evaluator, program: ir.Program, *settings: Any) -> Computation:
-    kind = _ComplexComputation if any(map(is_complex, program.values)) else Computation
-    return kind(evaluator, program, *settings)
+def computation_for(evaluator: Evaluator, program: ir.Program, folds: bool, equals: Mapping[Any, int]) -> Computation:
+    if any(map(is_complex, program.values)):
+        return _ComplexComputation(evaluator, program, folds, equals)
+    if folds and has_large_initializer(program):
+        return Initialization(evaluator, program, equals)
+    return Computation(evaluator, program, folds, equals)
 
 
 class _ComplexComputation(Computation):

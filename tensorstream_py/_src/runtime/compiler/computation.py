@@ -25,7 +25,9 @@ def to_host(evaluator: Evaluator, array: np.ndarray | Resident) -> np.ndarray:
 def to_resident(evaluator: Evaluator, array: np.ndarray | Resident) -> Resident:
     if not isinstance(array, np.ndarray):
         return array
-    return array.copy() if array.dtype.kind in "Oc" else evaluator.upload(np.asarray(array, order="C"))
+    if array.dtype.kind in "Oc":
+        return array.copy()
+    return evaluator.upload(array if getattr(evaluator, "uploads_views", False) else np.asarray(array, order="C"))
 
 
 def program_for(
@@ -60,7 +62,7 @@ class Computation:
     What depends on the sizes alone, such as the divisor of a mean, is worked out here, once for each set of sizes.
     The symbols in `equals` are replaced, so that the evaluator can see which axes are alike.
 
-    With `folds`, a program that depends on random keys alone is folded like a constant. That is for initializers,
+    With `folds`, a program that depends on random keys alone is folded like a constant. That is for small initializers,
     which run once and so would never repay a compilation.
     """
 

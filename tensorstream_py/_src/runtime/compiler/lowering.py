@@ -51,8 +51,11 @@ class Lowering:
         self._agenda: list[list[Operation]] = []  # the ops of the request, then those of each branch now being inlined
 
     def finish(self) -> Sequence[Any]:
-        with self.stager.sizes:
-            return self._finish()
+        try:
+            with self.stager.sizes:
+                return self._finish()
+        finally:  # A walk has cycles, so it lasts until they are collected. The variables' old values must not.
+            del self.stager.frame
 
     def _finish(self) -> Sequence[Any]:
         wanted = [*self.request.fetched, *self.request.kept]
