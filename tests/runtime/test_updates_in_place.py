@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import tensorstream_py as tf
+from tensorstream_py._src.ir import labels
 from tensorstream_py._src.runtime.compiler import commits
 from tensorstream_py._src.runtime.evaluator import choose
-from tensorstream_py._src.training import repeats
 
 ROWS = 6
 
@@ -258,6 +258,17 @@ def test_a_step_takes_no_memory_for_the_rows_that_it_leaves(optimizer):
     assert peak < 50_000
 
 
+def test_rows_are_read_after_an_update_without_a_copy(evaluator):
+    table, words = tf.Variable(tf.ones([300_000, 2])), tf.placeholder(tf.int32, [None])
+    step = tf.scatter_update(table, words, 2 * tf.gather(tf.scatter_add(table, words, 1.0), words))
+    (session,) = started(evaluator)
+    for fed in [1, 3, 1], [3, 0]:
+        session.run(step.op, {words: fed})
+    assert session.run(table)[:4, 0].tolist() == [4, 6, 1, 10]
+    if evaluator == "opencl":
+        assert "[300000" not in session.explain(step.op, {words: [7, 7, 2]})
+
+
 @pytest.mark.opencl
 def test_a_step_leaves_the_table_where_it_lies_on_opencl():
     table, words, step = training_step("adagrad", rows=300_000)
@@ -272,7 +283,7 @@ def test_sorting_finds_the_same_repeats_as_counting(monkeypatch):
     table, words, step = training_step("adagrad", rows=20)
     tables = []
     for rows_per_index in 0, 1000:
-        monkeypatch.setattr(repeats, "ROWS_PER_INDEX", rows_per_index)
+        monkeypatch.setattr(labels, "ROWS_PER_INDEX", rows_per_index)
         (session,) = started("numpy")
         rng = np.random.default_rng(0)
         for count in 0, 1, 2, 7, 50:

@@ -5,11 +5,10 @@ import numpy as np
 from .. import ir
 from ..base import dtypes
 from ..graph import OpType, Site, Tensor, TensorType
+from ..ir.labels import labelled
 from ..ops.arrays.gathering import IndexedSlices, check_indices, gather, unsorted_segment_sum
 from ..ops.arrays.partitions import unique
 from ..ops.arrays.shaping import size
-
-ROWS_PER_INDEX = 256  # to clear a counter for each of more rows takes longer than to sort the indices
 
 
 def without_repeats(grad: IndexedSlices) -> IndexedSlices:
@@ -31,19 +30,9 @@ def with_totals(grad: IndexedSlices, variable: Tensor) -> IndexedSlices:
 def _lower_last_occurrence(site: Site, indices: ir.Value, table: ir.Value) -> ir.Value:
     """For each index, the last position that holds the same one."""
     indices = check_indices(site, indices, table.shape[0])
-    labels, count = indices, table.shape[0]
-    if ir.typical(count) > ROWS_PER_INDEX * ir.typical(indices.size):
-        labels, count = _ranks(indices), indices.size
+    labels, count = labelled(indices, table.shape[0])
     positions = ir.scatter("set", ir.full([count], 0, np.int32), labels, ir.iota(indices.shape, 0, np.int32))
     return ir.gather(positions, labels)
-
-
-def _ranks(indices: ir.Value) -> ir.Value:
-    """For each index, how many different ones are smaller."""
-    order = ir.argsort(indices)
-    previous = ir.gather(order, ir.apply("max", ir.iota(order.shape, 0, np.int64) - 1, 0))
-    rises = ir.cast(ir.gather(indices, previous) < ir.gather(indices, order), np.int32)
-    return ir.scatter("set", ir.full(order.shape, 0, np.int32), order, ir.scan("add", rises, 0))
 
 
 LAST_OCCURRENCE = OpType(

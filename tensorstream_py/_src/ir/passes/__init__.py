@@ -6,7 +6,8 @@ The constructors of values have already simplified and folded constants while th
     complex      complex_pairs.in_pairs  Leaves only real values; it changes the types of inputs and outputs too
     loops        fusing.fuse_loops       Makes one loop of those that go through the same values
                  hoisting.hoist          Moves work out of loops, as batches; then the program is cut at each loop
-    all          row_subsets             Turns a slice or a gather of a few columns' rows into a mask
+    all          forwarding              Reads rows after a scatter without making the new table
+                 row_subsets             Turns a slice or a gather of a few columns' rows into a mask
                  selections              Drops the masks that a later one makes needless
                  streams.merge_streams   Sends fewer derivatives through each weight
     NumPy        packing.pack            Joins the updates of many small variables
@@ -24,11 +25,17 @@ from collections.abc import Callable
 
 from ..program import Program
 from ..resizing import without_new_size_inputs
+from .forwarding import forward_scatters
 from .row_subsets import mask_row_subsets
 from .selections import drop_needless_selections
 from .streams import merge_streams
 
-PASSES: tuple[Callable[[Program], Program], ...] = (mask_row_subsets, drop_needless_selections, merge_streams)
+PASSES: tuple[Callable[[Program], Program], ...] = (
+    forward_scatters,
+    mask_row_subsets,
+    drop_needless_selections,
+    merge_streams,
+)
 
 
 def optimize(program: Program) -> Program:
