@@ -201,6 +201,24 @@ def test_real_signals_leave_all_of_a_step_or_none(evaluator):
         signal.setitimer(signal.ITIMER_REAL, *timer)
 
 
+def test_a_variable_that_took_the_value_of_another_keeps_it(evaluator):
+    (first, second, copy), step = counting_step()
+    (session,) = started(evaluator)
+    session.run(step)
+    for runs in [copy.assign(first).op, step], [tf.group(copy.assign(second), tf.scatter_add(second, [0], [[1.0, 1]]))]:
+        for fetch in runs:
+            session.run(fetch)
+    assert [x[0, 0] for x in session.run([first, second, copy])] == [2, 3, 2]
+
+
+def test_a_variable_may_be_its_own_update(evaluator):
+    start = np.arange(2 * ROWS, dtype=np.float32).reshape(ROWS, 2)
+    table = tf.Variable(start)
+    (session,) = started(evaluator)
+    session.run(tf.scatter_update(table, np.arange(ROWS)[::-1], table).op)
+    np.testing.assert_array_equal(session.run(table), start[::-1])
+
+
 def test_inspecting_a_step_does_not_repeat_it(evaluator):
     variables, step = counting_step()
     session = tf.Session(profile_enabled=True)

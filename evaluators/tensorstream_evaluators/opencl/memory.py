@@ -155,21 +155,25 @@ class Memory:
         """See to it that `residents` lie in at most `limit` blocks, if need be by moving those in the smallest."""
         leases = sorted({resident.lease: None for resident in residents}, key=lambda lease: -lease.block.size)
         if len(leases) > limit > 0:
-            staying = leases[: limit // 2]
-            self._pack([resident for resident in residents if resident.lease not in staying])
+            del leases[limit // 2 :]
+            self._pack([resident for resident in residents if resident.lease not in leases])
         return len({resident.lease for resident in residents}) <= limit
 
     def _pack(self, residents: Sequence[Resident]) -> None:
         arenas = Arenas(self.capacity)
         places = [arenas.take(resident.nbytes) for resident in residents]
         leases = [self.lease(size) for size in arenas.sizes]
+        for resident, (arena, offset) in zip(residents, places):
+            self._move(resident, leases[arena], offset)
+            if resident.nbytes >= margins.LEAST_BYTES:  # so that not all of them exist twice at once
+                self._spare_blocks().clear()
+
+    def _move(self, resident: Resident, lease: Lease, offset: int) -> None:
+        ends = lease.block.buffer, resident.lease.block.buffer
         try:
-            for resident, (arena, offset) in zip(residents, places):
-                ends = leases[arena].block.buffer, resident.lease.block.buffer
-                cl.enqueue_copy(
-                    self.queue, *ends, byte_count=resident.nbytes, src_offset=resident.offset, dst_offset=offset
-                )
+            cl.enqueue_copy(
+                self.queue, *ends, byte_count=resident.nbytes, src_offset=resident.offset, dst_offset=offset
+            )
         finally:
             self.queue.finish()
-        for resident, (arena, offset) in zip(residents, places):
-            resident.lease, resident.address = leases[arena], leases[arena].block.serial << OFFSET_BITS | offset
+        resident.lease, resident.address = lease, lease.block.serial << OFFSET_BITS | offset
