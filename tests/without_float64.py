@@ -3,6 +3,8 @@
 A test that feeds or trains float64 arrays is then skipped. One that fails shows float64 that the library added.
 """
 
+import re
+
 import numpy as np
 import pytest
 
@@ -18,7 +20,8 @@ def pretend(monkeypatch):
     extensions, build = pyopencl.Device.extensions.fget, Programs.build
 
     def strict_build(self, sources):
-        assert not any("double" in source for source in sources)
+        seen = (re.sub(r"#ifdef cl_khr_fp64\n[^#]*#else", "", source) for source in sources)
+        assert not any("double" in source for source in seen)
         build(self, sources)
 
     lacking = property(lambda device: extensions(device).replace("cl_khr_fp64", ""))

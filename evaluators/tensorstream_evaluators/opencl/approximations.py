@@ -6,6 +6,7 @@ low bits.
 """
 
 import functools
+import math
 import re
 
 _ROUNDER = "12582912.0f"
@@ -67,7 +68,31 @@ _SINE = f"""\
   if (ANY(a > 16384.0f)) y = a > 16384.0f ? FAR(x) : y;
   return y;"""
 
+# |x| = 2^k * m, with m near 1, and log(m) = 2 * atanh(s). Then |x|^y = 2^n * 2^r. The logarithm needs more digits than
+# a float has, and with a double's, a power that is a float comes out exactly. `D` is the vector of doubles.
+_ATANH_SERIES = " + t * (".join(repr(2 / math.log(2) / n) for n in range(1, 15, 2)) + ")" * 6
+_POWER_SERIES = " + r * (".join(repr(math.log(2) ** n / math.factorial(n)) for n in range(9)) + ")" * 8
+_POW = f"""\
+#ifdef cl_khr_fp64
+  T a = fabs(x);
+  I is_tiny = a < 0x1p-126f, bits = AS_I(is_tiny ? a * 0x1p24f : a), k = (bits - 0x3f3504f3) >> 23;
+  T whole = a == 0.0f ? (T)(-INFINITY) : a < INFINITY ? TO_T(k - (is_tiny & 24)) : a;
+  D m = TO_D(AS_T(bits - (k << 23))), s = (m - 1.0) / (m + 1.0), t = s * s;
+  D z = TO_D(y) * (TO_D(whole) + s * ({_ATANH_SERIES}));
+  z = 200.0 < z ? (D)200.0 : z;
+  z = z < -200.0 ? (D)(-200.0) : z;
+  D shifted = z + (0x1.8p52 + 1023), r = z - (shifted - (0x1.8p52 + 1023));
+  T power = TO_T(({_POWER_SERIES}) * AS_D(AS_L(shifted) << 52));
+  power = (y == 0.0f) | (x == 1.0f) | ((a == 1.0f) & (y == y)) ? (T)1.0f : power;
+  I is_whole = floor(y) == y, is_odd = is_whole & (floor(0.5f * y) != 0.5f * y);
+  power = AS_T(AS_I(power) | (is_odd & AS_I(x) & INT_MIN));
+  return (x < 0.0f) & (a < INFINITY) & ~is_whole ? (T)NAN : power;
+#else
+  return pow(x, y);
+#endif"""
+
 _BODIES = {
+    "pow": _POW,
     "tanh": _TANH,
     "exp": _EXP,
     "expm1": _EXPM1,
@@ -95,8 +120,11 @@ def define(function: str, kind: str, helpers: dict[str, str]) -> str:
         helpers["ANY"] = _ANY
         helpers[f"far_{name}"] = f"APART {kind} far_{name}({kind} x) {{ return {function}(x); }}"
     words = {"T": kind, "I": f"int{width}", "AS_T": f"as_{kind}", "AS_I": f"as_int{width}", "FAR": f"far_{name}"}
+    words |= {"D": f"double{width}", "AS_D": f"as_double{width}", "AS_L": f"as_long{width}"}
+    words |= {"TO_T": f"convert_{kind}", "TO_D": f"convert_double{width}"}
     if "EXP" in body:
         words["EXP"] = define("exp", kind, helpers)
     body = re.sub(r"\w+", lambda word: words.get(word[0], word[0]), body)
-    helpers[name] = f"__attribute__((always_inline)) static {kind} {name}({kind} x) {{\n{body}\n}}"
+    parameters = f"{kind} x, {kind} y" if function == "pow" else f"{kind} x"
+    helpers[name] = f"__attribute__((always_inline)) static {kind} {name}({parameters}) {{\n{body}\n}}"
     return name

@@ -63,6 +63,21 @@ def test_approximations_are_within_four_ulp():
         assert ulps.max() <= 4, (name, x[ulps.argmax()])
 
 
+def test_powers_are_within_an_ulp_and_whole_ones_exact():
+    random = np.random.default_rng(0)
+    special = [0.0, 0.5, 1, 2, 2.5, 3, 7, 10, 2**23 + 1, 2**24, 1e-45, 1e-40, 3e38, np.inf, np.nan]
+    bases = np.concatenate([2.0 ** random.uniform(-149, 127, 10**4), 1 + random.uniform(-1e-3, 1e-3, 10**4)])
+    pairs = np.meshgrid(*[[*special, *np.negative(special)]] * 2)
+    x = np.concatenate([pairs[0].ravel(), bases]).astype(np.float32)
+    y = np.concatenate([pairs[1].ravel(), random.uniform(-155, 130, len(bases)) / np.log2(bases)]).astype(np.float32)
+    (found,) = evaluate(opencl.create(schedule="general"), lambda x, y: [ir.apply("pow", x, y)], x, y)
+    with np.errstate(all="ignore"):
+        exact = np.power(x.astype(np.float64), y)
+        rounded = exact.astype(np.float32)
+    np.testing.assert_allclose(found, rounded, rtol=1.2e-7, atol=2e-45)
+    np.testing.assert_array_equal(found[rounded == exact].view(np.int32), rounded[rounded == exact].view(np.int32))
+
+
 def test_approximations_at_zeros_infinities_and_nan():
     x = np.array([0.0, -0.0, np.inf, -np.inf, np.nan], np.float32)
     for name, found in approximations_of(x).items():
