@@ -1,5 +1,6 @@
 """Runs a region as a loop over blocks of rows, so that its values stay in cache and need no memory in full."""
 
+import collections
 import math
 from collections.abc import Container
 
@@ -125,8 +126,17 @@ def _schedule(region: Region) -> list[Value]:
 
 def _row_bytes(region: Region) -> list[int]:
     """How much of each stored value belongs to one row."""
-    stored = [value for value in region.axes if value.primitive not in _FREE] or list(region.axes)
+    streamed = _streamed(region)
+    stored = [x for x in region.axes if x.primitive not in _FREE and x not in streamed] or list(region.axes)
     return [int(ir.magnitude(value.size // region.rows)) * value.dtype.itemsize for value in stored]
+
+
+def _streamed(region: Region) -> set[Value]:
+    """The inputs that only one product reads, as in a matrix times a vector. They need no room in the cache."""
+    users = list(dict.fromkeys([*region.values, *_terms(region)]))
+    uses = collections.Counter(arg for value in users for arg in value.args)
+    factors = {arg for value in users if value.primitive is Primitive.DOT for arg in value.args}
+    return {x for x in region.inputs if x in factors and uses[x] == 1 and x.rank == 2}
 
 
 def _has_products(region: Region) -> bool:

@@ -39,3 +39,14 @@ def test_many_rows_are_looped_over():
     executable = provider.create(None).compile(case.program)
     assert "for start in range(" in executable.explain()
     assert_same(executable(*case.arrays), ir.interpret(case.program, case.arrays))
+
+
+def test_a_vector_goes_through_whole_matrices():
+    random = np.random.default_rng(0)
+    arrays = [random.integers(-2, 3, shape).astype(np.float32) for shape in [(1, 400), (400, 1600), (1600, 400)]]
+    x, first, second = (ir.input_(array.dtype, array.shape, number) for number, array in enumerate(arrays))
+    axes = ir.Contraction((1,), (0,))
+    program = ir.Program((x, first, second), (ir.dot(ir.apply("abs", ir.dot(x, first, axes)), second, axes),))
+    executable = provider.create(None).compile(program)
+    np.testing.assert_array_equal(executable(*arrays)[0], abs(arrays[0] @ arrays[1]) @ arrays[2])
+    assert "blocks of" not in executable.explain()
