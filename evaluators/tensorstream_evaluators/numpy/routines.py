@@ -6,6 +6,8 @@ import numpy as np
 
 from . import scatters
 
+LEAST_PACKED_SORT = 1024  # elements
+
 
 def store(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> None:
     arrays[-1][...] = function(*arrays[:-1])
@@ -16,7 +18,17 @@ def count_from(start: int, out: np.ndarray) -> None:
 
 
 def argsort(x: np.ndarray, out: np.ndarray) -> None:
-    out[...] = x.argsort(kind="stable")
+    """NumPy's unstable sort is several times as fast, and a key with its index in the low bits has no ties."""
+    if x.dtype not in (np.float32, np.int32) or x.size < LEAST_PACKED_SORT or not 16 <= x.shape[-1] < 1 << 32:
+        out[...] = x.argsort(kind="stable")
+        return
+    if x.dtype == np.float32:  # The bits of a float are its sign, and then a size that ascends with it.
+        size, sign = np.abs(x).view(np.int32), x.view(np.int32) >> 31
+        x = np.where(np.isnan(x), np.iinfo(np.int32).max, (size ^ sign) - sign)
+    np.left_shift(x, 32, out=out, dtype=np.int64)
+    out |= np.arange(x.shape[-1])
+    out.sort()
+    out &= 0xFFFFFFFF
 
 
 def first_extreme(function: np.ufunc, x: np.ndarray, out: np.ndarray) -> None:

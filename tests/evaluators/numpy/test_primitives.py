@@ -172,3 +172,12 @@ def test_windows(seed):
         ir.overlap_add(operands.strided(patches.shape), window, images.shape[1:3]),
         ir.reduce("max", ir.windows(images, window, counts, sizes, -np.inf), [3, 4]),
     )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_long_sorts_are_stable_with_nan_last(dtype):
+    extremes = [np.nan, -np.nan, np.inf, -np.inf, -0.0, 1e-42] if dtype == "float32" else [-(2**31), 2**31 - 1]
+    x = np.random.default_rng(0).choice([*range(-20, 20), *extremes], (700, 3)).astype(dtype)
+    value = ir.input_(x.dtype, x.shape, 0)
+    (order,) = EVALUATOR.compile(ir.Program((value,), (ir.argsort(ir.transpose(value, [1, 0])),)))(x)
+    np.testing.assert_array_equal(order, x.T.argsort(kind="stable"))

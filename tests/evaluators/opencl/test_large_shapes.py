@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from random_programs import Builder, check
+from random_programs import Builder, check, run
 
 import tensorstream_py as tf
 from tensorstream_evaluators import opencl
@@ -95,9 +95,32 @@ def test_convolution_and_its_derivatives_never_write_out_their_windows(schedule)
 
 
 def test_long_sorts_are_stable_with_nan_last(general):
-    x = np.random.default_rng(0).choice([*range(50), np.nan, np.inf], (3, 1500)).astype(np.float32)
+    choices = [*range(-20, 20), np.nan, -np.nan, np.inf, -np.inf, -0.0, 1e-42]
+    x = np.random.default_rng(0).choice(choices, (3, 1500)).astype(np.float32)
     value = ir.input_(x.dtype, (3, Varying(1500)), 0)
     check(general, ir.Program((value,), (ir.argsort(value),)), [x])
+
+
+@pytest.mark.parametrize("sizes", [(Varying(1000),), pytest.param((3, 20_001, 2), marks=pytest.mark.slow)])
+def test_a_gpu_scans_in_parts(sizes):
+    def outputs(given):
+        return [ir.scan("add", given(*sizes, dtype=dtype), len(sizes) // 2) for dtype in ("float32", "int32")]
+
+    check_all(opencl.create(schedule="gpu"), outputs)
+
+
+@pytest.mark.parametrize("mode", ["add", pytest.param("set", marks=pytest.mark.slow)])
+def test_a_gpu_sorts_many_updates_and_applies_them_in_order(mode):
+    random, evaluator = np.random.default_rng(0), opencl.create(schedule="gpu")
+    base, updates = random.standard_normal((900, 3), np.float32), random.standard_normal((5000, 3), np.float32)
+    indices = random.integers(-20, 920, 5000, np.int32)
+    inputs = tuple(ir.input_(x.dtype, x.shape, number) for number, x in enumerate([base, indices, updates]))
+    program, expected = ir.Program(inputs, (ir.scatter(mode, *inputs),)), base.copy()
+    for index, update in zip(indices, updates):
+        if 0 <= index < len(base):
+            expected[index] = update + expected[index] * (mode == "add")
+    np.testing.assert_array_equal(run(evaluator, program, [base, indices, updates])[0], expected)
+    assert "scatter_sorted" in evaluator.compile(program).explain()
 
 
 @pytest.mark.slow
@@ -111,3 +134,13 @@ def test_sums_down_wide_rows_and_a_convolution_of_one_channel(general):
         ]
 
     check_all(general, outputs)
+
+
+@pytest.mark.slow
+def test_every_type_has_keys_that_sort_as_it_does():
+    random, arrays = np.random.default_rng(0), []
+    for dtype in map(np.dtype, ["float16", "float64", "int8", "uint32", "int64", "uint64"]):
+        patterns = np.frombuffer(random.bytes(30 * dtype.itemsize), dtype)
+        arrays.append(random.choice(patterns, (2, 37)))
+    inputs = tuple(ir.input_(x.dtype, x.shape, number) for number, x in enumerate(arrays))
+    check(opencl.create(schedule="general"), ir.Program(inputs, tuple(map(ir.argsort, inputs))), arrays)

@@ -7,10 +7,13 @@ import numpy as np
 
 from tensorstream_py import ir
 
-from ..kernel import Kernel, Target
+from ..kernel import Kernel, Scratch, Target
 from .elements import Elements
 from .fusion import Cluster, Fusion
 from .offsets import View, ceil_div
+from .sorting import Sorted, sort
+
+LEAST_SORTED_UPDATES = 4096  # a GPU goes through fewer in less time than it takes to launch a sort
 
 
 def elementwise(cluster: Cluster, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -46,6 +49,8 @@ def _copy(source: ir.Value, out: ir.Value, view: View, target: Target, fusion: F
 def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     """Each work-item owns some columns of a band of rows, and goes through all the updates in order."""
     base, indices, updates = value.args
+    if not target.is_cpu and indices.dtype.kind == "i" and ir.magnitude(indices.size) >= LEAST_SORTED_UPDATES:
+        return _sorted_scatter(value, target, fusion)
     code = Elements(f"scatter_{value.attr}", target, fusion)
     rows, inner = value.shape[0], math.prod(value.shape[1:])
     columns = code.vectors(inner, [updates])
@@ -67,3 +72,27 @@ def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     code.kernel.read(value)  # even to overwrite it, this must wait for the copy
     whole = View.of(0, [value.size], [1])
     return [_copy(base, value, whole, target, fusion), code.finish(steps, code.cycles * indices.size)]
+
+
+def _sorted_scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
+    """A stable sort brings the updates of a row together, and each element finds its own by bisection."""
+    base, indices, updates = value.args
+    count, inner = indices.size, math.prod(value.shape[1:])
+    by_row = Sorted(Scratch(np.dtype(np.int64), count), Scratch(np.dtype(np.int64), count))
+    code = Elements(f"scatter_sorted_{value.attr}", target, fusion)
+    with code.shared_loop(value.size) as step:
+        row, column = code.divide(step, inner)
+        element = code.variable(code.at(base, step), 1)
+        code.line(f"long first = 0, most = {code.argument(count)};")
+        with code.block("while (first < most)"):
+            guess = code.counter("(first + most) / 2", count)
+            with code.block(f"if ({code.load(by_row.keys, guess).text} < {code.text(row)})"):
+                code.line(f"first = {code.text(guess)} + 1;")
+            with code.block("else"):
+                code.line(f"most = {code.text(guess)};")
+        with code.loop(count, "first", code.argument(count)) as place:
+            code.line(f"if ({code.load(by_row.keys, place).text} != {code.text(row)}) break;")
+            new = code.at(updates, code.counter(code.load(by_row.order, place).text, count) * inner + column)
+            code.assign(element, code.apply("add", element, new) if value.attr == "add" else new)
+        code.store(step, {value: element})
+    return [*sort(indices, by_row, target, fusion), code.finish(value.size, code.cycles)]

@@ -139,8 +139,6 @@ class Fusion:
             self._place_view(node, uses)
         elif node.args:
             cluster = self._begin(node, uses)
-            if node.primitive is Primitive.ARGSORT:
-                return self._use(node.args, cluster, _FROM_MEMORY)
             for arg in node.args:  # each has a kernel, or a loop, to itself
                 self._use([arg], Cluster(cluster.depth), _IN_STEP)
 

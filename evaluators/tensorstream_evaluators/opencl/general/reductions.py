@@ -18,6 +18,8 @@ from .totals import Total
 PART_STEPS = 512  # how many vectors one thread combines before the work is shared out
 PART_ROWS = 32  # the same for a column of wide rows: a CPU's prefetcher can follow only so many of them
 WIDE_ROW = 256  # elements
+LEAST_SCAN_PART = 128  # elements
+MANY_LINES = 1 << 14  # so many scans side by side fill a GPU as they are
 
 
 def reduce(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
@@ -115,18 +117,49 @@ def search(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
 
 
 def scan(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
+    """A GPU cuts a long sum into parts. One kernel adds each up, and the next starts each from the parts before it."""
     (x,), (function, axis) = value.args, value.attr
-    code = Elements(f"scan_{function}", target, fusion)
-    length, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
-    outer, columns = math.prod(x.shape[:axis]), code.vectors(inner, [x])
-    with code.shared_loop(outer * columns.total) as step:
-        line, column = code.divide(step, columns.total)
-        start = line * (length * inner) + code.vector_at(column, columns)
-        total = Total(code, function, x.dtype, columns.width, length)
-        with code.loop(length) as number:
-            total.include(code.at(x, start + number * inner))
-            code.store(start + number * inner, {value: code.cast(total.register, x.dtype)})
-    return [code.finish(outer * columns.total, code.cycles * length)]
+    length, inner, outer = x.shape[axis], math.prod(x.shape[axis + 1 :]), math.prod(x.shape[:axis])
+    # Not a product: that of a part may overflow where the running one is zero.
+    is_cut = not target.is_cpu and function == "add" and nominal(length) > LEAST_SCAN_PART
+    part_length = ir.Varying(ir.derived(_scan_part_length, length, outer * inner)) if is_cut else length
+    parts = ceil_div(length, part_length) if is_cut else 1
+    is_widened = x.dtype == np.float32 and target.has_double
+    sums = Scratch(np.dtype(np.float64) if is_widened else x.dtype, outer * parts * inner)
+
+    def walk(name: str, writes_value: bool) -> Kernel:
+        code = Elements(name, target, fusion)
+        columns = code.vectors(inner, [x])
+        steps = outer * parts * columns.total
+        with code.shared_loop(steps) as step:
+            piece, column = code.divide(step, columns.total)
+            line, part = code.divide(piece, parts) if is_cut else (piece, Offset())
+            column = code.vector_at(column, columns)
+            start, total = line * (length * inner) + column, Total(code, function, x.dtype, columns.width, length)
+            first, end = "0", None
+            if is_cut:
+                first = code.text(part * part_length)
+                end = f"LESSER({first} + {code.argument(part_length)}, {code.argument(length)})"
+            if is_cut and writes_value:
+                with code.loop(parts, end=code.text(part)) as earlier:
+                    total.include(code.load(sums, (line * parts + earlier) * inner + column))
+            with code.loop(length, first, end) as number:
+                total.include(code.at(x, start + number * inner))
+                if writes_value:
+                    code.store(start + number * inner, {value: code.cast(total.register, x.dtype)})
+            if not writes_value:
+                code.store(piece * inner + column, {sums: code.cast(total.register, sums.dtype)})
+        return code.finish(steps, code.cycles * part_length)
+
+    if not is_cut:
+        return [walk(f"scan_{function}", writes_value=True)]
+    first_pass = walk("scan_parts", writes_value=False)
+    first_pass.groups *= ir.derived(min, parts - 1, 1)
+    return [first_pass, walk("scan_add", writes_value=True)]
+
+
+def _scan_part_length(length: int, lines: int) -> int:
+    return length if lines >= MANY_LINES else _part_length(length, LEAST_SCAN_PART)
 
 
 def _views(x: ir.Value, axes: Container[int]) -> tuple[View, View]:

@@ -1,4 +1,11 @@
-"""A merge sort of indices. A work-item finds where its piece of a merge begins by bisection, and merges from there."""
+"""A merge sort of integer keys, which carry their indices along.
+
+A work-item finds where its piece of a merge begins by bisection, and merges from there without a branch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from tensorstream_py import ir
 
@@ -8,25 +15,63 @@ from .fusion import Fusion
 from .loops import Register
 from .offsets import Counter, Offset, ceil_div
 
+FIRST_RUN_BITS = 4  # runs so short are sorted by counting, for each element, those that go before it
+
+_INT64 = np.dtype(np.int64)
+
+
+class Sorted(NamedTuple):
+    """Keys that ascend within each run, and where in its row each came from. A signed integer is its own key."""
+
+    keys: Scratch
+    order: Stored
+
 
 def argsort(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
-    (x,), length = value.args, value.shape[-1]
-    order: Stored = Scratch(value.dtype, value.size)
-    code = Elements("sort_begin", target, fusion)
-    with code.shared_loop(value.size) as step:
-        code.store(step, {order: Register(code.text(code.divide(step, length)[1]), value.dtype)})
-    kernels = [code.finish(value.size, code.cycles)]
-    passes = max(1, (length - 1).bit_length())
-    for number in range(passes):
-        merged = value if number == passes - 1 else Scratch(value.dtype, value.size)
-        kernels.append(_merge(x, order, merged, 1 << number, Elements("sort_merge", target, fusion)))
-        order = merged
+    return sort(value.args[0], Sorted(Scratch(_INT64, value.size), value), target, fusion)
+
+
+def sort(x: ir.Value, result: Sorted, target: Target, fusion: Fusion) -> list[Kernel]:
+    """The kernels that sort the last axis of `x`. Ties keep their order, and NaN comes last."""
+    code, keys = Elements("sort_keys", target, fusion), Scratch(_INT64, x.size)
+    with code.shared_loop(x.size) as step:
+        code.store(step, {keys: _key(code, code.at(x, step))})
+    merges = int(ir.derived(max, 0, (x.shape[-1] - 1).bit_length() - FIRST_RUN_BITS))
+    stages = [*(Sorted(Scratch(_INT64, x.size), Scratch(_INT64, x.size)) for _ in range(merges)), result]
+    kernels = [code.finish(x.size, code.cycles), _rank(x, keys, stages[0], Elements("sort_rank", target, fusion))]
+    for number in range(merges):
+        run = 1 << (FIRST_RUN_BITS + number)
+        kernels.append(_merge(x, stages[number], stages[number + 1], run, Elements("sort_merge", target, fusion)))
     return kernels
 
 
-def _merge(x: ir.Value, order: Stored, merged: Stored, run: int, code: Elements) -> Kernel:
-    """Each pair of sorted runs in `order` becomes one. Among equals, the elements of the left run come first."""
-    length, piece = x.shape[-1], ir.Varying(min(2 * run, 256 if code.target.is_cpu else 8))
+def _key(code: Elements, x: Register) -> Register:
+    """An integer that is ordered as `x` is. The bits of a float are its sign, and then a size that ascends with it."""
+    if x.dtype == np.uint64:
+        return code.register(f"(long)({x.text} ^ (ulong)LONG_MIN)", _INT64)
+    if x.dtype.kind != "f":
+        return code.cast(x, _INT64)
+    size = f"as_{'long' if x.dtype == np.float64 else 'int'}(fabs({x.text}))"
+    return code.register(f"{x.text} != {x.text} ? LONG_MAX : {x.text} < 0 ? -{size} : {size}", _INT64)
+
+
+def _rank(x: ir.Value, keys: Scratch, runs: Sorted, code: Elements) -> Kernel:
+    length, run = x.shape[-1], 1 << FIRST_RUN_BITS
+    with code.shared_loop(x.size) as step:
+        row, index = code.divide(step, length)
+        key = code.load(keys, step)
+        code.line(f"const long own = {code.text(index)}, start = own & -{run};")
+        code.line("long place = start;")
+        with code.loop(length, "start", f"LESSER(start + {run}, {code.argument(length)})") as other:
+            rival = code.load(keys, row * length + other).text
+            code.line(f"place += ({rival} < {key.text}) | (({rival} == {key.text}) & ({code.text(other)} < own));")
+        code.store(row * length + code.counter("place", length), {runs.keys: key, runs.order: Register("own", _INT64)})
+    return code.finish(x.size, 2 * run)
+
+
+def _merge(x: ir.Value, runs: Sorted, merged: Sorted, run: int, code: Elements) -> Kernel:
+    """Each pair of `runs` becomes one. Among equals, the elements of the left run come first."""
+    length, piece = x.shape[-1], ir.Varying(min(2 * run, 1024 if code.target.is_cpu else 8))
     pieces = ceil_div(length, piece)
     steps = x.size // length * pieces
     with code.shared_loop(steps) as step:
@@ -36,10 +81,9 @@ def _merge(x: ir.Value, order: Stored, merged: Stored, run: int, code: Elements)
             return row * length + Offset.of(Counter(f"({position})", length))
 
         def is_less(first: str, second: str) -> str:
-            a, b = (code.load(x, at(code.load(order, at(position)).text)).text for position in (first, second))
-            return f"({a} < {b} | ({a} == {a} & {b} != {b}))"  # NaN is last
+            return f"({code.load(runs.keys, at(first)).text} < {code.load(runs.keys, at(second)).text})"
 
-        code.line(f"const long size = {code.number(length)}, run = {code.argument(run)};")
+        code.line(f"const long size = {code.argument(length)}, run = {code.argument(run)};")
         code.line(f"const long first = {code.text(number * piece)}, last = LESSER(first + {code.number(piece)}, size);")
         code.line("const long start = first & -2 * run, middle = LESSER(start + run, size);")
         code.line("const long stop = LESSER(middle + run, size), both = first + middle;  // left + right")
@@ -48,9 +92,9 @@ def _merge(x: ir.Value, order: Stored, merged: Stored, run: int, code: Elements)
             code.line("const long guess = (left + most) / 2;")
             code.line(f"if {is_less('both - guess - 1', 'guess')} most = guess; else left = guess + 1;")
         with code.block("for (long place = first, right = both - left; place < last; place++)"):
-            code.line("bool takes_right = left == middle;")
-            with code.block("if (left < middle && right < stop)"):
-                code.line(f"takes_right = {is_less('right', 'left')};")
-            code.store(at("place"), {merged: code.load(order, at("takes_right ? right : left"))})
-            code.line("right += takes_right, left += !takes_right;")
-    return code.finish(steps, 20 + 15 * piece)
+            # A run that is used up reads one key too far, which then counts for nothing.
+            code.line(f"const long takes_right = (left == middle) | ((right < stop) & {is_less('right', 'left')});")
+            source = at("left + ((right - left) & -takes_right)")
+            code.store(at("place"), {new: code.load(old, source) for old, new in zip(runs, merged)})
+            code.line("right += takes_right, left += 1 - takes_right;")
+    return code.finish(steps, 20 + 10 * piece)
