@@ -89,7 +89,7 @@ class SOAPOptimizer(Optimizer):
 
     def _refresh(self, var: Variable) -> Operation:
         """New bases, and the variances carried over to them as those of independent directions would be."""
-        updates, turns = [], []
+        updates, turns = [], list[Tensor | None]()
         for side in _SIDES:
             if (old := self._latest(var, f"{side}_basis")) is None:
                 turns.append(None)

@@ -52,7 +52,7 @@ def _scaled_erfc(x: float) -> float:
 
 
 @functools.cache
-def _erfc_coefficients(degree: int) -> list[float]:
+def _erfc_coefficients(degree: int) -> list[Any]:
     def nearly_constant(t: float) -> float:
         x = _ERFC_PIVOT * (1 + t) / (1 - t)
         return (1 + 2 * x) * _scaled_erfc(x)

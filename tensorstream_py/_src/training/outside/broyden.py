@@ -42,13 +42,11 @@ class BroydenOptimizerInterface(ExternalOptimizerInterface):
         super().__init__(loss, var_list, op=op, across_ranks=across_ranks, options=options)
         self._inverse = InverseHessian(self._packing.size)
 
-    def _minimize(
-        self, initial_val: np.ndarray, loss_grad_func: Function, step_callback: Function, **unused: Any
-    ) -> np.ndarray:
+    def _drive(self, start: np.ndarray, loss_and_gradient: Function, on_step: Function, *constraints: Function) -> Any:
         limits = DEFAULT_LIMITS.changed_by(self.optimizer_kwargs["options"])
         with one_blas_thread() as with_all_threads:
-            method = _Broyden(with_all_threads(loss_grad_func), initial_val, self._inverse)
-            self.result = run_to_the_end(method, limits, step_callback)
+            method = _Broyden(with_all_threads(loss_and_gradient), start, self._inverse)
+            self.result = run_to_the_end(method, limits, on_step)
         return method.x
 
 

@@ -100,7 +100,7 @@ class ExternalOptimizerInterface:
             return loss, gradient
 
         constraints = [functools.partial(evaluate, x, ReduceOp.Average) for x in self._equalities + self._inequalities]
-        functions = [loss_and_gradient, step_callback, *constraints]
+        functions: list[Callable[..., Any]] = [loss_and_gradient, step_callback, *constraints]
         return follow_rank_zero(problem.world, functools.partial(self._drive, start), functions)
 
     def _drive(self, start: np.ndarray, loss_and_gradient: Function, on_step: Function, *constraints: Function) -> Any:

@@ -1,7 +1,7 @@
 """The weighted residuals of a loss, and the products with their Jacobian J that the Gauss-Newton method takes."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,7 +130,7 @@ class Linearization:
         return self._problem.combined("the normal equations", total.T).T
 
     def _sketch(self, count: int, width: int) -> np.ndarray:
-        sketch, filled = np.zeros((count, width)), 0
+        sketch = np.zeros((count, width))
         for block in self.blocks(signed=True):
             # Neighbouring rows tend to be alike, so they go to different places: in turn, and with a random gap.
             for start in range(0, len(block), count):
@@ -164,7 +164,7 @@ class Linearization:
                 bounds = dict(zip(term.span, (span.start, span.stop)))
                 yield self._problem.run([term.rows_in_span], x, feeds | bounds)[0][0]
 
-    def _own_rows(self, term: Term, residual: np.ndarray, span: slice) -> Mapping[Tensor, np.ndarray] | None:
+    def _own_rows(self, term: Term, residual: np.ndarray, span: slice) -> dict[Tensor, np.ndarray] | None:
         """The feeds that have a row for each residual, cut to `span`, if they do give just those residuals."""
         feeds = {
             tensor: array[span]
@@ -173,8 +173,10 @@ class Linearization:
             and array.shape[:1] == residual.shape[:1]
             and tensor.shape[:1].num_elements() is None
         }
+        if not feeds:
+            return None
         try:
-            (got,), _ = self._problem.run([term.residual], self.base.x, feeds) if feeds else ([None], None)
+            (got,), _ = self._problem.run([term.residual], self.base.x, feeds)
         except errors.InvalidArgumentError:  # such as for a constant that has all the rows
             return None
         wanted, rounding = residual[span], np.finfo(residual.dtype).eps ** 0.75
