@@ -123,7 +123,7 @@ def test_a_float32_graph(evaluator):
 
 @pytest.mark.parametrize("rows", [slice(None), slice(5, None)], ids=["by feeds", "by spans"])
 def test_blocks_of_rows_give_the_same_steps(rows, monkeypatch):
-    loss, k, feed = poisson(rows=rows)
+    loss, _k, feed = poisson(rows=rows)
     whole, in_blocks = (GaussNewton(loss, options={"maxiter": 3}) for _ in range(2))
     whole.minimize(started(), feed)
     monkeypatch.setattr(linearization, "BLOCK_ELEMENTS", 0)
@@ -134,7 +134,7 @@ def test_blocks_of_rows_give_the_same_steps(rows, monkeypatch):
 
 
 def test_the_jacobian_takes_no_sweep_for_each_row():
-    loss, k, feed = poisson()
+    loss, _k, feed = poisson()
     term = GaussNewton(loss)._residuals.terms[0]
     report = started().explain(term.rows, {**feed, term.scales: np.ones(53)})
     assert "[53, 8]" in report and not re.search(r"\[53, 53\b", report)
