@@ -132,11 +132,12 @@ def _row_bytes(region: Region) -> list[int]:
 
 
 def _streamed(region: Region) -> set[Value]:
-    """The inputs that only one product reads, as in a matrix times a vector. They need no room in the cache."""
+    """The matrices that only one product or one lookup reads. They need no room in the cache."""
     users = list(dict.fromkeys([*region.values, *_terms(region)]))
     uses = collections.Counter(arg for value in users for arg in value.args)
     factors = {arg for value in users if value.primitive is Primitive.DOT for arg in value.args}
-    return {x for x in region.inputs if x in factors and uses[x] == 1 and x.rank == 2}
+    tables = {value.args[0] for value in users if value.primitive is Primitive.GATHER}
+    return {x for x in (factors | tables).intersection(region.inputs) if uses[x] == 1 and x.rank == 2}
 
 
 def _has_products(region: Region) -> bool:
