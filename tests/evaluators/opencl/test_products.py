@@ -5,7 +5,7 @@ import pytest
 from random_programs import Builder, check
 
 from tensorstream_evaluators import opencl
-from tensorstream_evaluators.opencl.schedule import Schedule
+from tensorstream_evaluators.opencl.general import Fusion, matmul
 from tensorstream_py import ir
 from tensorstream_py.ir import Varying
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.opencl
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))]
 
 
-def check_products(seed, marker, outputs_of):
+def check_products(seed, multiplier, outputs_of):
     builder, evaluator = Builder(seed), opencl.create(schedule="general")
     dtype = np.dtype("float64" if seed == 2 else "float32")
     random = np.random.default_rng(seed)
@@ -23,8 +23,9 @@ def check_products(seed, marker, outputs_of):
     )
     program = ir.Program(tuple(builder.inputs), tuple(outputs))
     check(evaluator, program, [builder.arrays[x] for x in builder.inputs])
-    for output in outputs if evaluator.target.is_cpu else ():
-        assert marker in Schedule(ir.Program(program.inputs, (output,)), evaluator.target).waves[0][0].body
+    if evaluator.target.is_cpu:
+        products, width = Fusion(outputs, (), evaluator.target).products, evaluator.target.width(dtype)
+        assert {matmul.cpu_multiplier(*products[output], width) for output in outputs} == {multiplier}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -38,14 +39,24 @@ def test_few_rows_stream_the_weights(seed):
             ir.dot(given(Varying(terms), 3), given(Varying(terms), wide), ir.Contraction((0,), (0,))),
         ]
 
-    check_products(seed, "- left][", outputs)
+    check_products(seed, matmul.StreamMultiplier, outputs)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_gradient_of_a_depthwise_filter_has_channels_in_its_lanes(seed):
+    def outputs(given, between):
+        channels, taps = between(2, 30), (between(1, 8), between(2, 8))
+        windows = ir.windows(given(Varying(5), 33, 14, channels), ir.Window((2, 1), (1, 2), (1, 2)), (17, 14), taps)
+        return [ir.dot(windows, given(Varying(5), 17, 14, channels), ir.Contraction((0, 1, 2), (0, 1, 2), (5,), (3,)))]
+
+    check_products(seed, matmul.ChannelMultiplier, outputs)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_gradients_of_weights_copy_both_operands(seed):
     def outputs(given, between):
         terms, rows, columns = Varying(between(1025, 1400)), between(133, 200), between(129, 200)
-        images = given(Varying(3), 9, 10, between(22, 30))
+        images = given(Varying(3), 9, 10, between(43, 50))
         windows = ir.windows(images, ir.Window((1, 1), (1, 1), (0, 0)), (7, 8), (3, 3))
         return [
             ir.dot(given(terms, rows), given(terms, columns), ir.Contraction((0,), (0,))),
@@ -53,4 +64,4 @@ def test_gradients_of_weights_copy_both_operands(seed):
             ir.dot(given(2, 70, rows), given(2, 70, Varying(columns)), ir.Contraction((1,), (1,), (0,), (0,))),
         ]
 
-    check_products(seed, "a_block", outputs)
+    check_products(seed, matmul.BlockMultiplier, outputs)

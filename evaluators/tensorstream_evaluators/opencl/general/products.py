@@ -31,6 +31,7 @@ LARGE_B_BYTES = 1 << 20
 STREAMED_B_BYTES = 256 << 10
 LEAST_PANEL_ROWS = 24
 MANY_ROWS = 128  # which repay the copy of a smaller b
+LEAST_BLOCK_VECTORS = 4  # of columns, which repay the copy of a
 WIDEST_TILE = 4  # vectors
 MOST_PADDING = 2  # times the work, for a transposed convolution that never writes out its windows
 
@@ -66,6 +67,13 @@ class Product(NamedTuple):
         fills_vectors = last.a == 1 and last.b == 1 and not varies(last.size) and last.size % width == 0
         return fills_vectors and nominal_size(self.columns) <= width // 4
 
+    def lies_along_batch(self) -> bool:
+        """Whether vectors had better lie along the batch, as they do along the channels of a depthwise layer."""
+        if not (self.batch and self.rows and self.summed) or self.columns:
+            return False
+        is_fixed = not any(varies(axis.size) for axis in [self.batch[-1], *self.rows])
+        return is_fixed and self.batch[-1].a == 1 and self.batch[-1].b == 1
+
     def suits_panels(self, width: int) -> bool:
         """Whether a CPU had better copy b a panel at a time, because it is large and wide, or lies by columns."""
         if self.b.dtype.kind != "f" or not (self.columns and self.summed) or nominal_size(self.rows) < LEAST_PANEL_ROWS:
@@ -86,7 +94,7 @@ class Product(NamedTuple):
         down, across = self.rows[-1], self.columns[-1]
         if down.a != 1 or across.b != 1 or varies(down.size) or down.size < LEAST_PANEL_ROWS:
             return False
-        return min(nominal_size(self.rows), nominal(across.size)) >= 8 * width
+        return nominal_size(self.rows) >= 8 * width and nominal(across.size) >= LEAST_BLOCK_VECTORS * width
 
     def suits_streaming(self, width: int) -> bool:
         """Whether so few rows use a wide b that a CPU's time goes to fetching it."""
@@ -178,7 +186,7 @@ class _Planner(NamedTuple):
 
         in_a, in_b = self.strided(a), self.strided(b)
         plain = arranged(in_a, in_b)
-        if not self.target.is_cpu:
+        if not self.target.is_cpu or plain.lies_along_batch():
             return plain
         # A CPU loads vectors of b. Either operand may take that part, as it lies or after a copy.
         choices = [(plain, False), (plain.swapped(), False)]

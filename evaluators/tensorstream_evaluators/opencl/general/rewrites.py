@@ -24,18 +24,20 @@ def simpler(value: ir.Value, target: Target) -> ir.Value:
             length = value.args[0].shape[value.attr[1]]
             return _search_by_reductions(value) if varies(length) or length > LONGEST_SERIAL_SEARCH else value
         case Primitive.DOT:
-            # With one channel, a CPU's vectors have to lie along the rows of the image, as only a product's do.
-            slides = any(x.primitive is Primitive.WINDOWS and x.shape[5] == 1 for x in value.args)
-            return value if target.is_cpu and (slides or _streams_a_matrix(value, target)) else _thin_dot(value)
+            thin = _thin_dot(value)
+            return value if thin is value or (target.is_cpu and _gains_as_a_product(value, target)) else thin
     return value
 
 
-def _streams_a_matrix(dot: ir.Value, target: Target) -> bool:
-    """Whether a vector multiplies weights that a reduction would read down their columns."""
-    if not any(x.primitive in (Primitive.INPUT, Primitive.CONSTANT) and not varies(x.size) for x in dot.args):
-        return False
+def _gains_as_a_product(dot: ir.Value, target: Target) -> bool:
+    """Whether a CPU has a kernel for this thin dot that is worth more than fusing it."""
     (product,) = products_of(dot, target, ())
-    return product.suits_streaming(target.width(dot.dtype))
+    operands = [x.args[0] if x.primitive is Primitive.RESHAPE else x for x in dot.args]
+    if windows := [x for x in operands if x.primitive is Primitive.WINDOWS]:
+        # With one channel, vectors have to lie along the rows of the image, as only a product's do.
+        return any(x.shape[5] == 1 for x in windows) or product.lies_along_batch()
+    reads_weights = product.b.primitive in (Primitive.INPUT, Primitive.CONSTANT) and not varies(product.b.size)
+    return reads_weights and product.suits_streaming(target.width(dot.dtype))
 
 
 def _search_by_reductions(value: ir.Value) -> ir.Value:

@@ -9,6 +9,7 @@ from ..offsets import ceil_div, varies
 from ..products import Product, size_of
 from .base import Parts
 from .blocks import BlockMultiplier
+from .channels import ChannelMultiplier
 from .groups import GpuMultiplier, Grid
 from .panels import PanelMultiplier
 from .registers import CpuMultiplier
@@ -65,10 +66,12 @@ def _gpu_part_length(terms: int, count: int, filling: int, depth: int) -> int:
 def multiply(product: Product, out: Stored, parts: Parts | None, target: Target) -> Kernel:
     if not target.is_cpu:
         return GpuMultiplier(product, out, parts, target).write()
-    return _cpu_multiplier(product, target.width(out.dtype))(product, out, parts, target).write()
+    return cpu_multiplier(product, target.width(out.dtype))(product, out, parts, target).write()
 
 
-def _cpu_multiplier(product: Product, width: int) -> type[CpuMultiplier]:
+def cpu_multiplier(product: Product, width: int) -> type[CpuMultiplier | ChannelMultiplier]:
+    if product.lies_along_batch():
+        return ChannelMultiplier
     if product.suits_streaming(width):
         return StreamMultiplier
     if product.suits_blocks(width):

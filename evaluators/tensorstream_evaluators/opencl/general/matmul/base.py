@@ -1,6 +1,7 @@
 """What the kernels of a product have in common."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tensorstream_py import ir
@@ -56,6 +57,16 @@ class Multiplier(Loops):
         first, length = self.text(part * ir.Varying(self.parts.length)), self.argument(self.parts.length)
         places = places._replace(out=places.out + part * self.parts.stride)
         return self.at(places, number, outer), first, f"LESSER({first} + {length}, {end})"
+
+    @contextlib.contextmanager
+    def over(self, axes: Sequence[Axis], first: str, end: str | None) -> Iterator[Places]:
+        """Loops over `axes`, of which the outermost runs from `first` to `end`."""
+        with contextlib.ExitStack() as loops:
+            coordinates = [
+                loops.enter_context(self.loop(axis.size, *(() if depth else (first, end))))
+                for depth, axis in enumerate(axes)
+            ]
+            yield Places(Offset(), Offset(), Offset()).moved(coordinates, axes)
 
     def accumulate(self, total: str, a: str, b: str, width: int = 1) -> None:
         if self.dtype.kind == "f":

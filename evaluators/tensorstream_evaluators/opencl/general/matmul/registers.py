@@ -141,18 +141,11 @@ class CpuMultiplier(Multiplier):
         height, vectors, _ = self.tile
         return [[self.register("0", self.dtype, self.lanes).text for _ in range(vectors)] for _ in range(height)]
 
-    @contextlib.contextmanager
-    def terms(self, first: str, end: str | None) -> Iterator[Places]:
-        """Loops over the summed axes, of which the outermost runs from `first` to `end`."""
+    def terms(self, first: str, end: str | None) -> contextlib.AbstractContextManager[Places]:
         summed = list(self.product.summed)
         if self.sums_in_lanes:
             summed[-1] = Axis(summed[-1].size // self.lanes, self.lanes, self.lanes, 0)
-        with contextlib.ExitStack() as loops:
-            coordinates = [
-                loops.enter_context(self.loop(axis.size, *(() if depth else (first, end))))
-                for depth, axis in enumerate(summed)
-            ]
-            yield Places(Offset(), Offset(), Offset()).moved(coordinates, summed)
+        return self.over(summed, first, end)
 
     def b_vectors(self, b_columns: list[str], term: Places) -> list[str]:
         index = self.text(term.b)
