@@ -22,7 +22,7 @@ from tensorstream_py._src.runtime import hardware
         ("estimator", "tf.layers"),
         ("config.experimental", "list_local_devices"),
         ("contrib.lookup.MutableHashTable", "Python dict"),
-        ("nn.ctc_loss", "docs/api.md"),
+        ("nn.ctc_loss_v2", "docs/api.md"),
     ],
 )
 def test_a_name_that_is_left_out_says_what_to_use(name, advice):
