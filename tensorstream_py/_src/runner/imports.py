@@ -146,6 +146,10 @@ class Alias(ModuleType):
     def __dir__(self) -> list[str]:
         return dir(self.__wrapped__)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle saves a function with the modules that it names, but knows no subclass of theirs."""
+        return importlib.import_module, (self.__name__,)
+
 
 class _Importer:
     """It comes first in `sys.meta_path` and never declines, so an installed TensorFlow is never reached."""
