@@ -130,6 +130,11 @@ from ._src.networks.nn.patches import (
     extract_image_patches as extract_image_patches,
     extract_volume_patches as extract_volume_patches,
 )
+from ._src.networks.sharing.partitioners import (
+    fixed_size_partitioner as fixed_size_partitioner,
+    min_max_variable_partitioner as min_max_variable_partitioner,
+    variable_axis_size_partitioner as variable_axis_size_partitioner,
+)
 from ._src.networks.sharing.scopes import (
     AUTO_REUSE as AUTO_REUSE,
     VariableScope as VariableScope,

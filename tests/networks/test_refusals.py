@@ -22,7 +22,6 @@ REFUSED = {
     "convolving its result": lambda: tf.nn.conv2d_transpose(IMAGES[..., :1], FILTER, [1, 5, 5, 2], 2),
     "the shape that was declared": lambda: tf.nn.bias_add(IMAGES, [1.0], "NCHW"),
     "Cannot sample 5 distinct": lambda: tf.nn.uniform_candidate_sampler([[0]], 1, 5, True, 4),
-    "Partitioned variables": lambda: tf.get_variable("w", [2], partitioner=lambda **_: [2]),
     "2 groups cannot share 1 output": lambda: tf.nn.conv2d(IMAGES, FILTER[:, :, :1], 1, "SAME"),
     "filters of rank 3 to 5": lambda: tf.nn.convolution(IMAGES[None, None], FILTER[None, None], "SAME"),
     "pool does not support dilation": lambda: tf.nn.pool(IMAGES, [2, 2], "MAX", "SAME", [2, 2]),

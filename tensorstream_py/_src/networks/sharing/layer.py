@@ -10,7 +10,7 @@ from ...graph.conversion import graph_of
 from ...ops.state.variables import Variable, is_trainable
 from .. import initializers
 from .layer_members import LayerMembers
-from .scopes import VariableScope, refuse_partitioner, variable_scope
+from .scopes import VariableScope, variable_scope
 from .store import get_variable, regularize
 
 
@@ -92,7 +92,6 @@ class Layer(LayerMembers):
         partitioner: Any = None,
     ) -> Variable:
         """A variable in the layer's scope. `regularizer` adds to the scope's, but not for a reused variable."""
-        refuse_partitioner(partitioner)
         first_new = get_default_graph().version
         with variable_scope(self._claim_scope(), reuse=self.built or self._reuse, auxiliary_name_scope=False):
             trainable, initializer = (

@@ -36,9 +36,9 @@ class VariableScope:
     constraint: Callable[..., Any] | None = None
     dtype: Any = dtypes.float32
     original_name_scope: str = ""  # the prefix of ops from when it was first opened
-    caching_device: Any = None  # this and the next have no effect
+    caching_device: Any = None  # this and the next two have no effect
     use_resource: bool | None = None
-    partitioner: Any = None  # always None
+    partitioner: Any = None
 
     def reuse_variables(self) -> None:
         """From now on, have `get_variable` in this scope return existing variables."""
@@ -69,8 +69,8 @@ class VariableScope:
         self.use_resource = use_resource
 
     def set_partitioner(self, partitioner: Any) -> None:
-        """Accepts only None: partitioned variables are unsupported."""
-        refuse_partitioner(partitioner)
+        """Record a choice, without effect: every variable stays whole."""
+        self.partitioner = partitioner
 
     def get_collection(self, name: str) -> list[Any]:
         """The items of the collection `name` that were made inside this scope."""
@@ -127,11 +127,6 @@ def no_regularizer(weights: Any) -> None:
     """Pass this to exempt a variable from its scope's regularizer."""
 
 
-def refuse_partitioner(partitioner: Any) -> None:
-    if partitioner is not None:
-        raise NotImplementedError("Partitioned variables are unsupported; leave out `partitioner`")
-
-
 class variable_scope:
     """Open a scope inside the current one by its name, or reopen a `VariableScope` wherever it is.
 
@@ -159,7 +154,6 @@ class variable_scope:
         constraint: Callable[..., Any] | None = None,
         auxiliary_name_scope: bool = True,
     ) -> None:
-        refuse_partitioner(partitioner)
         if not isinstance(default_name if name_or_scope is None else name_or_scope, (str, VariableScope)):
             raise TypeError(f"variable_scope needs a name, a scope or a default_name, but got {name_or_scope!r}")
         if not (reuse is None or isinstance(reuse, (bool, Reuse))):
@@ -167,7 +161,7 @@ class variable_scope:
         if reuse and name_or_scope is None:
             raise ValueError("reuse needs a name_or_scope, since a default_name always makes a new scope")
         given = {"initializer": initializer, "regularizer": regularizer, "constraint": constraint, "dtype": dtype}
-        given |= {"caching_device": caching_device, "use_resource": use_resource}
+        given |= {"caching_device": caching_device, "use_resource": use_resource, "partitioner": partitioner}
         self._settings = {key: value for key, value in {**given, "reuse": reuse or None}.items() if value is not None}
         self._target, self._default_name, self._custom_getter = name_or_scope, default_name or "", custom_getter
         self._graph, self._names_ops = graph_of(values or ()), auxiliary_name_scope

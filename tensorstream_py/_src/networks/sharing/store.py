@@ -9,7 +9,7 @@ from ...base import dtypes
 from ...graph import GraphKeys, Tensor, TensorShape, building, convert_to_tensor, get_default_graph
 from ...ops.state.variables import Variable, is_trainable
 from .. import initializers
-from .scopes import Getter, Reuse, get_variable_scope, refuse_partitioner
+from .scopes import Getter, Reuse, get_variable_scope
 
 
 class _Store(dict[str, Variable]):
@@ -38,7 +38,6 @@ def get_variable(
     `initializer` is a value, or a callable that takes a shape. By default floats start from Glorot's uniform
     distribution, and all else from zero.
     """
-    refuse_partitioner(partitioner)
     scope = get_variable_scope()
     if initializer is not None and not callable(initializer):
         given = convert_to_tensor(initializer).dtype
