@@ -81,6 +81,7 @@ from .._src.networks.nn.recurrence import (
     static_rnn as static_rnn,
 )
 from .._src.networks.nn.sampling import (
+    fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
     log_uniform_candidate_sampler as log_uniform_candidate_sampler,
     nce_loss as nce_loss,
     sampled_softmax_loss as sampled_softmax_loss,

@@ -1,13 +1,15 @@
 """Losses over many classes that look only at the true ones and a random few of the rest."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ...base import dtypes
 from ...base.naming import named
-from ...graph import OpType, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
+from ...graph import Operation, OpType, Tensor, TensorLike, TensorType, convert_to_tensor, name_scope
 from ...ops.arrays.creation import ones_like, zeros_like
+from ...ops.arrays.gathering import gather
 from ...ops.arrays.joining import concat
 from ...ops.arrays.shaping import expand_dims
 from ...ops.core.basics import ensure_shape, stop_gradient
@@ -26,19 +28,22 @@ class Candidates(NamedTuple):
     sampled_expected_count: Tensor
 
 
-def _draw(seed: np.ndarray, *, count: int, unique: bool, classes: int, by_log: bool) -> list[Any]:
-    """`count` classes, and how many draws it took to find them."""
+def _draw(seed: np.ndarray, *bounds: np.ndarray, count: int, unique: bool, classes: int, by_log: bool) -> list[Any]:
+    """`count` classes, and how many draws it took to find them. `bounds`, if given, are the cumulative chances."""
     generator, draws = np.random.default_rng(int(seed)), np.zeros(0)
     while True:
         draws = np.append(draws, generator.random(max(2 * count, draws.size)))
-        scaled = np.expm1(draws * np.log1p(classes)) if by_log else draws * classes
+        if bounds:
+            scaled = np.searchsorted(bounds[0], draws, side="right")
+        else:
+            scaled = np.expm1(draws * np.log1p(classes)) if by_log else draws * classes
         drawn = np.minimum(scaled.astype(np.int64), classes - 1)
         kept = (np.sort(np.unique(drawn, return_index=True)[1]) if unique else np.arange(count))[:count]
         if kept.size == count:
             return [drawn[kept], kept[-1] + 1]
 
 
-def _draw_type(seed: TensorType, *, count: int, **settings: Any) -> list[TensorType]:
+def _draw_type(seed: TensorType, *bounds: TensorType, count: int, **settings: Any) -> list[TensorType]:
     return [TensorType(dtypes.int64, [count]), TensorType(dtypes.float64, [])]
 
 
@@ -58,6 +63,22 @@ class Sampler(Protocol):
     ) -> Candidates: ...
 
 
+def _check_count(count: int, unique: bool, classes: int) -> None:
+    if min(count, classes) < 1 or (unique and count > classes):
+        raise ValueError(f"Cannot sample {count}{' distinct' * unique} classes out of {classes}")
+
+
+def _candidates(drawing: Operation, true_classes: Tensor, chance_of: Callable[[Tensor], Tensor]) -> Candidates:
+    sampled, draws = drawing.outputs
+
+    def expected_count(classes: Tensor) -> Tensor:
+        chance = chance_of(classes)
+        at_least_once = -expm1(draws * log1p(-chance))
+        return cast(select(equal(draws, drawing.attrs["count"]), draws * chance, at_least_once), dtypes.float32)
+
+    return Candidates(sampled, expected_count(true_classes), expected_count(sampled))
+
+
 def _sampler(public_name: str, by_log: bool, doc: str) -> Sampler:
     def sampler(
         true_classes: TensorLike,
@@ -68,21 +89,15 @@ def _sampler(public_name: str, by_log: bool, doc: str) -> Sampler:
         seed: int | None = None,
         name: str | None = None,
     ) -> Candidates:
-        if min(num_sampled, range_max) < 1 or (unique and num_sampled > range_max):
-            raise ValueError(f"Cannot sample {num_sampled}{' distinct' * unique} classes out of {range_max}")
+        def chance(classes: Tensor) -> Tensor:
+            number = cast(classes, dtypes.float64)
+            return log1p(1 / (number + 1)) / np.log1p(range_max) if by_log else ones_like(number) / range_max
+
+        _check_count(num_sampled, unique, range_max)
         with name_scope(name, public_name, [true_classes]):
             key = random_uniform([], 0, 2**62, dtypes.int64, seed)
             op = DRAW_CANDIDATES.build(key, count=num_sampled, unique=unique, classes=range_max, by_log=by_log)
-            sampled, draws = op.outputs
-
-            def expected_count(classes: Tensor) -> Tensor:
-                number = cast(classes, dtypes.float64)
-                chance = log1p(1 / (number + 1)) / np.log1p(range_max) if by_log else ones_like(number) / range_max
-                at_least_once = -expm1(draws * log1p(-chance))
-                return cast(select(equal(draws, num_sampled), draws * chance, at_least_once), dtypes.float32)
-
-            true_counts = expected_count(ensure_shape(true_classes, [None, num_true]))
-            return Candidates(sampled, true_counts, expected_count(sampled))
+            return _candidates(op, ensure_shape(true_classes, [None, num_true]), chance)
 
     return named(sampler, public_name, doc)
 
@@ -91,6 +106,37 @@ uniform_candidate_sampler = _sampler("uniform_candidate_sampler", False, "Sample
 log_uniform_candidate_sampler = _sampler(
     "log_uniform_candidate_sampler", True, "Sample classes by Zipf's law, as words sorted by frequency occur."
 )
+
+
+def fixed_unigram_candidate_sampler(
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    vocab_file: str = "",
+    distortion: float = 1.0,
+    num_reserved_ids: int = 0,
+    num_shards: int = 1,
+    shard: int = 0,
+    unigrams: Sequence[float] = (),
+    seed: int | None = None,
+    name: str | None = None,
+) -> Candidates:
+    """Sample classes in proportion to `unigrams ** distortion`. The reserved ids come before those, and never occur."""
+    if vocab_file or num_shards != 1:
+        raise NotImplementedError("vocab_file and num_shards are unsupported; give all the counts as `unigrams`")
+    counts = np.asarray(unigrams, np.float64)
+    if counts.shape != (range_max - num_reserved_ids,) or not np.all(np.isfinite(counts) & (counts >= 0)):
+        raise ValueError(f"unigrams must be {range_max - num_reserved_ids} finite counts, none of them negative")
+    weights = np.pad(counts**distortion, (num_reserved_ids, 0))
+    _check_count(num_sampled, unique, int(np.count_nonzero(weights)))
+    totals = np.cumsum(weights)
+    with name_scope(name, "fixed_unigram_candidate_sampler", [true_classes]):
+        key = random_uniform([], 0, 2**62, dtypes.int64, seed)
+        bounds, chances = convert_to_tensor(totals / totals[-1]), convert_to_tensor(weights / totals[-1])
+        op = DRAW_CANDIDATES.build(key, bounds, count=num_sampled, unique=unique, classes=range_max, by_log=False)
+        return _candidates(op, ensure_shape(true_classes, [None, num_true]), lambda ids: gather(chances, ids))
 
 
 def _logits_and_labels(
