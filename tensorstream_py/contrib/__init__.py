@@ -25,6 +25,7 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         signal as signal,
         slim as slim,
         staging as staging,
+        tensorboard as tensorboard,
         training as training,
     )
 

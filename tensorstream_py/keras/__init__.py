@@ -10,11 +10,13 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         activations as activations,
         backend as backend,
         constraints as constraints,
+        datasets as datasets,
         initializers as initializers,
         layers as layers,
         losses as losses,
         models as models,
         regularizers as regularizers,
+        utils as utils,
     )
 
 

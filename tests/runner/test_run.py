@@ -200,3 +200,28 @@ def test_devices_gives_the_reason_for_one_that_is_unusable(monkeypatch, capsys):
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert lines[0][:2] == ["numpy", "CPU"] and lines[1][:2] == ["opencl:7", "GPU"]
     assert " ".join(lines[2]) == "unusable: it cannot build a kernel"
+
+
+def test_internal_modules_have_names_of_their_own(run):
+    done = run("""
+        import pickle
+        import horovod.tensorflow as hvd
+        import tensorflow as tf
+        from tensorflow.python.framework import ops, tensor_shape, tensor_util
+        from tensorflow.python.ops import control_flow_ops, gen_nn_ops
+
+        assert pickle.loads(pickle.dumps(tf)) is tf and ops.Tensor is tf.Tensor
+        assert hvd.compression.Compression is hvd.Compression and callable(hvd.mpi_ops._allreduce)
+        assert tensor_shape.unknown_shape(ndims=2).as_list() == [None, None] and tensor_shape.scalar().ndims == 0
+        try:
+            ops.RegisterGradient("MaxPoolGrad")
+        except KeyError:
+            print("has one")
+        x, count = tf.reshape([1.0, 4.0, 3.0, 2.0], [1, 2, 2, 1]), tf.Variable(0)
+        spread = gen_nn_ops.max_pool_grad(x, None, [[[[5.0]]]], [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
+        with tf.Session():
+            count.initializer.run()
+            print(control_flow_ops.with_dependencies([count.assign_add(1)], spread).eval().ravel(), count.eval())
+        print(tensor_util.constant_value(tf.constant(3)), tf.contrib.learn.ModeKeys.INFER)
+    """)
+    assert done.stdout == "has one\n[0. 5. 0. 0.] 1\n3 infer\n", done.stderr

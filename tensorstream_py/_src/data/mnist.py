@@ -100,8 +100,7 @@ def read_data_sets(
 ) -> Datasets:
     """The four IDX files in `train_dir`, gzipped or not. The first training images become the validation set."""
     _refuse(fake_data)
-    paths = _find_files(Path(train_dir), source_url)
-    images, labels, test_images, test_labels = map(_read_idx, paths, [3, 1, 3, 1])
+    images, labels, test_images, test_labels = read_idx_files(Path(train_dir), source_url)
     if not 0 <= validation_size <= len(images):
         raise ValueError(f"validation_size must be between 0 and {len(images)}, but got {validation_size}")
 
@@ -116,6 +115,11 @@ def read_data_sets(
         data_set(images[:validation_size], labels[:validation_size]),
         data_set(test_images, test_labels),
     )
+
+
+def read_idx_files(folder: Path, source_url: str | None = None) -> list[np.ndarray]:
+    """The images and labels for training, then those for testing."""
+    return list(map(_read_idx, _find_files(folder, source_url), [3, 1, 3, 1]))
 
 
 def _refuse(fake_data: bool) -> None:

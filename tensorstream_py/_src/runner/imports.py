@@ -12,7 +12,7 @@ from typing import Any
 import tensorstream_py
 
 from ..base import unsupported
-from . import libraries
+from . import internal_names, libraries
 
 ROOTS = ("tensorflow", "horovod")
 STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
@@ -24,7 +24,7 @@ _INTERNALS = {
         "core.protobuf": "config_pb2",
         "core.util": "event_pb2",
         "python.client": "device_lib session",
-        "python.framework": "constant_op dtypes importer ops random_seed sparse_tensor tensor_shape",
+        "python.framework": "constant_op dtypes importer ops random_seed sparse_tensor tensor_shape tensor_util",
         "python.ops": (
             "array_ops check_ops clip_ops control_flow_ops custom_gradient functional_ops gen_array_ops gen_math_ops "
             "gradients gradients_impl init_ops linalg_ops math_ops random_ops script_ops state_ops "
@@ -40,8 +40,10 @@ _INTERNALS = {
         "contrib.layers.python": "layers",
         "contrib.layers.python.layers": "initializers layers normalization optimizers regularizers",
     },
+    "contrib.layers.utils": {"python.layers": "utils"},
     "contrib.learn": {"contrib.learn.python": "learn"},
     "contrib.lookup": {"python.ops": "lookup_ops"},
+    "contrib.metrics": {"contrib.metrics.python.ops": "metric_ops"},
     "contrib.nccl": {"python.ops": "nccl_ops"},
     "contrib.rnn": {"contrib.rnn.python.ops": "core_rnn_cell rnn rnn_cell"},
     "contrib.seq2seq": {
@@ -54,6 +56,7 @@ _INTERNALS = {
     "flags": {"python.platform": "flags"},
     "gfile": {"python.platform": "gfile"},
     "graph_util": {"python.framework": "graph_util"},
+    "image": {"python.ops": "gen_image_ops image_ops image_ops_impl"},
     "keras": {"python": "keras", "contrib": "keras"},
     "layers": {"python.layers": "base convolutional core layers normalization pooling"},
     "linalg": {"python.ops": "linalg"},
@@ -81,6 +84,8 @@ _INTERNALS = {
 _HOMES = {
     "tensorflow": "",
     "horovod.tensorflow": "distributed",
+    "horovod.tensorflow.compression": "distributed",
+    "horovod.tensorflow.mpi_ops": "distributed",
     "tensorflow.contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     **{
         f"tensorflow.{package}.{module}": home
@@ -105,6 +110,9 @@ def namespace(name: str) -> ModuleType:
     if found is None:
         # With a `name`, `from tensorflow import data` would replace this message by Python's own.
         raise ModuleNotFoundError(explain(name))
+    if name in internal_names.BY_MODULE:
+        found = Alias(name, found)
+        vars(found).update(internal_names.BY_MODULE[name])
     return found
 
 
@@ -136,6 +144,8 @@ class Alias(ModuleType):
         try:
             member = getattr(self.__wrapped__, name)
         except AttributeError as error:
+            if f"{self.__name__}.{name}" in _HOMES:
+                return importlib.import_module(f"{self.__name__}.{name}")
             if name.startswith("__") or unsupported.is_explained(error):
                 raise
             raise unsupported.UnsupportedError(explain(f"{self.__name__}.{name}")) from None

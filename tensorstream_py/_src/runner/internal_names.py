@@ -1,0 +1,69 @@
+"""The names of TensorFlow's internal modules that no public namespace has, or has with another meaning."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import tensorstream_py as tf
+
+from ..networks.nn.images import sliding
+from ..ops.nn.pooling import MAX_POOL_GRAD
+
+
+class RegisterGradient(tf.RegisterGradient):
+    """Refuses a rule for `MaxPoolGrad`, as TensorFlow has since it got one.
+
+    Older scripts bring their own, and catch the error. Theirs would not fit: the op has other inputs here.
+    """
+
+    def __init__(self, op_type: str) -> None:
+        if op_type == MAX_POOL_GRAD.name:
+            raise KeyError(f"{op_type} has a gradient already")
+        super().__init__(op_type)
+
+
+def max_pool_grad(
+    orig_input: Any,
+    orig_output: Any,
+    grad: Any,
+    ksize: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Each element of `grad`, at the place of its window's maximum."""
+    return MAX_POOL_GRAD(orig_input, grad, name=name, **sliding(strides, padding, data_format, ksize=ksize))
+
+
+def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str | None = None) -> tf.Tensor:
+    """`output_tensor`, once the dependencies have run."""
+    with tf.control_dependencies(list(dependencies)):
+        return tf.identity(output_tensor, name)
+
+
+def unknown_shape(rank: int | None = None, ndims: int | None = None) -> tf.TensorShape:
+    """A shape of which at most the rank is known."""
+    rank = ndims if rank is None else rank
+    return tf.TensorShape(None if rank is None else [None] * rank)
+
+
+def _sum_over_ranks(tensor: Any, name: str | None = None) -> Any:
+    from tensorstream_py import distributed  # it is heavy, and few scripts want it
+
+    return distributed.allreduce(tensor, op=distributed.Sum, name=name)
+
+
+BY_MODULE: dict[str, dict[str, Any]] = {
+    "horovod.tensorflow.mpi_ops": {"_allreduce": _sum_over_ranks},
+    "tensorflow.python.framework.ops": {"RegisterGradient": RegisterGradient},
+    "tensorflow.python.framework.tensor_shape": {
+        "as_shape": tf.TensorShape,
+        "matrix": lambda rows, cols: tf.TensorShape([rows, cols]),
+        "scalar": lambda: tf.TensorShape([]),
+        "unknown_shape": unknown_shape,
+        "vector": lambda length: tf.TensorShape([length]),
+    },
+    "tensorflow.python.framework.tensor_util": {"MakeNdarray": tf.make_ndarray, "constant_value": tf.get_static_value},
+    "tensorflow.python.ops.control_flow_ops": {"with_dependencies": with_dependencies},
+    "tensorflow.python.ops.gen_nn_ops": {"_max_pool_grad": max_pool_grad, "max_pool_grad": max_pool_grad},
+}
