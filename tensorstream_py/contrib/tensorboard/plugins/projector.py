@@ -2,9 +2,7 @@
 
 from ...._src.base.namespaces import publish as _publish
 from ...._src.libraries.projector import (
-    EmbeddingInfo as EmbeddingInfo,
     ProjectorConfig as ProjectorConfig,
-    SpriteMetadata as SpriteMetadata,
     visualize_embeddings as visualize_embeddings,
 )
 
