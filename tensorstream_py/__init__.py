@@ -612,7 +612,17 @@ zeros_initializer = _initializers.zeros
 
 __version__ = "0.1.0"
 __getattr__ = _protos.offering(
-    __name__, "AttrValue", "Event", "GraphDef", "HistogramProto", "MetaGraphDef", "NodeDef", "SessionLog", "Summary"
+    __name__,
+    "AttrValue",
+    "Event",
+    "GraphDef",
+    "HistogramProto",
+    "MetaGraphDef",
+    "NodeDef",
+    "SessionLog",
+    "Summary",
+    "SummaryMetadata",
+    "TensorProto",
 )
 _publish(__name__, apart=["cli", "distributed", "examples"])
 globals()["__all__"].remove("print")  # After `import *`, a script's own prints would build ops and show nothing.

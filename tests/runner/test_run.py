@@ -225,3 +225,16 @@ def test_internal_modules_have_names_of_their_own(run):
         print(tensor_util.constant_value(tf.constant(3)), tf.contrib.learn.ModeKeys.INFER)
     """)
     assert done.stdout == "has one\n[0. 5. 0. 0.] 1\n3 infer\n", done.stderr
+
+
+def test_tensorboards_summaries_have_their_old_names(run):
+    done = run("""
+        import tensorflow as tf
+        from tensorboard import summary
+        from tensorboard.plugins.custom_scalar import layout_pb2
+
+        layout = summary.custom_scalar_pb(layout_pb2.Layout(category=[layout_pb2.Category(title="Loss")]))
+        print(layout.value[0].metadata.plugin_data.plugin_name, b"Loss" in layout.value[0].tensor.string_val[0])
+        print(tf.make_ndarray(summary.scalar_pb("loss", 2.5).value[0].tensor))
+    """)
+    assert done.stdout == "custom_scalars True\n2.5\n", done.stderr

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 
 from . import imports, notebooks
-from .old import numpy, python, scipy
+from .old import numpy, python, scipy, tensorboard
 
 Part = tuple[str, bytes | str]  # the name that tracebacks show, and the source
 
@@ -17,7 +17,7 @@ Part = tuple[str, bytes | str]  # the name that tracebacks show, and the source
 @functools.cache
 def prepare() -> None:
     imports.install()
-    for library in (python, numpy, scipy):
+    for library in (python, numpy, scipy, tensorboard):
         library.restore()
     if imports.STAND_INS not in sys.path:  # the processes that `multiprocessing` spawns inherit only the path
         sys.path.insert(0, imports.STAND_INS)

@@ -1,17 +1,13 @@
-"""SciPy as it was up to 1.1. Each part is restored when it is imported, since most scripts import none."""
+"""SciPy as it was up to 1.1."""
 
 import importlib
-import importlib.machinery
 import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from . import pictures
-
-
-def _offer(module: ModuleType, **names: Any) -> None:
-    vars(module).update({name: value for name, value in names.items() if name not in vars(module)})
+from .on_import import offer, restore_on_import
 
 
 def _add_module(parent: ModuleType, name: str, **names: Any) -> ModuleType:
@@ -41,35 +37,19 @@ def _restore_rules(integrate: Any) -> None:
     def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
         return integrate.simpson(y, x=x, dx=dx, axis=axis)
 
-    _offer(integrate, simps=simps, trapz=integrate.trapezoid, cumtrapz=integrate.cumulative_trapezoid)
+    offer(integrate, simps=simps, trapz=integrate.trapezoid, cumtrapz=integrate.cumulative_trapezoid)
 
 
 _RESTORERS: dict[str, Callable[[Any], None]] = {
     "scipy": _restore_misc,
     "scipy.integrate": _restore_rules,
-    "scipy.ndimage": lambda ndimage: _offer(ndimage, imread=pictures.imread),
-    "scipy.signal": lambda signal: _offer(
+    "scipy.ndimage": lambda ndimage: offer(ndimage, imread=pictures.imread),
+    "scipy.signal": lambda signal: offer(
         signal, hanning=signal.windows.hann, **{name: getattr(signal.windows, name) for name in signal.windows.__all__}
     ),
     "scipy.sparse.linalg": _restore_arpack,
 }
 
 
-class _Loader(importlib.machinery.SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        _RESTORERS[self.name](module)
-
-
-class _Finder:
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in _RESTORERS else None
-        if spec and spec.origin:
-            spec.loader = _Loader(name, spec.origin)
-        return spec
-
-
 def restore() -> None:
-    for name in _RESTORERS.keys() & sys.modules.keys():
-        _RESTORERS[name](sys.modules[name])
-    sys.meta_path.insert(0, _Finder())
+    restore_on_import(_RESTORERS)
