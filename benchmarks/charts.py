@@ -15,6 +15,7 @@ COLOURS = {
     "jax-forward": "#5fa84f",
     "jax-jet": "#25601c",
     "torch": "#c0392b",
+    "torch-compile": "#7b1d13",
 }
 
 
@@ -30,6 +31,38 @@ def step_times(tables: dict[str, Table], path: str) -> None:
         axes.margins(x=0.15)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.suptitle("Milliseconds for one training step")
+    figure.savefig(path, dpi=90)
+
+
+def speed_against_peers(tables: dict[str, Table], peers: list[str], path: str) -> None:
+    """One row for each model, with a bar from the fastest peer's speed to that of our fastest evaluator."""
+    rows = []
+    for name, table in tables.items():
+        times = {contender: row["step_ms"] for contender, row in table.items() if "step_ms" in row}
+        ranked = sorted(times, key=times.__getitem__)
+        ours = next((contender for contender in ranked if contender not in peers), None)
+        peer = next((contender for contender in ranked if contender in peers), None)
+        if ours and peer:
+            label = f"{times[ours]:.4g} ms on {ours}, {times[peer]:.4g} ms on {peer}"
+            rows.append((times[peer] / times[ours], name, label))
+    if not rows:
+        raise ValueError("the chart needs a model that was timed both on one of our evaluators and on a peer")
+    speeds, names, labels = zip(*sorted(rows))
+    figure = Figure(figsize=(10, 1.1 + 0.32 * len(rows)), layout="constrained")
+    axes = figure.add_subplot(title="Speed as a multiple of the fastest peer's")
+    colours = [COLOURS["opencl"] if speed >= 1 else "#999999" for speed in speeds]
+    bars = axes.barh(names, [speed - 1 for speed in speeds], left=1, color=colours)
+    axes.bar_label(bars, [f"{speed:.2f}x" for speed in speeds], padding=3)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_xscale("log", base=2)
+    axes.set_xlim(min(1, *speeds) / 1.5, max(1, *speeds) * 1.5)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(left=False)
+    notes = axes.secondary_yaxis("right")
+    notes.set_yticks(range(len(rows)), labels, color="#555555", fontsize="small")
+    notes.tick_params(right=False)
+    notes.spines["right"].set_visible(False)
     figure.savefig(path, dpi=90)
 
 
