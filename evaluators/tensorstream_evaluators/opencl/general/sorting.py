@@ -92,8 +92,8 @@ def _merge(x: ir.Value, runs: Sorted, merged: Sorted, run: int, code: Elements) 
             code.line("const long guess = (left + most) / 2;")
             code.line(f"if {is_less('both - guess - 1', 'guess')} most = guess; else left = guess + 1;")
         with code.block("for (long place = first, right = both - left; place < last; place++)"):
-            # A run that is used up reads one key too far, which then counts for nothing.
-            code.line(f"const long takes_right = (left == middle) | ((right < stop) & {is_less('right', 'left')});")
+            is_lower = is_less("LESSER(right, stop - 1)", "LESSER(left, middle - 1)")
+            code.line(f"const long takes_right = (left == middle) | ((right < stop) & {is_lower});")
             source = at("left + ((right - left) & -takes_right)")
             code.store(at("place"), {new: code.load(old, source) for old, new in zip(runs, merged)})
             code.line("right += takes_right, left += 1 - takes_right;")
