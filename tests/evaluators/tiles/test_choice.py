@@ -9,6 +9,7 @@ from row_programs import MATMUL, OVER_ROWS
 from tensorstream_evaluators.opencl import tiles
 from tensorstream_evaluators.opencl.kernel import Target
 from tensorstream_py import ir
+from tensorstream_py._src.ops.nn.filtering import convolve
 
 CPU = {"is_cpu": True, "compute_units": 2, "vector_bytes": 64, "max_group_size": 4096, "local_bytes": 1 << 20}
 
@@ -61,3 +62,12 @@ def test_a_larger_cache_takes_a_wider_network():
 def test_only_enough_work_is_shared_among_threads():
     groups = [schedule([2, 20, 20], rows).regions[0].kernels[0].groups for rows in (100, 100_000)]
     assert groups == [1, 2]
+
+
+def test_the_channels_of_a_depthwise_layer_are_not_tiled():
+    images, filter = ir.input_(np.float32, (1, 14, 14, 480), "x"), ir.input_(np.float32, (7, 3, 1, 480), "w")
+    result = convolve(images, filter, ir.Window((1, 1), (1, 1), (3, 1)), (14, 14))
+    for _ in range(20):
+        result = ir.apply("tanh", result)
+    tiling = tiles.schedule(ir.Program((images, filter), (result,)), Target(**CPU))
+    assert not tiling.regions and any("an image's channels" in reason for reason in tiling.declined)

@@ -81,6 +81,8 @@ def _reason_against(region: rows.Region, cells: Cells) -> str | None:
     operations = [value for value in region.values if value.primitive in _OPERATIONS]
     if len(factors) < LEAST_MATMULS and len(operations) < LEAST_OPERATIONS:
         return "there is too little work on each row"
+    if not factors and any(value.rank > 3 and region.axes[value] == value.rank - 1 for value in region.inputs):
+        return "the rows are an image's channels"
     transferred = ir.typical(sum(value.size for value in region.inputs + region.outputs) // region.rows)
     if TRANSFER_COST * transferred > ir.typical(sum(value.size for value in operations) // region.rows):
         return f"to move {transferred} elements of each row in and out would cost more than tiles save"

@@ -19,6 +19,8 @@ from ..tile import Step, Tile, boundary_after
 from . import matmul, outer, totals, transfers
 
 MOST_TILE_BYTES = 8 << 20
+MANY_STREAMS = 2.5  # on average, as a second derivative has: they hide the wait for weights in the L3 cache
+SHARED_CACHE_BYTES = 5 << 20  # a thread's share of that
 
 _PAGE = 4096  # workers keep to their own pages, since prefetchers run on to the end of one
 _LEAST_CYCLES = 50_000  # for each worker
@@ -35,7 +37,9 @@ class CpuTile(Tile):
     def reason_against(self) -> str | None:
         """Past the L2 cache a tile fetches every weight again, which only enough streams through it can repay."""
         cache = min(max(self.target.local_bytes, 512 << 10), 2 << 20)  # PoCL reports a core's cache as local memory
-        if self.memory.bytes > min(1.5 * cache * self.cells.streams, MOST_TILE_BYTES):
+        streams = self.cells.streams
+        allowed = max(1.5 * cache * streams, SHARED_CACHE_BYTES if streams >= MANY_STREAMS else 0)
+        if self.memory.bytes > min(allowed, MOST_TILE_BYTES):
             return f"a tile would not stay in cache, at {self.size}"
         return None
 
