@@ -9,4 +9,5 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"{purpose} needs {module}: pip install 'tensorstream_py[{extra}]'") from error
+        advice = f'In a clone of tensorstream_py, run: pip install ".[{extra}]"'
+        raise ImportError(f"{purpose} needs {module}, which the `{extra}` extra brings. {advice}") from error

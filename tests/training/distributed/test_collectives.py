@@ -42,7 +42,7 @@ def test_one_rank_needs_no_mpi(alone):
 def test_several_ranks_name_the_missing_extra(alone, monkeypatch):
     hvd.shutdown()
     monkeypatch.setenv("PMI_SIZE", "2")
-    with pytest.raises(ImportError, match=r"tensorstream_py\[mpi\]"):
+    with pytest.raises(ImportError, match="the `mpi` extra"):
         hvd.init()
     with pytest.raises(ValueError, match=r"hvd\.init"):
         hvd.rank()
