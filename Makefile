@@ -9,7 +9,7 @@ WORKERS ?= auto
 pytest_in = OPENBLAS_NUM_THREADS=1 $(1)/bin/python -m pytest -q -n $(WORKERS) --maxprocesses 8 --dist worksteal
 PYTEST := $(call pytest_in,$(VENV))
 
-.PHONY: run test test-all test-oldest test-intel test-without-float64 lint clean
+.PHONY: run test test-all test-oldest test-intel test-without-float64 lint docs clean
 .PRECIOUS: $(VENV)/%.installed
 
 run: $(VENV)/samples.installed $(VENV)/opencl.probed
@@ -44,8 +44,11 @@ lint: $(VENV)/test.installed $(VENV)/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/docs.installed
+	$(BIN)/mkdocs build
+
 clean:
-	rm -rf $(VENV) .mypy_cache .ruff_cache .hypothesis
+	rm -rf $(VENV) site .mypy_cache .ruff_cache .hypothesis
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,14 +1,12 @@
-"""docs/api.md lists exactly the public names. `python tests/test_api.py` rewrites its lists."""
+"""The public surface changes only on purpose: `python tests/test_api.py` rewrites the list that guards it."""
 
-import textwrap
 from pathlib import Path
 
 import tensorstream_py as tf
 from tensorstream_py import distributed, examples
 from tensorstream_py._src.base.namespaces import namespaces
 
-PAGE = Path(__file__).parent.parent / "docs" / "api.md"
-MARK = "<!-- `python tests/test_api.py` writes the rest of this page. -->\n"
+LIST = Path(__file__).with_name("public_names.txt")
 NAMESPACES = {
     **dict(namespaces(tf, "tf.")),
     **dict(namespaces(distributed, "tensorstream_py.distributed.")),
@@ -21,18 +19,12 @@ def public_names(module):
     return {*module.__all__, *getattr(vars(module).get("__getattr__"), "names", ())}
 
 
-def lists():
-    sections = []
-    for prefix, module in sorted(NAMESPACES.items(), key=lambda item: (not item[0].startswith("tf."), item[0])):
-        names = [name for name in public_names(module) if f"{prefix}{name}." not in NAMESPACES]
-        names.sort(key=lambda name: (name[0].isupper(), name.lower(), name))
-        if names:
-            sections.append(f"\n## `{prefix[:-1]}`\n\n{textwrap.fill(', '.join(f'`{name}`' for name in names), 120)}\n")
-    return "".join(sections)
+def full_names():
+    return {prefix + name for prefix, module in NAMESPACES.items() for name in public_names(module)}
 
 
-def test_the_page_lists_the_public_names():
-    assert PAGE.read_text().partition(MARK)[2] == lists(), "run `python tests/test_api.py`"
+def test_the_list_has_exactly_the_public_names():
+    assert full_names() == set(LIST.read_text().split()), "if that is meant, run `python tests/test_api.py`"
 
 
 def test_every_listed_name_exists():
@@ -41,4 +33,4 @@ def test_every_listed_name_exists():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text().partition(MARK)[0] + MARK + lists())
+    LIST.write_text("".join(f"{name}\n" for name in sorted(full_names())))
