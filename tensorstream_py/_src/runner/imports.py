@@ -111,7 +111,7 @@ def namespace(name: str) -> ModuleType:
         # With a `name`, `from tensorflow import data` would replace this message by Python's own.
         raise ModuleNotFoundError(explain(name))
     if name in internal_names.BY_MODULE:
-        found = Alias(name, found)
+        found = Alias(found.__name__, found)
         vars(found).update(internal_names.BY_MODULE[name])
     return found
 

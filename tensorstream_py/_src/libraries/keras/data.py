@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.naming import named
 from ...data.mnist import read_idx_files
 from ...formats import disk
 
@@ -17,7 +18,7 @@ def _folder() -> Path:
     return Path(os.environ.get("KERAS_HOME", "~/.keras"), "datasets").expanduser()
 
 
-def load_mnist(path: str = "mnist.npz") -> tuple[Split, Split]:
+def _mnist(path: str = "mnist.npz") -> tuple[Split, Split]:
     """The images and labels for training, and those for testing, from `path` within `~/.keras/datasets`."""
     if not (file := _folder() / path).is_file():
         raise FileNotFoundError(f"Nothing is downloaded. Put Keras' mnist.npz at {file}")
@@ -28,10 +29,14 @@ def load_mnist(path: str = "mnist.npz") -> tuple[Split, Split]:
         raise disk.damaged(file, error) from None
 
 
-def load_fashion_mnist() -> tuple[Split, Split]:
+def _fashion_mnist() -> tuple[Split, Split]:
     """The images and labels for training, and those for testing, from `~/.keras/datasets/fashion-mnist`."""
     images, labels, test_images, test_labels = read_idx_files(_folder() / "fashion-mnist")
     return (images, labels), (test_images, test_labels)
+
+
+load_mnist = named(_mnist, "load_data", _mnist.__doc__ or "")
+load_fashion_mnist = named(_fashion_mnist, "load_data", _fashion_mnist.__doc__ or "")
 
 
 def to_categorical(y: Any, num_classes: int | None = None, dtype: Any = "float32") -> np.ndarray:
