@@ -22,6 +22,9 @@ from tensorstream_py._src.runtime import hardware
         ("estimator", "tf.layers"),
         ("config.experimental", "list_local_devices"),
         ("contrib.lookup.MutableHashTable", "Python dict"),
+        ("scalar_summary", "tf.summary"),
+        ("keras.datasets.imdb", "Load the data"),
+        ("keras.layers.ConvLSTM2D", "docs/api.md"),
         ("nn.ctc_loss_v2", "docs/api.md"),
     ],
 )
