@@ -34,7 +34,7 @@ def _draw(seed: np.ndarray, *bounds: np.ndarray, count: int, unique: bool, class
     while True:
         draws = np.append(draws, generator.random(max(2 * count, draws.size)))
         if bounds:
-            scaled = np.searchsorted(bounds[0], draws, side="right")
+            scaled: np.ndarray = np.searchsorted(bounds[0], draws, side="right")
         else:
             scaled = np.expm1(draws * np.log1p(classes)) if by_log else draws * classes
         drawn = np.minimum(scaled.astype(np.int64), classes - 1)
