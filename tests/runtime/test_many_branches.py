@@ -108,3 +108,14 @@ def test_the_products_of_an_untaken_side_are_skipped(evaluator):
     text = tf.Session().explain(product, {x: np.eye(3), flag: True})
     after = text.split("void matmul_")[1].split("for (")[0] if evaluator == "opencl" else text.split("matmul(")[0][-20:]
     assert "Stage 2" not in text and "if " in after
+
+
+def test_a_gradient_of_no_rows_passes_joined_branches():
+    with tf.Graph().as_default(), tf.Session() as session:
+        x, flags = tf.placeholder(tf.float32, [None, 2]), [tf.placeholder(tf.bool, []) for _ in range(3)]
+        grown = tf.exp(x)
+        y = sum(tf.cond(flag, lambda: grown * x, lambda: tf.zeros_like(x)) for flag in flags)
+        (slopes,) = tf.gradients(y, x)
+        for rows in 0, 3:
+            result = session.run(slopes, {x: np.zeros((rows, 2)), **dict(zip(flags, [True, False, True]))})
+            np.testing.assert_array_equal(result, np.full((rows, 2), 2))

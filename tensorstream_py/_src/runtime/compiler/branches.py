@@ -99,7 +99,7 @@ class Branches:
 
     def _select(self, pred: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
         value = ir.select(pred, a, b)
-        if a.is_absent != b.is_absent:
+        if a.is_absent != b.is_absent and not value.is_constant:  # as an empty value is
             self._gated.setdefault(value, _Gated(~pred, b) if a.is_absent else _Gated(pred, a))
         return value
 
