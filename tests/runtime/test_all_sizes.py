@@ -141,3 +141,14 @@ def test_strings_follow_the_sizes_too():
     doubled, session = tf.tile(words, [2])[1 : tf.size(words) + 1], tf.Session(evaluator="numpy")
     for given in [b"a", b"b", b"c"], [b"a", b"b", b"c", b"d"], [b"x"]:
         assert session.run(doubled, {words: given}).tolist() == given[1:] + given[:1]
+
+
+def test_a_product_over_a_formula_that_is_one():
+    with tf.Graph().as_default(), tf.Session() as session:
+        images, kernel = tf.placeholder(tf.float32, [2, None, None, 2]), tf.ones([3, 2, 2, 2])
+        y = tf.nn.conv2d(images, kernel, [1, 2, 3, 1], "SAME")
+        for height in 7, 3:
+            fed = np.random.default_rng(0).random((2, height, 3, 2), np.float32)
+            fixed = tf.nn.conv2d(fed, kernel, [1, 2, 3, 1], "SAME")
+            got, expected = session.run([tf.gradients(z * z, kernel) for z in (y, fixed)], {images: fed})
+            np.testing.assert_allclose(got, expected, rtol=1e-5)

@@ -128,7 +128,8 @@ class View(NamedTuple):
 
     def grouped(self, *groups: Sequence[int]) -> View | None:
         """With each group of axes merged into one, or None if no strides describe that."""
-        shape = [math.prod(self.shape[axis] for axis in group) for group in groups]
+        # A formula that is 1 in this run has no stride, so it must be no factor either.
+        shape = [math.prod(self.shape[axis] for axis in group if self.shape[axis] != 1) for group in groups]
         return self.transposed([axis for group in groups for axis in group]).reshaped(shape)
 
     def as_integers(self) -> View:
