@@ -124,3 +124,14 @@ def test_a_laplacian_by_separate_columns_differentiates_again():
     pairs = [(fast, plain), (tf.laplacian(fast, xs[:2]), tf.laplacian(plain, xs[:2]))]
     for got, wanted in run(pairs, {x: rng.uniform(-1, 1, (3, 1)) for x in xs}):
         np.testing.assert_allclose(got, wanted, rtol=1e-9)
+
+
+@pytest.mark.parametrize("axes", [None, [0, 1], [1], []])
+def test_a_table_of_second_derivatives_is_summed_over_any_axes(axes):
+    with tf.Graph().as_default(), tf.Session(evaluator="numpy") as session:
+        points = np.arange(3.0 * COLUMNS).reshape(3, COLUMNS)
+        x = tf.constant(points)
+        (slopes,) = tf.gradients(tf.sin(x), x)
+        table = tf.stack([tf.gradients(slopes[:, i], x)[0][:, i] for i in range(COLUMNS)], 1)
+        expected = -np.sin(points).sum(None if axes is None else tuple(axes))
+        np.testing.assert_allclose(session.run(tf.reduce_sum(table, axes)), expected)

@@ -123,7 +123,7 @@ class Traces:
                 self._note(y, slope)
             case _Sum(hessian, _, ()) as terms, _ if operation in _RESHAPING and _is_column(y, hessian):
                 self._note(y, terms, hessian)
-            case _Table(sums, axis), "sum" if static_value(op.inputs[1]) in (axis, axis - 2):
+            case _Table(sums, axis), "sum" if op.inputs[1].type.known_elements in ((axis,), (axis - 2,)):
                 return self._added(op, [(1.0, each) for each in sums])
             case _, "add" | "add_n" | "sub":
                 signs = [1.0, -1.0] if operation == "sub" else [1.0] * len(op.inputs)
