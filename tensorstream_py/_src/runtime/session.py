@@ -146,7 +146,7 @@ class Session:
         frame = compiler.Frame(self._variables)  # type: ignore[arg-type]
         frame.update(enumerate(feeds))
         frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
-        frame.sizes, frame.lent = (), self._lent
+        frame.sizes, frame.lent, frame.iterations, frame.answers = (), self._lent, {}, {}
         return frame
 
     @contextlib.contextmanager

@@ -32,13 +32,15 @@ class Frame(dict[Hashable, Any]):
     A plan that runs to its end puts the variables' new values in `store`. Nothing else outlives the run.
     """
 
-    __slots__ = ("lent", "parent", "sizes", "store", "streams", "timings")
+    __slots__ = ("answers", "iterations", "lent", "parent", "sizes", "store", "streams", "timings")
     store: dict[Tensor, Resident]
     lent: Collection[Any]  # what others hold besides `store`, and which must therefore not be written over
     streams: RandomStreams
     sizes: tuple[int, ...]  # what the symbols in formulas stand for: the parent's, then those found so far
     parent: "Frame | None"  # of the run whose loop this is an iteration of
     timings: list[Timing] | None  # collected only while profiling
+    iterations: dict[Operation, tuple[int, ...]]  # for each host op that is replayed, where the loops round it are
+    answers: dict[tuple[Operation, tuple[int, ...]], list[np.ndarray]]  # what those ops gave, in which iterations
 
     def has_value(self, variable: Tensor) -> bool:
         return variable in self or (self.parent is not None and self.parent.has_value(variable))
@@ -46,7 +48,7 @@ class Frame(dict[Hashable, Any]):
     def nested(self, store: dict[Tensor, Resident], lent: Collection[Any]) -> "Frame":
         frame = Frame(store.items())
         frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
-        frame.sizes, frame.lent = self.sizes, lent
+        frame.sizes, frame.lent, frame.iterations, frame.answers = self.sizes, lent, self.iterations, self.answers
         return frame
 
     def __missing__(self, tag: Any) -> Any:

@@ -59,10 +59,13 @@ def call(lowering: Walk, op: Operation, arguments: Sequence[ir.Value], function:
     describe = lowering.describer(op)
 
     def action(frame: Frame, arrays: Sequence[np.ndarray]) -> tuple[ir.Shape, ...]:
+        call = op, frame.iterations.get(op, ())
         try:
-            results = function(*arrays)
+            results = frame.answers[call] if call in frame.answers else function(*arrays)
         except ShapeError as reason:
             raise errors.InvalidArgumentError(None, op, describe(reason)) from None
+        if op in frame.iterations and call not in frame.answers:
+            frame.answers[call] = [np.array(result) for result in results]
         for x, result in zip(op.outputs, results, strict=True):
             frame[x] = np.array(result, x.dtype.numpy, order="C")
         return tuple(frame[x].shape for x in op.outputs)

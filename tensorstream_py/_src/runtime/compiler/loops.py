@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from .empty_loops import empty_stacks
 from .frame import Frame
 from .host import actual_shape, results_of
 from .plan import Lowered, Plan, Request
+from .replays import host_ops_of
 from .walk import Walk
 
 
@@ -39,7 +41,7 @@ def lower(lowering: Walk, op: Operation, whole: Loop, inputs: Sequence[ir.Value]
     updated = loop.body.updated_variables()
     state = [lowering.versions.latest(v) if v in updated else lowering.read(v, op).value for v in variables]
     captured = {x: lowering.read(x, op) for x in loop.body.captured if x not in variables}
-    driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs)
+    driver = Driver(lowering.stager.plan, op, loop, captured, variables, outputs, lowering.replayed)
     kept = [*(given[x] for x in loop.carried), *(captured[x].value for x in driver.invariants), *state]
     sequences = [given[x] for x in loop.sliced]
     purpose = f"drives the loop {op.name!r}"
@@ -62,8 +64,10 @@ class Driver:
         captured: dict[Tensor, Lowered],
         variables: list[Tensor],
         outputs: list[Tensor],
+        replayed: set[Operation],
     ) -> None:
         self._op, self._loop, self._variables, self._outputs = op, loop, variables, outputs
+        self._host_ops, self._replayed = set(host_ops_of(loop.body)), replayed
         self.invariants = [x for x, (value, _) in captured.items() if not value.is_constant]
         around = {**captured}
         for number, x in enumerate(self.invariants, len(loop.parameters)):
@@ -82,16 +86,18 @@ class Driver:
         sequences, carried, invariants = (_take(remaining, xs) for xs in (loop.sliced, loop.carried, self.invariants))
         store = dict(zip(self._variables, remaining))
         emitted = []
+        replayed = [op for op in self._host_ops if op in self._replayed or op in frame.iterations]
 
-        def run(plan: Plan, rows: list[np.ndarray]) -> Sequence[Any]:
+        def run(plan: Plan, index: int, rows: list[np.ndarray]) -> Sequence[Any]:
             inner = frame.nested(store, lent=[*arrays, *carried])
+            inner.iterations = frame.iterations | {op: (*frame.iterations.get(op, ()), index) for op in replayed}
             inner.update(enumerate([*carried, *rows, *invariants]))
             return plan.run(inner, tuple([array.shape for array in [*carried, *rows]]))
 
-        for rows in self._rows(sequences):
-            if self._condition and not run(self._condition, rows)[0].all():
+        for index, rows in self._rows(sequences):
+            if self._condition and not run(self._condition, index, rows)[0].all():
                 break
-            results = run(self._body, rows)
+            results = run(self._body, index, rows)
             emitted.append(results[: len(loop.emits)])
             carried = list(results[len(loop.emits) :])
         if loop.reverse:
@@ -115,16 +121,16 @@ class Driver:
         elements = to_host(self._body.evaluator, array).ravel().tolist() if holds_sizes else None
         return TensorType(x.dtype, array.shape, elements)
 
-    def _rows(self, sequences: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
+    def _rows(self, sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, list[np.ndarray]]]:
         loop = self._loop
-        while not sequences:  # only the condition ends such a loop
-            yield []
+        if not sequences:  # only the condition ends such a loop
+            yield from ((index, []) for index in itertools.count())
         order = range(len(sequences[0]))
         for index in reversed(order) if loop.reverse else order:
             rows = {x: sequence[index, ...] for x, sequence in zip(loop.sliced, sequences)}
             for x, shape in loop.cropped.items():
                 rows[x] = np.asarray(rows[x][_corner(rows[shape])], order="C")
-            yield list(rows.values())
+            yield index, list(rows.values())
 
     def _stacked(self, x: Tensor, pieces: Sequence[np.ndarray]) -> np.ndarray:
         shapes = {piece.shape for piece in pieces}

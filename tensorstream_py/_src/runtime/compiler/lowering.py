@@ -22,6 +22,7 @@ from .branches import Branches
 from .commits import Commit
 from .frame import Frame
 from .plan import Assertion, Lowered, Observer, Path, Plan, Request
+from .replays import replayed_among
 from .rounds import in_rounds
 from .staging import Action, Check, Stager
 from .versions import Versions
@@ -139,6 +140,10 @@ class Lowering:
         ops = list(with_nested(self._agenda[0]))
         results = (x for op in ops for subgraph in subgraphs_of(op) for x in subgraph.results)
         return {*(x for op in ops for x in op.inputs), *results, *self.request.fetched, *self.request.kept}
+
+    @functools.cached_property
+    def replayed(self) -> set[Operation]:
+        return replayed_among(self._agenda[0])
 
     # Lowering
 

@@ -21,6 +21,10 @@ class Walk(Protocol):
     def used(self) -> set[Tensor]:
         """The tensors that the request or any of its ops takes."""
 
+    @property
+    def replayed(self) -> set[Operation]:
+        """The host ops that the request's derivatives would call again."""
+
     def read(self, x: Tensor, reader: Operation | None) -> Lowered:
         """`x` as `reader` sees it, which matters for a variable."""
 
