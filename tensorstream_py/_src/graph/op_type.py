@@ -14,7 +14,9 @@ import numpy as np
 from .. import ir
 from ..base import dtypes
 from .conversion import TensorLike, constant, convert_to_tensor, first_tensor, graph_of
+from .hooks import METHODS
 from .nodes import OP_TYPES, Operation, Tensor
+from .sides import is_enclosed
 from .subgraphs import Loop, Subgraph
 from .tensor_type import ELEMENTS_LIMIT, TensorType
 
@@ -155,6 +157,8 @@ class OpType:
         if graph._scopes.control_inputs or not all(isinstance(x, Tensor) for x in inputs):
             with graph.as_default(), graph._scoped(name=f"{name}/"):
                 inputs = self._converted(inputs)
+        if any(_is_update_in_a_branch(x) for x in inputs) and graph._scopes.derived_from is None:
+            inputs = tuple(METHODS["guarded"](x) if _is_update_in_a_branch(x) else x for x in inputs)
         if self.on_complex and self._takes_complex(inputs, attrs):
             with graph.as_default(), graph._scoped(name=f"{name}/"):
                 return graph._add(OP_TYPES["Identity"], [self.on_complex(*inputs, **attrs)], {}, name)
@@ -224,3 +228,9 @@ def _lower_constant(site: Site, *, value: np.ndarray) -> ir.Value:
 
 
 CONST = OpType("Const", _constant_type, _lower_constant, differentiable=False, is_source=True)
+
+
+def _is_update_in_a_branch(x: Any) -> bool:
+    """Whether an op that is built now may take `x` only if the branch that made it is taken."""
+    side = x.graph._scopes.side  # a complete one while a guard is built
+    return is_enclosed(x.op) and x.op.definition.updates_variable and not (side and side.is_complete)

@@ -118,3 +118,19 @@ def test_many_branches_and_their_derivatives():
     with tf.Session(evaluator="numpy") as session:
         for k in (-1, 0, 101, 199, 200):
             assert session.run(slopes, {index: k}) == [k if k in range(200) else -1] * 2
+
+
+@pytest.mark.parametrize("gather", [tf.add_n, tf.stack, tf.tuple, lambda updates: tf.identity(updates[0]) + updates[1]])
+def test_an_update_taken_as_a_value_runs_only_with_its_branch(gather):
+    with tf.Graph().as_default(), tf.Session() as session:
+        count, outer, inner, updates = tf.Variable(0.0), tf.placeholder(tf.bool), tf.placeholder(tf.bool), []
+
+        def adding(step):
+            return lambda: updates.append(tf.assign_add(count, step)) or 0.0
+
+        tf.cond(outer, lambda: tf.cond(inner, adding(1.0), lambda: 0.0), adding(10.0))
+        gathered = gather(updates)
+        for taken, expected in [((True, True), 1), ((True, False), 0), ((False, True), 10)]:
+            session.run(count.initializer)
+            session.run(gathered, dict(zip([outer, inner], taken)))
+            assert session.run(count) == expected
