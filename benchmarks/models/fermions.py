@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from problems import Data, Function, Step, Tensor, weights
+from problems import Data, Step, Tensor, weights
 
 from . import steps
 
@@ -70,33 +70,17 @@ def in_tf1(tf: ModuleType, params: list[Tensor], x: Tensor) -> Sequence[Any]:
     return tf.global_norm(grads), energies, grads
 
 
-def jax_energy_step(energies_of: Function, params: list[np.ndarray], x: np.ndarray) -> Step:
+def in_jax_forward(params: list[np.ndarray], x: np.ndarray) -> Step:
+    """There is no version by `jax.linearize` of the gradient, because on two cores its step never returned."""
     import jax
     import jax.numpy as jnp
 
     def evaluate(params: list[Tensor], x: Tensor) -> tuple[Any, ...]:
-        energies = energies_of(params, x)
+        energies = forward_energies(jnp, params, x)
         grads = jax.grad(lambda params: 2 * jnp.mean((energies - energies.mean()) * log_psi(jnp, params, x)))(params)
         return jnp.sqrt(sum(jnp.sum(grad * grad) for grad in grads)), energies, grads
 
     return steps.jax_evaluation(evaluate, params, x)
-
-
-def in_jax(params: list[np.ndarray], x: np.ndarray) -> Step:
-    import jax
-    import jax.numpy as jnp
-
-    def energy(params: list[Tensor], x: Tensor) -> Tensor:
-        slope, along = jax.linearize(jax.grad(lambda x: log_psi(jnp, params, x[None])[0]), x)
-        return (x @ x - slope @ slope - jnp.trace(jax.vmap(along)(jnp.eye(COORDINATES)))) / 2
-
-    return jax_energy_step(jax.vmap(energy, (None, 0)), params, x)
-
-
-def in_jax_forward(params: list[np.ndarray], x: np.ndarray) -> Step:
-    import jax.numpy as jnp
-
-    return jax_energy_step(functools.partial(forward_energies, jnp), params, x)
 
 
 def in_torch(params: list[np.ndarray], x: np.ndarray, compiled: bool = False) -> Step:
