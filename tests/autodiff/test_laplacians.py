@@ -135,3 +135,35 @@ def test_a_table_of_second_derivatives_is_summed_over_any_axes(axes):
         table = tf.stack([tf.gradients(slopes[:, i], x)[0][:, i] for i in range(COLUMNS)], 1)
         expected = -np.sin(points).sum(None if axes is None else tuple(axes))
         np.testing.assert_allclose(session.run(tf.reduce_sum(table, axes)), expected)
+
+
+@pytest.mark.parametrize(("determinants", "activation"), [(1, tf.identity), (2, tf.tanh)])
+@pytest.mark.slow
+def test_log_determinants_take_one_sweep(determinants, activation):
+    rng = np.random.default_rng(0)
+    x, w = tf.placeholder(tf.float64, [None, 8]), tf.constant(rng.normal(size=(8, determinants * 9)))
+    sign, logarithm = tf.linalg.slogdet(tf.reshape(activation(x @ w), [-1, determinants, 3, 3]))
+    u = tf.reduce_sum(sign * tf.sin(logarithm), 1)
+    weights = rng.normal(size=8)
+    slope = tf.gradients(u, x)[0]
+    terms = [weight * tf.gradients(slope[:, i], x)[0][:, i] for i, weight in enumerate(weights)]
+    total, feed = tf.add_n(terms), {x: rng.normal(size=(5, 8)) / 3}
+    with tf.Session(evaluator="numpy") as session:
+        assert "one forward sweep" in session.explain(total, feed)
+        np.testing.assert_allclose(session.run(total, feed), sum(session.run(terms, feed)), rtol=1e-7)
+        by_sweep, plain = (tf.gradients(ys, w)[0] for ys in (total, terms))
+        np.testing.assert_allclose(session.run(by_sweep, feed), session.run(plain, feed), rtol=1e-6)
+
+
+def test_contractions_and_means_over_particles_take_one_sweep():
+    rng = np.random.default_rng(1)
+    x = tf.placeholder(tf.float64, [None, 8])
+    h = tf.reshape(x, [-1, 4, 2])
+    for _ in range(2):
+        h = tf.sin(tf.tensordot(h, rng.normal(size=(2, 2)), 1) + tf.reduce_mean(h, -2, keepdims=True))
+    slope = tf.gradients(tf.reduce_sum(h, [1, -1]), x)[0]
+    terms = [tf.gradients(slope[:, i], x)[0][:, i] for i in range(8)]
+    total, feed = tf.add_n(terms), {x: rng.normal(size=(5, 8))}
+    with tf.Session(evaluator="numpy") as session:
+        assert "one forward sweep" in session.explain(total, feed)
+        np.testing.assert_allclose(session.run(total, feed), sum(session.run(terms, feed)), rtol=1e-9)

@@ -6,6 +6,7 @@ derivatives are needed only in their sum, and each op is linear in those of its 
 
 import functools
 import operator
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,10 @@ from ..graph.sizes import known, same_shape
 from ..graph.subgraphs import subgraphs_of
 from ..ops.arrays.creation import absent_like
 from ..ops.arrays.shaping import broadcast_to, expand_dims, reshape, shape
+from ..ops.linalg.determinants import LOG_DETERMINANT
+from ..ops.linalg.functions import adjoint
+from ..ops.linalg.systems import inv
+from ..ops.math.contraction import CONTRACT
 from ..ops.math.logic import mask
 from ..ops.math.products import matmul
 from ..ops.math.reductions import reduce_sum
@@ -41,6 +46,7 @@ class Sweep:
         self._firsts: dict[Tensor, Firsts] = {}
         self._slopes: dict[Operation, list[Tensor | None]] = {}
         self._products: dict[frozenset[Tensor], Tensor] = {}
+        self._inverses: dict[Operation, Tensor] = {}
         self._done: set[Operation] = set()
 
     def laplacian(self, u: Tensor, weights: Sequence[float]) -> Tensor | None:
@@ -86,6 +92,10 @@ class Sweep:
             return [self._chain_rule(op, moving)]
         if op.type in ("SumTo", "BroadcastTo") and same_shape(op.inputs[0].type.shape, y.type.shape):
             return [self._firsts[op.inputs[0]]]
+        if op.definition is LOG_DETERMINANT:
+            self._inverses[op] = inv(matrix := reads_of(op).inputs(op)[0])
+            traces = _trace_of_product(expand_dims(self._inverses[op], 1), self._bundle(op.inputs[0]))
+            return [{}, {traces: constant(1, matrix.dtype)}]  # the sign stands still
         bundles = self._through(op, {index: self._bundle(op.inputs[index]) for index in moving})
         return [{bundle: constant(1, bundle.dtype)} for bundle in bundles]
 
@@ -122,6 +132,11 @@ class Sweep:
             return [matmul(bundles[0], inputs[1], transpose_b=op.attrs["transpose_b"])]
         if definition.operation == "reshape":
             return [reshape(bundles[0], [_rows(bundles[0]), self._count, *_row_shape(y)])]
+        if definition is CONTRACT and list(bundles) == [0] and (equation := _with_directions(op.attrs["equation"])):
+            return [CONTRACT(bundles[0], inputs[1], equation=equation)]
+        if op.type in ("Sum", "Mean") and (axes := inputs[1].type.known_elements) is not None:
+            later = [axis % len(inputs[0].shape) + 1 for axis in axes]
+            return [definition(bundles[0], constant(later, "int32"), **op.attrs)]
         return self._as_more_rows(op, bundles)
 
     def _as_more_rows(self, op: Operation, bundles: dict[int, Tensor]) -> list[Tensor]:
@@ -163,6 +178,10 @@ class Sweep:
                     terms += [factor * weighted(product) for product, factor in self._curvature(op).items()]
                     if terms:
                         seconds[op.outputs[0]] = spread_over(functools.reduce(operator.add, terms), op.outputs[0])
+                elif op in self._inverses:  # (log det A)'' = tr(A⁻¹ A'') - tr(A⁻¹ A' A⁻¹ A')
+                    moves = matmul(expand_dims(self._inverses[op], 1), self._bundle(op.inputs[0]))
+                    bent = -weighted(_trace_of_product(moves, moves))
+                    seconds[op.outputs[1]] = bent + _trace_of_product(self._inverses[op], given[0]) if given else bent
                 elif given:
                     seconds.update(zip(op.outputs, _applied_to(op, given)))
         with building.deriving(u.op):
@@ -189,6 +208,17 @@ def _over_directions(weights: np.ndarray | None, product: Tensor) -> Tensor:
         weights = weights.reshape(-1, *[1] * (len(product.shape) - 2))
         product = mask(constant(weights != 0), product * constant(weights, product.dtype))
     return reduce_sum(product, 1)
+
+
+def _with_directions(equation: str) -> str | None:
+    """The equation of a contraction whose first operand is a bundle, if the second has no rows."""
+    rows = equation[0]
+    spare = next((letter for letter in string.ascii_letters if letter not in equation), None)
+    return equation.replace(rows, rows + spare) if spare and equation.count(rows) == 2 else None
+
+
+def _trace_of_product(a: Tensor, b: Tensor) -> Tensor:
+    return reduce_sum(adjoint(a) * b, [-2, -1])
 
 
 def _applied_to(op: Operation, given: dict[int, Tensor]) -> list[Tensor]:
