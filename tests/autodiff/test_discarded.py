@@ -153,3 +153,20 @@ def test_dropping_selections_changes_no_result():
         np.testing.assert_array_equal(ir.interpret(simpler, arrays), ir.interpret(program, arrays))
         shorter += len(simpler.values) < len(program.values)
     assert shorter > 50
+
+
+@pytest.mark.parametrize(
+    "second_of",
+    [
+        lambda roots: tf.tensor_scatter_nd_update(roots, [[0]], [0.0]),
+        lambda roots: tf.tensor_scatter_nd_update(tf.zeros([1]), [[0], [0]], roots),
+        lambda roots: tf.TensorArray(tf.float32, 2).unstack(roots).read(1),
+        lambda roots: tf.TensorArray(tf.float32, 2).write(0, roots[0]).write(1, roots[1]).stack()[1],
+        lambda roots: tf.sparse.to_dense(tf.SparseTensor([[0], [1]], roots, [2]))[1],
+    ],
+)
+def test_what_is_overwritten_or_never_read_stays_out(second_of):
+    with tf.Graph().as_default(), tf.Session() as session:
+        x = tf.constant([-1.0, 4.0])
+        (slopes,) = tf.gradients(second_of(tf.sqrt(x)), x)
+        np.testing.assert_allclose(session.run([slopes, tf.gradients(slopes, x)[0]]), [[0, 1 / 4], [0, -1 / 32]])

@@ -132,6 +132,8 @@ OVERWRITE = OpType(
     lambda site, *inputs: scattered(site, "set", *inputs),
     alike=slice(0, 3, 2),
     linear=Linearity.JOINT,
+    adds_up=True,
+    discards=True,
 )
 
 
