@@ -72,10 +72,13 @@ def describe_namespace(namespace: str, module: ModuleType, homes: dict[int, str]
     """A class is described once. `homes` has the link to each that has been."""
     yield f"# `{namespace}`"
     yield docstring(module)
-    for name in sorted(module.__all__, key=str.lower):
-        member, full_name = getattr(module, name), f"{namespace}.{name}"
+    from_extras = getattr(vars(module).get("__getattr__"), "names", ())
+    for name in sorted({*module.__all__, *from_extras}, key=lambda name: (name.lower(), name)):
+        member, full_name = None if name in from_extras else getattr(module, name), f"{namespace}.{name}"
         yield f"## `{name}` {{#{name}}}"
-        if full_name in NAMESPACES:
+        if name in from_extras:
+            yield "As in TensorFlow. It is loaded from an extra when it is first used."
+        elif full_name in NAMESPACES:
             yield f"The namespace [`{full_name}`]({full_name}.md)."
         elif id(member) in homes:
             yield f"The same as {homes[id(member)]}."
@@ -109,7 +112,8 @@ def parameters(function: Any) -> str:
     except (TypeError, ValueError):  # a property, or a class that is written in C
         return ""
     bare = [each.replace(annotation=each.empty) for each in listed if each.name != "self"]
-    return re.sub(r"<(?:function|class) '?([\w.<>]+?)'?(?: at \w+)?>(?=[,)])", r"\1", str(inspect.Signature(bare)))
+    named = re.sub(r"<(?:function|class) '?([\w.]+)[^>]*>", r"\1", str(inspect.Signature(bare)))
+    return re.sub(r"<.*?>(?=[,)])", "...", named)  # other defaults that have no spelling
 
 
 def docstring(member: Any) -> str:
