@@ -368,3 +368,17 @@ def test_kill_at_50_random_moments_leaves_a_whole_checkpoint(tmp_path):
         last_steps.add(step)
     save(0)
     assert len(last_steps) > 1 and not list(tmp_path.glob(".*.partial"))
+
+
+def test_a_restored_graph_goes_on_training_a_recurrent_layer_with_lengths(tmp_path):
+    feed = {"x:0": np.linspace(-1, 1, 12).reshape(3, 4, 1)}
+    with tf.Graph().as_default(), tf.Session(evaluator="numpy") as session:
+        x = tf.placeholder(tf.float32, [None, 4, 1], name="x") * tf.Variable(1.0)
+        _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, tf.range(tf.shape(x)[0]) + 1, dtype=tf.float32)
+        tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state, name="loss"), name="step")
+        session.run(tf.global_variables_initializer())
+        prefix = tf.train.Saver().save(session, str(tmp_path / "model"))
+        expected = [session.run(["loss:0", "step"], feed)[0] for _ in range(2)]
+    with tf.Graph().as_default(), tf.Session(evaluator="numpy") as session:
+        tf.train.import_meta_graph(f"{prefix}.meta").restore(session, prefix)
+        np.testing.assert_allclose([session.run(["loss:0", "step"], feed)[0] for _ in range(2)], expected, atol=1e-5)

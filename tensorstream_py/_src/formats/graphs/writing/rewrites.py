@@ -115,6 +115,13 @@ def _line_up(condition: Tensor, x: Tensor) -> Tensor:
 # Picking
 
 
+def _narrow(condition: Tensor, like: Tensor) -> Tensor:
+    """An axis of size 1 stays so, since the result goes on to mask tensors of other sizes."""
+    own, wanted = shape(condition), shape(like)
+    own, wanted = own[maximum(size(own) - size(wanted), 0) :], wanted[maximum(size(wanted) - size(own), 0) :]
+    return _sum_to(condition, creation.ones(select(equal(own, 1), own, wanted), bool))
+
+
 def _mask_attributes(masks: Masks) -> dict[str, int]:
     return {f"{kind}_mask": bits for kind, bits in masks._asdict().items()}
 
@@ -226,7 +233,7 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "Monomial": lambda x, power, factor: select(equal(factor, 0), zero_like(x), factor * x**power),
     "Kink": _first,
     "AsRead": _first,
-    "Narrow": lambda condition, like: _sum_to(condition & creation.ones_like(like, bool), like),
+    "Narrow": _narrow,
     "EnsureLike": _first,
     "UnlessEmpty": lambda statistic, batch: select(size(batch) > 0, statistic, 0),
     "MatMul": _matmul,
