@@ -35,12 +35,16 @@ def product(given, rows, terms, columns, a_axis, b_axis, dtype="float32"):
         pytest.param((Varying(2), 1031, 257, 1, 1, "float64"), marks=pytest.mark.slow),
         pytest.param((401, 531, Varying(17), 1, 1), marks=pytest.mark.slow),
         pytest.param((25, Varying(2100), 1025, 0, 0), marks=pytest.mark.slow),
-        pytest.param((401, 1031, 257, 0, 0, "float64"), marks=pytest.mark.slow),
         pytest.param((401, 1031, 259, 1, 1), marks=pytest.mark.slow),  # 8 x 8 results for each of a GPU's work-items
     ],
 )
 def test_products_of_several_panels_and_parts(general, sizes):
     check_all(general, lambda given: [product(given, *sizes)], kernel="panel" if sizes[0] != 1 else "")
+
+
+@pytest.mark.slow
+def test_a_weights_gradient_of_several_blocks_and_parts(general):
+    check_all(general, lambda given: [product(given, 401, 1031, 257, 0, 0, "float64")], kernel="a_block")
 
 
 @pytest.mark.slow

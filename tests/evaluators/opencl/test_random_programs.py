@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from random_programs import DTYPES, Builder, check, random_program
 
+from tensorstream_evaluators.opencl import programs
 from tensorstream_py import ir
 
 pytestmark = pytest.mark.opencl
@@ -65,7 +66,8 @@ def edge_values(dtype):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_every_function_at_every_pair_of_edge_values(general, dtype, capfd):
+def test_every_function_at_every_pair_of_edge_values(general, dtype, capfd, monkeypatch):
+    monkeypatch.setattr(programs, "PATIENCE_SECONDS", 3600)  # or a slow machine would add a line of our own
     builder = Builder(0)
     operands = [builder.given(grid.ravel()) for grid in np.meshgrid(*[edge_values(dtype)] * 2)]
     names = [name for name, function in ir.FUNCTIONS.items() if dtype.kind in function.kinds]
