@@ -13,7 +13,7 @@ from .gpu import GpuTile
 
 __all__ = ["Tiling", "schedule"]
 
-MOST_STREAMS = 64  # in one dot; each few of them are a call in the kernel's text
+MOST_STREAMS = 96  # in one dot; each few of them are a call in the kernel's text
 LEAST_MATMULS = 2
 LEAST_OPERATIONS = 50  # where there are fewer matmuls
 TRANSFER_COST = 16  # of an element that enters or leaves a tile one lane at a time, in elements that stay inside
