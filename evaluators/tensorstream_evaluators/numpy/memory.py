@@ -16,10 +16,6 @@ ARENA_BYTES = 128 << 20
 _ALIGNMENT = 64
 _UFUNC_BUFFER = 256  # elements; NumPy copies shorter runs than this to a buffer, which for long ones only wastes time
 
-# Each step frees the old variables. glibc would give their pages back, and fault them in again for the new ones.
-# But once it has seen a block of under 32 MiB freed, it keeps up to twice that much.
-np.empty(31 << 20, np.uint8)
-
 
 class Workspace:
     """What one run has to itself, and the next takes over: an arena of scratch memory, and settings for NumPy.
