@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base import extras
+from ...base.blas import scipy_linalg
 from ...graph import ShapeError
 from ._matrices import INDEFINITE, SINGULAR
 
@@ -54,7 +54,7 @@ def pseudo_inverse(matrices: np.ndarray, rcond: np.ndarray) -> list[np.ndarray]:
 
 def triangular_solve(matrices: np.ndarray, rhs: np.ndarray, *, lower: bool, adjoint: bool) -> list[np.ndarray]:
     _require_of_each(np.diagonal(matrices, axis1=-2, axis2=-1).all(-1), SINGULAR)
-    trsm = extras.require("scipy.linalg", "scipy", "A large triangular solve").get_blas_funcs("trsm", [matrices])
+    trsm = scipy_linalg().get_blas_funcs("trsm", [matrices])
     batch = np.broadcast_shapes(matrices.shape[:-2], rhs.shape[:-2])
     matrices = np.broadcast_to(matrices.conj() if adjoint else matrices, batch + matrices.shape[-2:])
     solution = np.array(np.broadcast_to(rhs, batch + rhs.shape[-2:]), order="C")
@@ -65,8 +65,12 @@ def triangular_solve(matrices: np.ndarray, rhs: np.ndarray, *, lower: bool, adjo
 
 
 def cholesky(matrices: np.ndarray) -> list[np.ndarray]:
-    factors = _naming_the_culprit(INDEFINITE, np.linalg.cholesky, matrices)
-    _require_of_each((np.diagonal(factors, axis1=-2, axis2=-1).real > 0).all(-1), INDEFINITE)  # a NaN may get through
+    potrf = scipy_linalg().get_lapack_funcs("potrf", [matrices])
+    factors = np.array(matrices, order="C")
+    for number, place in enumerate(np.ndindex(factors.shape[:-2]) if factors.size else ()):
+        _, failed = potrf(factors[place].T, lower=False, overwrite_a=True)  # transposed, as above
+        if failed or np.isnan(factors[place][-1, -1]):
+            raise ShapeError(INDEFINITE.format(number))
     return [factors]
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...base import extras
+from ...base.blas import scipy_linalg
 from ...graph import Tensor
 from ...ops.state.variables import Variable
 from ..distributed.world import ReduceOp
 from .external import ExternalOptimizerInterface, Function
 from .iterations import Limits, run_to_the_end
-from .linearization import blas
 from .problem import require_memory
 from .threads import one_blas_thread
 
@@ -66,7 +66,7 @@ class InverseHessian:
         self._matrix, self._scale = None, 1.0
 
     def times(self, vector: np.ndarray) -> np.ndarray:
-        return vector if self._matrix is None else blas().dsymv(self._scale, self._matrix, vector)
+        return vector if self._matrix is None else scipy_linalg().blas.dsymv(self._scale, self._matrix, vector)
 
     def learn(self, s: np.ndarray, y: np.ndarray, expected_curvature: float) -> None:
         """From a step `s` and the change `y` of the gradient. `expected_curvature` is s.T @ Hessian @ s as it was."""
@@ -79,8 +79,8 @@ class InverseHessian:
             self._matrix = np.eye(self._size, order="F")
         # H - hy hy.T / yhy + phi yhy v v.T, over tau, plus s s.T / ys; where v = s / ys - hy / yhy.
         by_s = (phi * yhy / ys + tau) / (2 * ys) * s - phi / ys * hy
-        blas().dsyr2(1 / self._scale, s, by_s, a=self._matrix, overwrite_a=True)
-        blas().dsyr((phi - 1) / (yhy * self._scale), hy, a=self._matrix, overwrite_a=True)
+        scipy_linalg().blas.dsyr2(1 / self._scale, s, by_s, a=self._matrix, overwrite_a=True)
+        scipy_linalg().blas.dsyr((phi - 1) / (yhy * self._scale), hy, a=self._matrix, overwrite_a=True)
         self._scale /= tau
         if not 1e-100 < self._scale < 1e100:
             self._matrix *= self._scale

@@ -6,12 +6,12 @@ of the residuals along the first, as geodesic acceleration does, but to every or
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...base import extras
-from .linearization import Linearization, blas
+from ...base.blas import scipy_linalg
+from .linearization import Linearization
 from .problem import require_memory
 
 CORRECTIONS_LIMIT = 12
@@ -68,16 +68,21 @@ class _AmongResiduals:
         filled = 0
         for block in linearization.blocks():
             self._jacobian[filled : (filled := filled + len(block))] = block
-        self.gram, self.gradient = blas().dsyrk(1.0, self._jacobian.T, trans=True), self._pulled(self._residuals)
+        self.gram, self.gradient = (
+            scipy_linalg().blas.dsyrk(1.0, self._jacobian.T, trans=True),
+            self._pulled(self._residuals),
+        )
 
     def _pulled(self, residuals: np.ndarray) -> np.ndarray:
-        return blas().dgemv(1.0, self._jacobian.T, residuals)  # NumPy has a BLAS of its own, with other threads
+        return scipy_linalg().blas.dgemv(
+            1.0, self._jacobian.T, residuals
+        )  # NumPy has a BLAS of its own, with other threads
 
     def first_step(self, solve: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         return -self._pulled(solve(self._residuals))
 
     def corrected(self, step: np.ndarray, damping: float, solve: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        linear_part = blas().dgemv(1.0, self._jacobian.T, step, trans=True)
+        linear_part = scipy_linalg().blas.dgemv(1.0, self._jacobian.T, step, trans=True)
         return -self._pulled(solve(self._linearization.weighted() - linear_part))
 
 
@@ -142,11 +147,11 @@ class LevenbergMarquardt:
 
 def _factorized(gram: np.ndarray, damping: float) -> Callable[[np.ndarray], np.ndarray] | None:
     """What divides by `gram + damping * I`, unless rounding has left that indefinite."""
-    lapack: Any = extras.require("scipy.linalg.lapack", "scipy", "This optimizer")
+    blas, lapack = scipy_linalg().blas, scipy_linalg().lapack
     damped = np.array(gram, order="F")
     damped[np.diag_indices_from(damped)] += damping
     factor, failed = lapack.dpotrf(damped, overwrite_a=True, clean=False)
-    return None if failed else lambda right: blas().dtrsv(factor, blas().dtrsv(factor, right, trans=True))
+    return None if failed else lambda right: blas.dtrsv(factor, blas.dtrsv(factor, right, trans=True))
 
 
 def _require_memory(elements: int, weights: int, residuals: int) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...autodiff.gradients import gradients
 from ...autodiff.jacobians import jacobian
-from ...base import errors, extras
+from ...base import errors
+from ...base.blas import scipy_linalg
 from ...graph import Tensor, convert_to_tensor, reports
 from ...graph.nodes import ancestors
 from ...ops.arrays.joining import concat
@@ -21,10 +22,6 @@ from .squares import Square, squares_of
 
 BLOCK_ELEMENTS = 1 << 22  # of J that exist at a time, unless that leaves too few rows for BLAS
 LEAST_BLOCK_ROWS = 1024
-
-
-def blas() -> Any:
-    return extras.require("scipy.linalg.blas", "scipy", "This optimizer")
 
 
 class Term:
@@ -126,7 +123,7 @@ class Linearization:
         blocks = self.blocks() if sketch_rows is None else [self._sketch(sketch_rows, width)]
         total = np.zeros((width, width), order="F")
         for block in blocks:
-            blas().dsyrk(1.0, block.T, beta=1.0, c=total, overwrite_c=True)
+            scipy_linalg().blas.dsyrk(1.0, block.T, beta=1.0, c=total, overwrite_c=True)
         return self._problem.combined("the normal equations", total.T).T
 
     def _sketch(self, count: int, width: int) -> np.ndarray:
@@ -134,7 +131,7 @@ class Linearization:
         for block in self.blocks(signed=True):
             # Neighbouring rows tend to be alike, so they go to different places: in turn, and with a random gap.
             for start in range(0, len(block), count):
-                rows, filled = block[start : start + count], self._random.integers(count)
+                rows, filled = block[start : start + count], int(self._random.integers(count))
                 fitting = min(len(rows), count - filled)
                 sketch[filled : filled + fitting] += rows[:fitting]
                 sketch[: len(rows) - fitting] += rows[fitting:]
