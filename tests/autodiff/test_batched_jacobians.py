@@ -47,7 +47,20 @@ def burgers(net, x, weights, mode="auto"):
     return slopes[:, 1:] + u * slopes[:, :1] - 0.01 * bends[:, :1]
 
 
+def momentum(net, x, weights):
+    """Several fields of one network, of which the first is not used."""
+    _, v, p = tf.split(tf.concat([out := net(x), out[:, :1] * out[:, 1:]], 1), 3, 1)
+    return v * tf.gradients(v, x)[0][:, :1] + tf.gradients(p, x)[0][:, 1:]
+
+
+def advection(net, x, weights):
+    u, v = tf.split(net(x), 2, 1)
+    return u * (slopes := tf.gradients(u, x)[0])[:, :1] + v * slopes[:, 1:] - tf.gradients(slopes[:, :1], x)[0][:, :1]
+
+
 INDEPENDENT = {
+    "momentum": momentum,
+    "advection": advection,
     "column": lambda net, x, weights: net(x)[:, 0],
     "matrix": lambda net, x, weights: net(x),
     "burgers": burgers,

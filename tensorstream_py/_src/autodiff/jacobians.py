@@ -193,7 +193,7 @@ def _keeps_rows_apart(y: Tensor, x: Tensor) -> bool:
                 continue
             has_ranks = all(each.type.rank is not None for each in [*op.inputs, *op.outputs])
             keeps_rows = operand.type.rank and has_ranks and keeps_axis and keeps_axis(op, index, 0) == 0
-            if op.outputs[0] in rows and (keeps_rows or op.definition.operation in _MOVE_ROWS):
+            if not rows.isdisjoint(op.outputs) and (keeps_rows or op.definition.operation in _MOVE_ROWS):
                 rows.add(operand)
             elif _count(operand) > _count(x):
                 return False

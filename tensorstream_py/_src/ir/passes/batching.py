@@ -83,7 +83,7 @@ class Batch:
         return reduce("add", self.of(term), [0])
 
     def _batched(self, value: Value) -> Value | Diagonal:
-        sparse = diagonals.through(value, [self._forms.get(arg) for arg in value.args], self.count)
+        sparse = diagonals.through(*diagonals.without_dense_masks(value, self._forms), self.count)
         if sparse is not None:
             return sparse
         attr, shape = value.attr, (self.count, *value.shape)

@@ -5,8 +5,9 @@ sum over the rows, as a weight's gradient does, the terms of the sum are the mem
 the dense batch, so nothing has to be proved beforehand.
 """
 
+import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +73,47 @@ def through(value: Value, forms: Sequence[Form], count: int) -> Form:
     is_one_sum = len(given) == 1 or tuple(form.axis for form in given) in combined(value)
     members = _unsummed(value, args, forms.index(first), first.axis) if is_one_sum else None
     return None if members is None else first.among(members, count)
+
+
+def without_dense_masks(value: Value, forms: Mapping[Value, Form]) -> tuple[Value, list[Form]]:
+    """`value` and the forms of its arguments, where a masked one that only meets a diagonal gives way to that part.
+
+    A mask may hold off the diagonal too, as when one column of a gradient is masked and another is not.
+    """
+    given = [forms.get(arg) for arg in value.args]
+    dense = [index for index, form in enumerate(given) if isinstance(form, Value)]
+    diagonal = next((form for form in given if isinstance(form, Diagonal)), None)
+    if diagonal is None or len(dense) != 1:
+        return value, given
+    (index,) = dense
+    axis: int | None = diagonal.axis
+    if value.primitive is Primitive.DOT:
+        axis = next((pair[index] for pair in combined(value) if pair[1 - index] == axis), None)
+    elif not (value.is_map("mul") or value.is_map("and") or (value.is_map("select") and index == 0)):
+        return value, given
+    part = None if axis is None else _on_the_diagonal(value.args[index], axis, diagonal.start, forms)
+    if part is None:
+        return value, given
+    given[index] = None
+    return value.with_args((*value.args[:index], part, *value.args[index + 1 :])), given
+
+
+def _on_the_diagonal(root: Value, root_axis: int, start: int, forms: Mapping[Value, Form]) -> Value | None:
+    """For each slice of a mask, or of a masked value, what its own member has there. None if that takes real work."""
+
+    @functools.cache
+    def own(value: Value, axis: int | None) -> Value | None:
+        form = forms.get(value)
+        if form is None:
+            return value
+        if isinstance(form, Diagonal):
+            return form.packed if (form.axis, form.start) == (axis, start) else None
+        is_masking = value.dtype == bool or value.is_map("select") or value.primitive in _VIEWS
+        links = _carried(value, axis) if is_masking and value.args and axis is not None else None
+        args = [own(arg, link) for arg, link in zip(value.args, links or ())]
+        return _on_packed(value, tuple(args)) if args and None not in args else None  # type: ignore[arg-type]
+
+    return own(root, root_axis)
 
 
 def _carried(value: Value, axis: int) -> Links | None:
