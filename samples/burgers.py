@@ -39,7 +39,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "gauss-newton": Recipe([11] * 7, tf.float64, points=8000, iterations=132, iterations_for_each_draw=4),
+    "gauss-newton": Recipe([11] * 7, tf.float64, points=8000, iterations=104, iterations_for_each_draw=4),
     "broyden": Recipe([20] * 3, tf.float64, points=4000, iterations=9000, iterations_for_each_draw=300),
     "lbfgs": Recipe([20] * 8, tf.float32, points=10_000, iterations=6000),
 }
