@@ -213,18 +213,18 @@ def test_internal_modules_have_names_of_their_own(run):
         assert pickle.loads(pickle.dumps(tf)) is tf and ops.Tensor is tf.Tensor
         assert hvd.compression.Compression is hvd.Compression and callable(hvd.mpi_ops._allreduce)
         assert tensor_shape.unknown_shape(ndims=2).as_list() == [None, None] and tensor_shape.scalar().ndims == 0
-        try:
-            ops.RegisterGradient("MaxPoolGrad")
-        except KeyError:
-            print("has one")
+        ops.RegisterGradient("MaxPoolGrad")(lambda op, grad: 1 / 0)
         x, count = tf.reshape([1.0, 4.0, 3.0, 2.0], [1, 2, 2, 1]), tf.Variable(0)
         spread = gen_nn_ops.max_pool_grad(x, None, [[[[5.0]]]], [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
+        head = tf.ones([1, 1, 1, 1])
+        (back,) = tf.gradients(gen_nn_ops.max_pool_grad(x, None, head, [1, 2, 2, 1], [1, 2, 2, 1], "VALID") * x, head)
         with tf.Session():
             count.initializer.run()
+            print(back.eval().ravel())
             print(control_flow_ops.with_dependencies([count.assign_add(1)], spread).eval().ravel(), count.eval())
         print(tensor_util.constant_value(tf.constant(3)), tf.contrib.learn.ModeKeys.INFER)
     """)
-    assert done.stdout == "has one\n[0. 5. 0. 0.] 1\n3 infer\n", done.stderr
+    assert done.stdout == "[4.]\n[0. 5. 0. 0.] 1\n3 infer\n", done.stderr
 
 
 def test_tensorboards_summaries_have_their_old_names(run):

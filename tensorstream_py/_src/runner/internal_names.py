@@ -1,6 +1,6 @@
 """The names of TensorFlow's internal modules that no public namespace has, or has with another meaning."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorstream_py as tf
@@ -10,15 +10,13 @@ from ..ops.nn.pooling import MAX_POOL_GRAD
 
 
 class RegisterGradient(tf.RegisterGradient):
-    """Refuses a rule for `MaxPoolGrad`, as TensorFlow has since it got one.
+    """Keeps the built-in rule of `MaxPoolGrad`.
 
-    Older scripts bring their own, and catch the error. Theirs would not fit: the op has other inputs here.
+    Scripts from before TensorFlow had one bring their own, which would not fit: the op has other inputs here.
     """
 
-    def __init__(self, op_type: str) -> None:
-        if op_type == MAX_POOL_GRAD.name:
-            raise KeyError(f"{op_type} has a gradient already")
-        super().__init__(op_type)
+    def __call__(self, rule: Callable[..., Any]) -> Callable[..., Any]:
+        return rule if self._op_type == MAX_POOL_GRAD.name else super().__call__(rule)
 
 
 def max_pool_grad(
