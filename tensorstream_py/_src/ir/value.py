@@ -142,6 +142,11 @@ class Value:
         return self.primitive is Primitive.CONSTANT and self.attr.array.ndim == 0
 
     @property
+    def is_zero(self) -> bool:
+        """Whether all elements are zero, in this run and in all others."""
+        return self.is_uniform and not self.attr.varying and not self.attr.array
+
+    @property
     def is_absent(self) -> bool:
         """Whether this is the zero of a derivative that nothing flows into; see `Literal`."""
         return self.primitive is Primitive.CONSTANT and self.attr.absent

@@ -78,7 +78,7 @@ class Batch:
                 return term.with_args(tuple(self.total(arg) if arg in moving else arg for arg in term.args))
             if term.primitive is Primitive.REDUCE and term.attr[0] == "add" and self._is_dense(term.args[0]):
                 return reduce("add", self.of(term.args[0]), (0, *_shifted(term.attr[1])))
-            if term.primitive is Primitive.SCATTER and term.attr == "add" and diagonals.is_zero(term.args[0]):
+            if term.primitive is Primitive.SCATTER and term.attr == "add" and term.args[0].is_zero:
                 return scatter("add", term.args[0], *(merged(self.of(arg)) for arg in term.args[1:]))
         return reduce("add", self.of(term), [0])
 

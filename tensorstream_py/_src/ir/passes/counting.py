@@ -9,7 +9,6 @@ from ..layout import slice_axis
 from ..leaves import full, iota
 from ..loop import Loop
 from ..value import Value
-from .diagonals import is_zero
 
 
 def counters_of(loop: Loop) -> dict[Value, int]:
@@ -68,7 +67,7 @@ def with_counters_as_rows(loop: Loop, count: int) -> tuple[Loop, dict[Value, Val
     sequences, lasts = dict(loop.sequences), {}
     for x, step in counters_of(loop).items():
         start, moves = loop.starts[x], iota([count], 0, x.dtype) * step
-        sequence = moves if is_zero(start) else start + moves
+        sequence = moves if start.is_zero else start + moves
         sequences[x] = slice_axis(sequence, 0, count - 1, count, -1) if loop.reverse else sequence
         lasts[x] = start + full((), count, x.dtype) * step
     starts = {x: start for x, start in loop.starts.items() if x not in lasts}

@@ -121,11 +121,6 @@ def _carried(value: Value, axis: int) -> Links | None:
     return carried(value, axis, operator.eq)
 
 
-def is_zero(value: Value) -> bool:
-    """Whether all elements are zero, in this run and in all others."""
-    return value.is_uniform and not value.attr.varying and not value.attr.array
-
-
 def mapped(value: Value, args: Sequence[Value]) -> Value:
     """The function of the `MAP` `value`, applied to `args` of any shape."""
     if value.attr == "cast":
@@ -170,7 +165,7 @@ def _counted_axis(value: Value) -> int | None:
 
 def _keeps_zeros(value: Value, forms: Sequence[Form]) -> bool:
     """Whether `value` is zero wherever its diagonal arguments are."""
-    zero = [isinstance(form, Diagonal) or is_zero(arg) for arg, form in zip(value.args, forms)]
+    zero = [isinstance(form, Diagonal) or arg.is_zero for arg, form in zip(value.args, forms)]
     match value.primitive:
         case Primitive.MAP if value.attr == "select":
             return zero[2] and (zero[0] or zero[1])
@@ -185,7 +180,7 @@ def _keeps_zeros(value: Value, forms: Sequence[Form]) -> bool:
         case Primitive.GATHER:
             return forms[1] is None
         case Primitive.SCATTER:
-            return value.attr == "add" and is_zero(value.args[0]) and forms[1] is None
+            return value.attr == "add" and value.args[0].is_zero and forms[1] is None
         case Primitive.CONCAT:
             return all(zero)
     return value.primitive in (*_VIEWS, Primitive.SLICE, Primitive.DOT, Primitive.OVERLAP_ADD)

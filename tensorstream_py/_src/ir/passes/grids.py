@@ -9,6 +9,7 @@ from ..layout import broadcast, concat, reshape, slice_
 from ..program import Derived, Program
 from ..rewriting import rewrite
 from ..value import Contraction, Primitive, Shape, Value
+from .each import merged
 
 _MOST_KEPT = 8  # a shorter second axis stays a part of each row
 _MOST_DIRECTIONS = 64
@@ -54,19 +55,19 @@ def _grid_of(value: Value) -> Shape | None:
 def _flattened(value: Value, grid: Shape) -> Value | None:
     """The elements of `value`, computed with the axes of `grid` as one; or None if it tells the two apart."""
     attr, has_grid = value.attr, [same_shape(arg.shape[:2], grid) for arg in value.args]
-    args = [_flat(arg) if flattens else arg for arg, flattens in zip(value.args, has_grid)]
+    args = [merged(arg) if flattens else arg for arg, flattens in zip(value.args, has_grid)]
     keeps_grid = same_shape(value.shape[:2], grid)
     match value.primitive:
         case Primitive.RESHAPE:
             return reshape(value.args[0], value.shape)
         case Primitive.BROADCAST if keeps_grid and (has_grid[0] or value.args[0].shape[:2] == (1, 1)):
-            return broadcast(_flat(value.args[0]), _flat(value).shape)
+            return broadcast(merged(value.args[0]), merged(value).shape)
         case Primitive.MAP if has_grid[0]:
             return Value(Primitive.MAP, tuple(args), attr, value.dtype, args[0].shape)
         case Primitive.CONCAT if has_grid[0] and attr > 1:
             return concat(args, attr - 1)
         case Primitive.SLICE if has_grid[0] and keeps_grid and attr[1][:2] == (1, 1):
-            return slice_(args[0], attr[0][1:], attr[1][1:], _flat(value).shape)
+            return slice_(args[0], attr[0][1:], attr[1][1:], merged(value).shape)
         case Primitive.REDUCE if has_grid[0] and (0 in attr[1]) == (1 in attr[1]):
             return reduce(attr[0], args[0], _moved(attr[1]))
         case Primitive.DOT if has_grid[0] and not attr.a_batch and not {0, 1} & set(attr.a_summed):
@@ -74,10 +75,6 @@ def _flattened(value: Value, grid: Shape) -> Value | None:
         case Primitive.DOT if all(has_grid) and not attr.a_batch and attr.a_summed[:2] == attr.b_summed[:2] == (0, 1):
             return dot(args[0], args[1], Contraction(_moved(attr.a_summed), _moved(attr.b_summed)))
     return None
-
-
-def _flat(x: Value) -> Value:
-    return reshape(x, (x.shape[0] * x.shape[1], *x.shape[2:]))
 
 
 def _moved(axes: tuple[int, ...]) -> tuple[int, ...]:

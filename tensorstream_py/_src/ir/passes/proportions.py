@@ -75,7 +75,7 @@ class Proportions:
     def _selection(self, value: Value) -> Multiple:
         """To mask again what has been masked changes nothing, also if it was scaled in between."""
         condition, *sides = value.args
-        zeros = tuple(map(_is_zero, sides))
+        zeros = tuple(side.is_zero for side in sides)
         if any(zeros) and self._masks.get((kept := self.of[sides[zeros[0]]]).form) == (condition, zeros):
             return kept
         result = self._jointly(("select", self.of[condition]), sides)
@@ -93,8 +93,8 @@ class Proportions:
 
     def _jointly(self, operation: Hashable, args: Sequence[Value]) -> Multiple:
         """An operation that is linear in all of `args` together. A zero is any multiple of itself."""
-        factor = next((self.of[arg].factor for arg in args if not _is_zero(arg)), _ONE)
-        parts = [("zero", arg.shape) if _is_zero(arg) else self.of[arg].over(factor) for arg in args]
+        factor = next((self.of[arg].factor for arg in args if not arg.is_zero), _ONE)
+        parts = [("zero", arg.shape) if arg.is_zero else self.of[arg].over(factor) for arg in args]
         return self._named(operation, *parts).times(factor)
 
     def _through(self, value: Value, index: int, influence: Multiple) -> Multiple | None:
@@ -149,10 +149,6 @@ def _number(value: Value) -> Fraction | None:
         return None
     number = float(value.attr.array)
     return Fraction(number) if 1 / _LARGEST_FACTOR <= abs(number) <= _LARGEST_FACTOR else None
-
-
-def _is_zero(value: Value) -> bool:
-    return value.is_uniform and not value.attr.varying and not value.attr.array
 
 
 def _is_linear(value: Value) -> bool:
