@@ -77,3 +77,10 @@ def test_import_loads_no_evaluator_and_no_extra():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     third_party = {name for name in loaded if name not in sys.stdlib_module_names and not name.startswith("_")}
     assert third_party - {"cython_runtime", "sitecustomize"} == {"numpy", "tensorstream_py"}
+
+
+def test_import_leaves_the_slow_parts_of_numpy_for_later():
+    script = "import sys, numpy; known = set(sys.modules); import tensorstream_py; print(*set(sys.modules) - known)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "tensorstream_py" in loaded
+    assert {"numpy.random", "numpy.polynomial"}.isdisjoint(loaded)

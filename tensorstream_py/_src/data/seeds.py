@@ -1,5 +1,7 @@
 """Seeds for the shuffles that happen on the host."""
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ class Seed(NamedTuple):
     place: int
 
     @staticmethod
-    def here() -> "Seed":
+    def here() -> Seed:
         graph = get_default_graph()
         return Seed(graph.seed, graph.version)
 

@@ -1,5 +1,7 @@
 """Testing derivative rules against finite differences."""
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any

@@ -6,6 +6,8 @@ and a batch is one gather: no Python runs for a single element. The order is the
 A chunk has a row for each element, and a column for each source that was zipped into it.
 """
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple

@@ -4,6 +4,8 @@ A generator that raises is finished, but a pipeline must go on after a bad eleme
 the place of its element, and only the iterator at the end raises it.
 """
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 import collections
 import itertools
 import threading

@@ -1,5 +1,7 @@
 """What a session keeps for one queue."""
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 import collections
 import threading
 from collections.abc import Iterable

@@ -11,7 +11,6 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 
 from ... import ir
 
@@ -57,7 +56,8 @@ def _erfc_coefficients(degree: int) -> list[Any]:
         x = _ERFC_PIVOT * (1 + t) / (1 - t)
         return (1 + 2 * x) * _scaled_erfc(x)
 
-    return Chebyshev.interpolate(np.vectorize(nearly_constant), degree).convert(kind=Polynomial).coef.tolist()
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(nearly_constant), degree)
+    return fit.convert(kind=np.polynomial.Polynomial).coef.tolist()
 
 
 @at_least_float32
@@ -154,9 +154,9 @@ def polygamma(x: ir.Value, order: int) -> ir.Value:
     if order == 0:
         value = value + ir.apply("log", right + shift)
 
-    derivative = Polynomial([0, math.pi])  # of pi * cot(pi * x), as a polynomial in the cotangent
+    derivative = np.polynomial.Polynomial([0, math.pi])  # of pi * cot(pi * x), as a polynomial in the cotangent
     for _ in range(order):
-        derivative = derivative.deriv() * Polynomial([-math.pi, 0, -math.pi])
+        derivative = derivative.deriv() * np.polynomial.Polynomial([-math.pi, 0, -math.pi])
     offset = x - ir.apply("rint", x)
     cotangent = ir.apply("sin", math.pi * (0.5 - ir.apply("abs", offset))) / ir.apply("sin", math.pi * offset)
     at_a_pole = np.inf if order % 2 else np.nan

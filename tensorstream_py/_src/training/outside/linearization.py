@@ -1,5 +1,7 @@
 """The weighted residuals of a loss, and the products with their Jacobian J that the Gauss-Newton method takes."""
 
+from __future__ import annotations  # or the annotations would import numpy.random, which takes time
+
 import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
