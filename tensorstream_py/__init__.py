@@ -55,52 +55,6 @@ from ._src.base.preamble import (
     executing_eagerly as executing_eagerly,
     executing_eagerly_outside_functions as executing_eagerly_outside_functions,
 )
-from ._src.data.queues.queues import (
-    FIFOQueue as FIFOQueue,
-    PaddingFIFOQueue as PaddingFIFOQueue,
-    QueueBase as QueueBase,
-    RandomShuffleQueue as RandomShuffleQueue,
-)
-from ._src.data.queues.readers import (
-    FixedLengthRecordReader as FixedLengthRecordReader,
-    IdentityReader as IdentityReader,
-    ReaderBase as ReaderBase,
-    TextLineReader as TextLineReader,
-    TFRecordReader as TFRecordReader,
-    WholeFileReader as WholeFileReader,
-)
-from ._src.data.specs import SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec
-from ._src.data.text.contents import (
-    decode_compressed as decode_compressed,
-    decode_raw as decode_raw,
-    matching_files as matching_files,
-    parse_tensor as parse_tensor,
-    read_file as read_file,
-    serialize_tensor as serialize_tensor,
-    write_file as write_file,
-)
-from ._src.data.text.csv import decode_csv as decode_csv
-from ._src.data.text.parsing import (
-    FixedLenFeature as FixedLenFeature,
-    FixedLenSequenceFeature as FixedLenSequenceFeature,
-    VarLenFeature as VarLenFeature,
-    parse_example as parse_example,
-    parse_single_example as parse_single_example,
-    parse_single_sequence_example as parse_single_sequence_example,
-)
-from ._src.data.text.strings import (
-    as_string as as_string,
-    decode_base64 as decode_base64,
-    encode_base64 as encode_base64,
-    reduce_join as reduce_join,
-    regex_replace as regex_replace,
-    string_join as string_join,
-    string_split as string_split,
-    string_strip as string_strip,
-    string_to_hash_bucket_fast as string_to_hash_bucket_fast,
-    string_to_number as string_to_number,
-    substr as substr,
-)
 from ._src.formats import protos as _protos
 from ._src.formats.graphs.importing import import_graph_def as import_graph_def
 from ._src.formats.graphs.tensor_protos import make_ndarray as make_ndarray, make_tensor_proto as make_tensor_proto
@@ -590,6 +544,52 @@ if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first used
         train as train,
         version as version,
     )
+    from ._src.data.queues.queues import (
+        FIFOQueue as FIFOQueue,
+        PaddingFIFOQueue as PaddingFIFOQueue,
+        QueueBase as QueueBase,
+        RandomShuffleQueue as RandomShuffleQueue,
+    )
+    from ._src.data.queues.readers import (
+        FixedLengthRecordReader as FixedLengthRecordReader,
+        IdentityReader as IdentityReader,
+        ReaderBase as ReaderBase,
+        TextLineReader as TextLineReader,
+        TFRecordReader as TFRecordReader,
+        WholeFileReader as WholeFileReader,
+    )
+    from ._src.data.specs import SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec
+    from ._src.data.text.contents import (
+        decode_compressed as decode_compressed,
+        decode_raw as decode_raw,
+        matching_files as matching_files,
+        parse_tensor as parse_tensor,
+        read_file as read_file,
+        serialize_tensor as serialize_tensor,
+        write_file as write_file,
+    )
+    from ._src.data.text.csv import decode_csv as decode_csv
+    from ._src.data.text.parsing import (
+        FixedLenFeature as FixedLenFeature,
+        FixedLenSequenceFeature as FixedLenSequenceFeature,
+        VarLenFeature as VarLenFeature,
+        parse_example as parse_example,
+        parse_single_example as parse_single_example,
+        parse_single_sequence_example as parse_single_sequence_example,
+    )
+    from ._src.data.text.strings import (
+        as_string as as_string,
+        decode_base64 as decode_base64,
+        encode_base64 as encode_base64,
+        reduce_join as reduce_join,
+        regex_replace as regex_replace,
+        string_join as string_join,
+        string_split as string_split,
+        string_strip as string_strip,
+        string_to_hash_bucket_fast as string_to_hash_bucket_fast,
+        string_to_number as string_to_number,
+        substr as substr,
+    )
 
 constant_initializer = _initializers.constant
 glorot_normal_initializer = _initializers.glorot_normal
@@ -624,5 +624,24 @@ __getattr__ = _protos.offering(
     "SummaryMetadata",
     "TensorProto",
 )
-_publish(__name__, apart=["cli", "distributed", "examples"])
+_LATER = {
+    "_src.data.queues.queues": "FIFOQueue PaddingFIFOQueue QueueBase RandomShuffleQueue",
+    "_src.data.queues.readers": (
+        "FixedLengthRecordReader IdentityReader ReaderBase TextLineReader TFRecordReader WholeFileReader"
+    ),
+    "_src.data.specs": "SparseTensorSpec TensorSpec",
+    "_src.data.text.contents": (
+        "decode_compressed decode_raw matching_files parse_tensor read_file serialize_tensor write_file"
+    ),
+    "_src.data.text.csv": "decode_csv",
+    "_src.data.text.parsing": (
+        "FixedLenFeature FixedLenSequenceFeature VarLenFeature parse_example parse_single_example "
+        "parse_single_sequence_example"
+    ),
+    "_src.data.text.strings": (
+        "as_string decode_base64 encode_base64 reduce_join regex_replace string_join string_split string_strip "
+        "string_to_hash_bucket_fast string_to_number substr"
+    ),
+}
+_publish(__name__, apart=["cli", "distributed", "examples"], later=_LATER)
 globals()["__all__"].remove("print")  # After `import *`, a script's own prints would build ops and show nothing.

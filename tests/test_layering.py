@@ -79,8 +79,22 @@ def test_import_loads_no_evaluator_and_no_extra():
     assert third_party - {"cython_runtime", "sitecustomize"} == {"numpy", "tensorstream_py"}
 
 
-def test_import_leaves_the_slow_parts_of_numpy_for_later():
+def test_import_leaves_slow_modules_for_later():
     script = "import sys, numpy; known = set(sys.modules); import tensorstream_py; print(*set(sys.modules) - known)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "tensorstream_py" in loaded
-    assert {"numpy.random", "numpy.polynomial"}.isdisjoint(loaded)
+    assert {"numpy.random", "numpy.polynomial", "pathlib", "shutil"}.isdisjoint(loaded)
+
+
+def test_import_leaves_the_input_layer_for_later():
+    script = "import sys, tensorstream_py; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert f"{SOURCE}graph" in loaded
+    assert f"{SOURCE}data" not in loaded
+
+
+def test_type_checkers_see_the_names_that_are_taken_later():
+    (block,) = [node for node in ast.parse((PACKAGE / "__init__.py").read_text()).body if isinstance(node, ast.If)]
+    declared = {node.module: " ".join(each.name for each in node.names) for node in block.body if node.module}
+    assert declared == tf._LATER
+    assert all(getattr(tf, name).__name__ == name for names in declared.values() for name in names.split())

@@ -2,7 +2,6 @@
 
 import functools
 import os
-from pathlib import Path
 from types import ModuleType
 
 from . import extras
@@ -27,7 +26,7 @@ def _shorten_the_spin(threadpoolctl: ModuleType) -> None:
     its next call starts them again. The copy that NumPy has is left alone.
     """
     for pool in threadpoolctl.ThreadpoolController().select(internal_api="openblas").lib_controllers:
-        is_scipys = not {"scipy", "scipy.libs"}.isdisjoint(Path(pool.filepath).parts[-3:-1])
+        is_scipys = not {"scipy", "scipy.libs"}.isdisjoint(pool.filepath.split(os.sep)[-3:-1])
         if is_scipys and all(hasattr(pool.dynlib, name) for name in ("openblas_read_env", "blas_thread_shutdown_")):
             os.environ[_TIMEOUT] = _SPIN
             try:

@@ -4,27 +4,33 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
 from . import unsupported
 
 
-def publish(name: str, also: Collection[str] = (), apart: Collection[str] = ()) -> None:
+def publish(name: str, also: Collection[str] = (), apart: Collection[str] = (), later: Mapping[str, str] = {}) -> None:
     """Finish the public module `name`.
 
     Its `__all__` becomes its names without an underscore, the modules inside it, and `also`. Those modules are
     imported when they are first used, so the library may grow without starting more slowly; the ones `apart` must be
-    imported by name. A name that it lacks is explained, unless its own `__getattr__` has it.
+    imported by name. `later` lists, for some internal modules, the names to take from each on first use likewise.
+    A name that it lacks is explained, unless its own `__getattr__` has it.
     """
     members = vars(sys.modules[name])
     inner = _modules_in(members.get("__path__", ())) - set(apart)
+    homes = {each: home for home, names in later.items() for each in names.split()}
     own_lookup = members.get("__getattr__")
 
     def lookup(attribute: str) -> Any:
         if attribute in inner:
             return importlib.import_module(f"{name}.{attribute}")
+        if attribute in homes:
+            return members.setdefault(
+                attribute, getattr(importlib.import_module(f".{homes[attribute]}", name), attribute)
+            )
         try:
             if own_lookup:
                 return own_lookup(attribute)
@@ -35,9 +41,9 @@ def publish(name: str, also: Collection[str] = (), apart: Collection[str] = ()) 
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         raise unsupported.UnsupportedError(unsupported.explain(f"{name}.{attribute}".partition(".")[2]))
 
-    members["__all__"] = sorted({*(each for each in members if not each.startswith("_")), *inner, *also})
+    members["__all__"] = sorted({*(each for each in members if not each.startswith("_")), *inner, *homes, *also})
     members["__getattr__"] = functools.wraps(own_lookup)(lookup) if own_lookup else lookup
-    members["__dir__"] = lambda: sorted({*members, *inner})
+    members["__dir__"] = lambda: sorted({*members, *inner, *homes})
 
 
 def _modules_in(folders: Collection[str]) -> set[str]:

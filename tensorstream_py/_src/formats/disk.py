@@ -6,10 +6,8 @@ import errno
 import os
 import platform
 import re
-import secrets
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from ..base import errors
@@ -65,14 +63,14 @@ def decode_text(content: bytes) -> str:
 
 def replace(contents: Mapping[str, Content]) -> None:
     """Write files. All of them reach the disk under other names first; then each replaces its path, in order."""
-    drafts: dict[str, Path] = {}
+    drafts: dict[str, str] = {}
     try:
         for path, content in contents.items():
-            folder = Path(path).parent
+            folder = os.path.dirname(path) or os.curdir
             with reporting("write", path):
-                folder.mkdir(parents=True, exist_ok=True)
+                os.makedirs(folder, exist_ok=True)
                 _remove_abandoned_drafts(folder)
-                drafts[path] = folder / f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.partial"
+                drafts[path] = os.path.join(folder, f".{_HOST}-{os.getpid()}-{os.urandom(4).hex()}.partial")
                 with open(drafts[path], "xb") as file:
                     file.writelines([content] if isinstance(content, bytes) else content)
                     file.flush()
@@ -80,14 +78,14 @@ def replace(contents: Mapping[str, Content]) -> None:
         for path, draft in drafts.items():
             with reporting("write", path):
                 os.replace(draft, path)
-            _sync_folder(draft.parent)
+            _sync_folder(os.path.dirname(draft))
     finally:
         for draft in drafts.values():
             with contextlib.suppress(OSError):
-                draft.unlink()
+                os.remove(draft)
 
 
-def _sync_folder(folder: Path) -> None:
+def _sync_folder(folder: str) -> None:
     """Make a rename outlast a power cut, on the systems that can."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
@@ -97,12 +95,12 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _remove_abandoned_drafts(folder: Path) -> None:
+def _remove_abandoned_drafts(folder: str) -> None:
     """Free the space that killed processes of this machine left behind."""
     for name in os.listdir(folder):
         if (match := _DRAFT_NAME.fullmatch(name)) and _has_ended(int(match["pid"])):
             with contextlib.suppress(OSError):
-                (folder / name).unlink()
+                os.remove(os.path.join(folder, name))
 
 
 def _has_ended(pid: int) -> bool:

@@ -1,7 +1,7 @@
 """The arrays that one run has at hand."""
 
 import hashlib
-import secrets
+import os
 from collections.abc import Collection, Hashable
 from typing import Any
 
@@ -17,7 +17,7 @@ class RandomStreams:
 
     def __init__(self) -> None:
         self.draws: dict[str, int] = {}  # by the op's name
-        self._entropy = secrets.randbits(128)
+        self._entropy = os.urandom(16)
 
     def next_key(self, op: Operation) -> np.ndarray:
         draw = self.draws[op.name] = self.draws.get(op.name, 0) + 1
