@@ -20,7 +20,8 @@ NAMES = [
     *("lengths", "masked_pde", "stochastic_depth", "text_cnn"),
 ]
 SCIENCE = ["fermions", "residual_jacobian", "neural_operator", "gaussian_process"]
-MODELS = {name: importlib.import_module(f".{name}", __name__) for name in NAMES + SCIENCE}
+OTHERS = ["tagger", "seq2seq", "unet", "dcgan", "recommender", "unrolled_solver", "time_steps", "any_image", "few_rows"]
+MODELS = {name: importlib.import_module(f".{name}", __name__) for name in NAMES + SCIENCE + OTHERS}
 VERSIONS = dict.fromkeys(["opencl", "numpy", "tf", "tf-xla"], "in_tf1") | {
     "jax-reverse": "in_jax",
     "jax-forward": "in_jax_forward",

@@ -1,6 +1,7 @@
 """What the models share: initial weights, and a training step in each library."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from types import ModuleType
@@ -24,6 +25,17 @@ def integers(limit: int, *shape: int, seed: int = 2) -> np.ndarray:
 
 def he_normal(shapes: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
     return [normal(math.sqrt(2 / math.prod(shape[:-1])), *shape, seed=seed) for seed, shape in enumerate(shapes)]
+
+
+def seeded_initializer(tf: ModuleType) -> Function:
+    """For variables that a layer makes by itself. It gives the same values in every library."""
+    seeds = itertools.count()
+
+    def initialize(shape: Sequence[int], dtype: Any = None, partition_info: Any = None) -> Tensor:
+        sizes = [int(size) for size in shape]
+        return tf.constant(normal(math.prod(sizes[:-1]) ** -0.5, *sizes, seed=next(seeds)))
+
+    return initialize
 
 
 def groups(items: Sequence[T], size: int) -> list[Sequence[T]]:
