@@ -4,7 +4,7 @@ from tensorstream_py import ir
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Kernel, Target
-from . import copies, moves, reductions, sorting
+from . import copies, moves, reductions, sorting, winograd
 from .fusion import Cluster, Fusion
 from .matmul import multiply, parts_of
 from .reductions import combine
@@ -26,7 +26,10 @@ _KERNELS = {
 def kernels_of(step: Cluster | ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     if isinstance(step, Cluster):
         return copies.elementwise(step, target, fusion)
-    kernels = (_products if step in fusion.products else _KERNELS[step.primitive])(step, target, fusion)
+    if step in fusion.convolutions:
+        kernels = winograd.kernels(fusion.convolutions[step], step, target)
+    else:
+        kernels = (_products if step in fusion.products else _KERNELS[step.primitive])(step, target, fusion)
     for kernel in kernels:
         kernel.computes.append(step)
     return kernels

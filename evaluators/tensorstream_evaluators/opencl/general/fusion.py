@@ -16,7 +16,7 @@ from tensorstream_py._src.ir.passes.conditions import Condition, conditions
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Region, Target
-from . import products, rewrites
+from . import products, rewrites, winograd
 from .offsets import margins, nominal, view_of
 
 LONGEST_KERNEL = 96  # operations: a driver's time to compile grows much faster than a kernel's length
@@ -57,6 +57,8 @@ class Fusion:
 
     def __init__(self, outputs: Sequence[ir.Value], regions: Iterable[Region], target: Target) -> None:
         self.products: dict[ir.Value, list[products.Product]] = {}
+        self.convolutions: dict[ir.Value, winograd.Convolution] = {}
+        self._operands: dict[ir.Value, list[ir.Value]] = {}  # of both kinds, which read them from memory
         self._target = target
         self._regions = {value: region for region in regions for value in region.defines}
         self._homes: dict[ir.Value, ir.Value] = {}
@@ -110,10 +112,12 @@ class Fusion:
             return [self.home(value) for value in node.reads]
         if node in self._regions:
             return [self._regions[node]]
-        if found := products.products_of(node, self._target, self._regions):
+        if convolution := winograd.convolution_of(node, self._target):
+            self.convolutions[node], self._operands[node] = convolution, convolution.operands
+        elif found := products.products_of(node, self._target, self._regions):
             self.products[node] = found
-            return [self.home(operand) for product in found for operand in (product.a, product.b)]
-        return [self.home(arg) for arg in node.args]
+            self._operands[node] = [operand for product in found for operand in (product.a, product.b)]
+        return [self.home(arg) for arg in self._operands.get(node, node.args)]
 
     def _use(self, values: Iterable[ir.Value], cluster: Cluster, way: Hashable) -> None:
         for value in values:
@@ -126,9 +130,8 @@ class Fusion:
         elif node in self._regions:
             self._stored.add(node)
             self._uses[self._regions[node]].update(dict.fromkeys(uses))
-        elif node in self.products:
-            operands = [operand for product in self.products[node] for operand in (product.a, product.b)]
-            self._use(operands, self._begin(node, uses), _FROM_MEMORY)
+        elif node in self._operands:
+            self._use(self._operands[node], self._begin(node, uses), _FROM_MEMORY)
         elif self._target.is_cpu and _is_padding(node):
             self._use(node.args, self._begin(node, uses), _IN_STEP)
         elif self._target.is_cpu and _crosses_vectors(node):
@@ -177,7 +180,7 @@ class Fusion:
             if step.primitive is not Primitive.MAP or step.attr not in _LIGHT or len(pending) > LONGEST_LIGHT_CHAIN:
                 return False
             for arg in map(self.home, step.args):
-                if arg in self._regions or arg in self.products or arg.primitive is Primitive.INPUT:
+                if arg in self._regions or arg in self._operands or arg.primitive is Primitive.INPUT:
                     sources.add(arg)
                 elif not (arg.is_uniform or arg.primitive is Primitive.BROADCAST or arg in pending):
                     pending.append(arg)
