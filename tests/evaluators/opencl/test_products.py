@@ -1,9 +1,12 @@
 """The kernels that a CPU has for products of particular shapes, against the interpreter."""
 
+import re
+
 import numpy as np
 import pytest
 from random_programs import Builder, check
 
+import tensorstream_py as tf
 from tensorstream_evaluators import opencl
 from tensorstream_evaluators.opencl.general import Fusion, matmul
 from tensorstream_py import ir
@@ -65,3 +68,35 @@ def test_gradients_of_weights_copy_both_operands(seed):
         ]
 
     check_products(seed, matmul.BlockMultiplier, outputs)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_vector_meets_the_rows_of_weights_side_by_side(seed):
+    def outputs(given, between):
+        terms = 16 * between(20, 40)
+        return [
+            ir.dot(given(1, terms), given(between(257, 400), terms), ir.Contraction((1,), (1,))),
+            ir.dot(given(between(257, 400), terms), given(terms), ir.Contraction((1,), (0,))),
+        ]
+
+    check_products(seed, matmul.CpuMultiplier, outputs)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_fed_batch_streams_the_weights_only_while_it_is_small(seed):
+    random, evaluator = np.random.default_rng(seed), opencl.create(schedule="general")
+    weights = np.float32(random.integers(-4, 5, (random.integers(400, 500), random.integers(700, 2000))))
+    x = tf.placeholder(tf.float32, [None, len(weights)])
+    y, builds, kernels = x @ weights, set(), {}
+    with tf.Session(evaluator=evaluator) as session:
+        for rows in 2, 40, 23, 24, 7, 300:
+            batch = np.float32(random.integers(-4, 5, (rows, len(weights))))
+            np.testing.assert_array_equal(session.run(y, {x: batch}), batch @ weights)
+            builds.add(evaluator.driver.programs.compilations)
+            kernels.setdefault(rows < 24, set()).update(
+                re.findall(r"wave \d+: (matmul_\d+)", session.explain(y, {x: batch}))
+            )
+    assert len(builds) == 1
+    assert not evaluator.target.is_cpu or (
+        len(kernels[True]) == len(kernels[False]) == 1 and kernels[True] != kernels[False]
+    )

@@ -6,7 +6,7 @@ from tensorstream_py.ir import Primitive
 from ..kernel import Kernel, Target
 from . import copies, moves, reductions, sorting, winograd
 from .fusion import Cluster, Fusion
-from .matmul import multiply, parts_of
+from .matmul import multiply, multiply_whole, parts_of
 from .reductions import combine
 
 __all__ = ["Fusion", "combine", "kernels_of"]
@@ -38,5 +38,5 @@ def kernels_of(step: Cluster | ir.Value, target: Target, fusion: Fusion) -> list
 def _products(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     product, *others = fusion.products[value]
     if others or not (parts := parts_of(product, value, target)):
-        return [multiply(each, value, None, target) for each in fusion.products[value]]
+        return [kernel for each in fusion.products[value] for kernel in multiply_whole(each, value, target)]
     return reductions.in_parts(value, "add", parts.total, lambda out: multiply(product, out, parts, target), target)

@@ -98,11 +98,21 @@ class Product(NamedTuple):
 
     def suits_streaming(self, width: int) -> bool:
         """Whether so few rows use a wide b that a CPU's time goes to fetching it."""
+        return self._can_stream(width, STREAMED_B_BYTES) and nominal_size(self.rows) < LEAST_PANEL_ROWS
+
+    def may_suit_streaming(self, width: int) -> bool:
+        """The same for some batches only, with a b so large that it is worth a second kernel for those."""
+        if len(self.rows) != 1 or self.batch or len(self.columns) != 1 or varies(self.b.size):
+            return False
+        count = self.rows[0].size
+        may_be_few = varies(count) and not (ir.is_formula(count) and ir.always_less(LEAST_PANEL_ROWS - 1, count))
+        return may_be_few and self._can_stream(width, LARGE_B_BYTES)
+
+    def _can_stream(self, width: int, least_bytes: int) -> bool:
         if self.b.dtype.kind != "f" or not self.columns or len(self.summed) != 1 or self.columns[-1].b != 1:
             return False
         across, (terms,) = nominal(self.columns[-1].size), self.summed
-        is_large = across * nominal(terms.size) * self.b.dtype.itemsize >= STREAMED_B_BYTES
-        return is_large and across >= 16 * width and nominal_size(self.rows) < LEAST_PANEL_ROWS
+        return across * nominal(terms.size) * self.b.dtype.itemsize >= least_bytes and across >= 16 * width
 
 
 class Strided(NamedTuple):

@@ -9,7 +9,7 @@ from tensorstream_py.ir import Primitive
 
 from ..kernel import Target
 from .offsets import is_one, varies
-from .products import products_of
+from .products import STREAMED_B_BYTES, products_of
 
 LONGEST_SERIAL_SEARCH = 256
 
@@ -36,8 +36,16 @@ def _gains_as_a_product(dot: ir.Value, target: Target) -> bool:
     if windows := [x for x in operands if x.primitive is Primitive.WINDOWS]:
         # With one channel, vectors have to lie along the rows of the image, as only a product's do.
         return any(x.shape[5] == 1 for x in windows) or product.lies_along_batch()
-    reads_weights = product.b.primitive in (Primitive.INPUT, Primitive.CONSTANT) and not varies(product.b.size)
-    return reads_weights and product.suits_streaming(target.width(dot.dtype))
+    width = target.width(dot.dtype)
+    if product.sums_in_lanes(width):  # several rows then arrive side by side
+        return (
+            _are_weights(product.a) and product.a.size * dot.dtype.itemsize >= STREAMED_B_BYTES and bool(product.rows)
+        )
+    return _are_weights(product.b) and product.suits_streaming(width)
+
+
+def _are_weights(x: ir.Value) -> bool:
+    return x.primitive in (Primitive.INPUT, Primitive.CONSTANT) and not varies(x.size)
 
 
 def _search_by_reductions(value: ir.Value) -> ir.Value:

@@ -6,7 +6,7 @@ from tensorstream_py import ir
 
 from ...kernel import Kernel, Stored, Target
 from ..offsets import ceil_div, varies
-from ..products import Product, size_of
+from ..products import LEAST_PANEL_ROWS, Product, size_of
 from .base import Parts
 from .blocks import BlockMultiplier
 from .channels import ChannelMultiplier
@@ -15,7 +15,7 @@ from .panels import PanelMultiplier
 from .registers import CpuMultiplier
 from .streams import StreamMultiplier, part_length
 
-__all__ = ["multiply", "parts_of"]
+__all__ = ["multiply", "multiply_whole", "parts_of"]
 
 PART_TERMS = 1024  # a longer sum in a product with a small result is cut into parts, for the cache and for accuracy
 SMALL_RESULT = 1 << 16  # elements
@@ -67,6 +67,19 @@ def multiply(product: Product, out: Stored, parts: Parts | None, target: Target)
     if not target.is_cpu:
         return GpuMultiplier(product, out, parts, target).write()
     return cpu_multiplier(product, target.width(out.dtype))(product, out, parts, target).write()
+
+
+def multiply_whole(product: Product, out: ir.Value, target: Target) -> list[Kernel]:
+    """Without parts. Where the rows may be few or many there is a kernel for each case, and the other has no groups."""
+    usual = multiply(product, out, None, target)
+    if not (target.is_cpu and product.may_suit_streaming(target.width(out.dtype))):
+        return [usual]
+    streaming = StreamMultiplier(product, out, None, target).write()
+    are_many = ir.derived(min, size_of(product.rows) // LEAST_PANEL_ROWS, 1)
+    for kernel, runs in (usual, are_many), (streaming, 1 - are_many):
+        kernel.groups *= runs
+        kernel.cycles *= runs
+    return [usual, streaming]
 
 
 def cpu_multiplier(product: Product, width: int) -> type[CpuMultiplier | ChannelMultiplier]:

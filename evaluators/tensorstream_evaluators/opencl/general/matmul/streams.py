@@ -8,8 +8,8 @@ from tensorstream_py import ir
 
 from ... import scalars
 from ...kernel import Kernel, Target
-from ..offsets import ceil_div
-from ..products import Product, nominal_size, size_of
+from ..offsets import ceil_div, varies
+from ..products import LEAST_PANEL_ROWS, Product, nominal_size, size_of
 from .registers import CpuMultiplier
 
 STREAMS = 8  # rows of b that are read side by side
@@ -28,11 +28,14 @@ class StreamMultiplier(CpuMultiplier):
     def write(self) -> Kernel:
         tile, kind = self.tile, scalars.register_type(self.dtype, self.width)
         vectors = tile.height * tile.vectors
-        most = max(1, SUMS_BYTES // (self.row_tiles * vectors * self.width * self.dtype.itemsize))
+        row_tiles = ceil_div(LEAST_PANEL_ROWS - 1, tile.height) if varies(self.row_tiles) else self.row_tiles
+        most = max(1, SUMS_BYTES // (row_tiles * vectors * self.width * self.dtype.itemsize))
         blocks = ceil_div(self.column_tiles, most)
+        if varies(self.row_tiles):  # the sum is not cut into parts, so threads share the columns out
+            blocks += -blocks % self.target.compute_units
         tiles, steps = ceil_div(self.column_tiles, blocks), self.matrix_count * blocks
 
-        self.line(f"{kind} sums[{most}][{self.row_tiles}][{vectors}];")
+        self.line(f"{kind} sums[{most}][{row_tiles}][{vectors}];")
         with self.shared_loop(steps) as step:
             matrix, block = self.divide(step, blocks)
             places, first, end = self.begin_part(matrix, self.matrices)
