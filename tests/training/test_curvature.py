@@ -126,6 +126,7 @@ def test_blocks_of_rows_give_the_same_steps(rows, monkeypatch):
     loss, _k, feed = poisson(rows=rows)
     whole, in_blocks = (GaussNewton(loss, options={"maxiter": 3}) for _ in range(2))
     whole.minimize(started(), feed)
+    monkeypatch.setattr(linearization, "KEPT_ELEMENTS", 0)
     monkeypatch.setattr(linearization, "BLOCK_ELEMENTS", 0)
     monkeypatch.setattr(linearization, "LEAST_BLOCK_ROWS", 20)
     in_blocks.minimize(started(), feed)

@@ -45,11 +45,11 @@ class System(Protocol):
 
 
 class _AmongWeights:
-    """For more residuals than weights. J is never whole."""
+    """For more residuals than weights. J need not fit in memory."""
 
     def __init__(self, calls: Calls, weights: int, residuals: int) -> None:
-        self._calls, self.gradient = calls, calls.pulled_back()
         self.gram = calls.gram(SKETCH_TO * weights if residuals >= SKETCH_FROM * weights else None)
+        self._calls, self.gradient = calls, calls.pulled_back()
 
     def first_step(self, solve: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         return -solve(self.gradient)

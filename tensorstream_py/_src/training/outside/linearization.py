@@ -3,7 +3,7 @@
 from __future__ import annotations  # or the annotations would import numpy.random, which takes time
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,9 @@ from .squares import Square, squares_of
 
 BLOCK_ELEMENTS = 1 << 22  # of J that exist at a time, unless that leaves too few rows for BLAS
 LEAST_BLOCK_ROWS = 1024
+KEPT_ELEMENTS = (
+    1 << 24
+)  # a J of no more is made whole and kept, since a product with it is cheaper than a backward pass
 
 
 class Term:
@@ -48,7 +51,8 @@ class Term:
         columns = [
             cast(reshape(each, [size(residual), size(var)]), widest) for each, var in zip(matrices, self._variables)
         ]
-        return concat(columns, 1) * cast(expand_dims(self.scales, 1), widest)
+        scales = cast(expand_dims(self.scales, 1), widest)
+        return concat([each * scales for each in columns], 1)  # so each element is written once, and in its place
 
     @functools.cached_property
     def sources(self) -> set[Tensor]:
@@ -81,6 +85,7 @@ class Linearization:
         self.base: Point
         self.latest: Point
         self._scales: list[np.ndarray]
+        self._whole: list[np.ndarray] | None = None  # the blocks of J at the base, if they are kept
 
     def evaluate(self, x: np.ndarray) -> float:
         """The loss at `x`, which becomes the `latest` point."""
@@ -97,6 +102,7 @@ class Linearization:
     def move(self) -> int:
         """Make the point that was kept the `base`, and the latest. Gives the number of residuals on all ranks."""
         self.base = self.latest = self._kept
+        self._whole = None
         terms = self._graph.terms
         weights, _ = self._problem.run([term.square.weights for term in terms], self.base.x)
         for term, each in zip(terms, weights):
@@ -111,22 +117,37 @@ class Linearization:
         return np.concatenate([scales * np.ravel(each) for scales, each in zip(self._scales, self.latest.residuals)])
 
     def pulled_back(self) -> np.ndarray:
-        """J.T @ r, for J at the base and r at the latest point. One backward pass gives it."""
+        """J.T @ r, for J at the base and r at the latest point."""
+        if self._whole is None:
+            return self._problem.combined("the gradient", self._by_a_backward_pass())
+        total, residuals = np.zeros(len(self.base.x)), self.weighted()
+        for block in self._whole:
+            total += scipy_linalg().blas.dgemv(1.0, block.T, residuals[: len(block)])
+            residuals = residuals[len(block) :]
+        return self._problem.combined("the gradient", total)
+
+    def _by_a_backward_pass(self) -> np.ndarray:
         heads = {
             term.head: np.square(scales).reshape(each.shape) * each
             for term, scales, each in zip(self._graph.terms, self._scales, self.latest.residuals)
         }
         parts, _ = self._problem.run(self._graph.pulled, self.base.x, heads)
-        return self._problem.combined("the gradient", self._problem.packing.pack(parts))
+        return self._problem.packing.pack(parts)
 
     def gram(self, sketch_rows: int | None) -> np.ndarray:
         """The upper triangle of J.T @ J. A sketch first adds each row, with a random sign, to one of so many."""
         width = len(self.base.x)
-        blocks = self.blocks() if sketch_rows is None else [self._sketch(sketch_rows, width)]
+        blocks: Iterable[np.ndarray] = self.blocks() if sketch_rows is None else [self._sketch(sketch_rows, width)]
+        if sketch_rows is None and self._is_small:
+            blocks = self._whole = list(blocks)
         total = np.zeros((width, width), order="F")
         for block in blocks:
             scipy_linalg().blas.dsyrk(1.0, block.T, beta=1.0, c=total, overwrite_c=True)
         return self._problem.combined("the normal equations", total.T).T
+
+    @property
+    def _is_small(self) -> bool:
+        return sum(map(len, self._scales)) * len(self.base.x) <= KEPT_ELEMENTS
 
     def _sketch(self, count: int, width: int) -> np.ndarray:
         sketch = np.zeros((count, width))
@@ -150,7 +171,7 @@ class Linearization:
     def _blocks_of(self, term: Term, scales: np.ndarray, residual: np.ndarray) -> Iterator[np.ndarray]:
         x, count = self.base.x, len(residual)
         most = max(max(BLOCK_ELEMENTS // len(x), LEAST_BLOCK_ROWS) // scales.shape[1], 1)
-        if count <= most:
+        if count <= most or self._is_small:
             yield self._problem.run([term.rows], x, {term.scales: scales.ravel()})[0][0]
             return
         length = -(-count // -(-count // most))
