@@ -108,6 +108,16 @@ def test_a_notebook_runs_cell_by_cell(run):
     assert all(text in done.stderr for text in ["IPython: !pip", 'cell 3", line 2', "tf.tpu # here"]), done.stderr
 
 
+def test_a_module_runs_by_its_name_within_its_package(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "model.py").write_text("import tensorflow as tf")
+    source = "import sys\nfrom .model import tf\nprint(__name__, tf.VERSION, *sys.argv[1:])\nsys.exit(7)"
+    (tmp_path / "project" / "train.py").write_text(source)
+    command = [sys.executable, "-m", "tensorstream_py", "run", "-m", "project.train", "-m", "3"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout) == (7, "__main__ 1.15.5 -m 3\n"), done.stderr
+
+
 def test_one_line_makes_tensorflow_this_library():
     source = "import tensorstream_py; tensorstream_py.runner.install()\n"
     source += "import tensorflow as tf, numpy; print(tf.__version__, numpy.float(1))"

@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--evaluator", metavar="NAME", help="numpy, opencl, opencl:<device number> or auto")
     run.add_argument("--check-numerics", action="store_true", help="stop at the first op to make a NaN or an infinity")
     run.add_argument("--optimizer", choices=optimizers.CHOICES, help="in the place of ScipyOptimizerInterface")
+    run.add_argument("-m", dest="is_module", action="store_true", help="run a module by its name, as `python -m` does")
     # One list, because argparse would swallow a `--` that follows a positional argument.
     run.add_argument("argv", nargs=argparse.REMAINDER, metavar="script.py ARGS")
     run.set_defaults(command=_run, fail=run.error)
@@ -64,7 +65,7 @@ def _run(options: argparse.Namespace) -> int:
     if not argv:
         options.fail("name the script to run")
     try:
-        parts = script.parts_of(argv[0], Path(argv[0]).read_bytes())
+        parts = () if options.is_module else script.parts_of(argv[0], Path(argv[0]).read_bytes())
         # Opening an OpenCL device is left to the script, which may want to fork first.
         if options.evaluator and options.evaluator.partition(":")[0] not in ("auto", "opencl"):
             evaluator.choose(options.evaluator)
@@ -76,7 +77,7 @@ def _run(options: argparse.Namespace) -> int:
         numerics.enable_check_numerics()
     if options.optimizer:
         optimizers.replace_scipy_interface(options.optimizer)
-    return script.run(parts, argv)
+    return script.run_module(argv) if options.is_module else script.run(parts, argv)
 
 
 def _check(options: argparse.Namespace) -> int:

@@ -3,6 +3,7 @@
 import functools
 import linecache
 import os
+import runpy
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
@@ -53,10 +54,7 @@ def _announced(path: str, cells: Iterable[notebooks.Cell]) -> Iterator[Part]:
 def run(parts: Iterable[Part], argv: Sequence[str]) -> int:
     """Execute the `parts` of the file `argv[0]` as `__main__`. This takes the process over for good."""
     path = os.path.abspath(argv[0])
-    sys.argv[:] = argv
-    # The script's folder replaces the launcher's.
-    sys.path[: 0 if sys.flags.safe_path else 1] = [os.path.dirname(os.path.realpath(path)), imports.STAND_INS]
-    prepare()
+    _take_over(argv, os.path.dirname(os.path.realpath(path)))
     main = sys.modules["__main__"] = ModuleType("__main__")
     if not path.endswith(notebooks.SUFFIX):
         main.__file__ = path
@@ -70,3 +68,17 @@ def run(parts: Iterable[Part], argv: Sequence[str]) -> int:
         report(type(error), error, error.__traceback__)
         return 1
     return 0
+
+
+def run_module(argv: Sequence[str]) -> int:
+    """Execute the module or package that `argv[0]` names as `__main__`, as `python -m` does."""
+    _take_over(argv, os.getcwd())
+    runpy.run_module(argv[0], run_name="__main__", alter_sys=True)
+    return 0
+
+
+def _take_over(argv: Sequence[str], folder: str) -> None:
+    sys.argv[:] = argv
+    # The program's folder replaces the launcher's.
+    sys.path[: 0 if sys.flags.safe_path else 1] = [folder, imports.STAND_INS]
+    prepare()
