@@ -11,6 +11,7 @@ from ...ops.math.logic import equal
 from ...ops.math.reductions import reduce_any, reduce_mean, reduce_sum
 from ...ops.math.segments import confusion_matrix, unsorted_segment_sum
 from ...ops.math.special import div_no_nan
+from ...ops.sparse.tensor import SparseTensor
 from ...ops.state.updates import assign_add
 from ._shared import Keys, Metric, accumulated, collected, paired, running_total, weights_for
 
@@ -76,6 +77,12 @@ def _found(wanted: Tensor, among: Tensor, class_id: int | None, weights: TensorL
     return accumulated({key: ensure_shape(x, ()) for key, x in increments.items()}, lambda a, b: a / b, *keys)
 
 
+def _dense(labels: TensorLike) -> Tensor:
+    if isinstance(labels, SparseTensor):
+        raise NotImplementedError("Sparse labels are unsupported; give each row the same number of them, in a tensor")
+    return cast(labels, dtypes.int64)
+
+
 def precision_at_k(
     labels: TensorLike,
     predictions: TensorLike,
@@ -88,7 +95,7 @@ def precision_at_k(
 ) -> Metric:
     """The share of the `k` best classes that are among the labels. Labels are dense, and distinct in a row."""
     with name_scope(name, "precision_at_k", [labels, predictions]):
-        labels, best = cast(labels, dtypes.int64), cast(top_k(predictions, k).indices, dtypes.int64)
+        labels, best = _dense(labels), cast(top_k(predictions, k).indices, dtypes.int64)
         return _found(best, labels, class_id, weights, metrics_collections, updates_collections)
 
 
@@ -104,5 +111,5 @@ def recall_at_k(
 ) -> Metric:
     """The share of the labels that are among the `k` best classes. Labels are dense, and distinct in a row."""
     with name_scope(name, "recall_at_k", [labels, predictions]):
-        labels, best = cast(labels, dtypes.int64), cast(top_k(predictions, k).indices, dtypes.int64)
+        labels, best = _dense(labels), cast(top_k(predictions, k).indices, dtypes.int64)
         return _found(labels, best, class_id, weights, metrics_collections, updates_collections)
