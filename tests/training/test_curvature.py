@@ -36,6 +36,10 @@ SPELLINGS = {
     "gathered squares": lambda r, w: tf.reduce_sum(tf.boolean_mask(tf.abs(r()) ** 2, B[:, 0] < 1)),
     "norm": lambda r, w: tf.norm(r()) ** 2,
     "inner product": lambda r, w: tf.squeeze(tf.matmul(tf.transpose(r()), r())),
+    "halved": lambda r, w: tf.reduce_sum(r() / 2 * r()),
+    "einsum by rows": lambda r, w: tf.reduce_sum(WEIGHTS[:, 0] * tf.einsum("ij,ij->i", *[r() * [1, 2]] * 2)),
+    "einsum": lambda r, w: tf.einsum("i,i->", r()[:, 0], r()[:, 0]),
+    "complex": lambda r, w: tf.reduce_sum(WEIGHTS * tf.abs(tf.complex(r(), r() + 1)) ** 2),
     "scalar": lambda r, w: tf.reduce_sum(r()) ** 2 + tf.reduce_sum(r() ** 2),
     "frozen weights": lambda r, w: tf.reduce_sum(tf.stop_gradient(tf.exp(-r())) * r() ** 2),
     "cast": lambda r, w: tf.cast(tf.reduce_sum(r() ** 2), tf.float32),
@@ -176,6 +180,49 @@ def test_a_step_into_nan_is_not_taken(kind):
     optimizer, session = kind((tf.log(w) + 5) ** 2), started()
     optimizer.minimize(session)
     assert session.run(w) == pytest.approx(np.exp(-5))
+
+
+@pytest.mark.parametrize("kind", [GaussNewton, Broyden])
+def test_an_infinite_slope_at_the_start_is_refused(kind):
+    w = tf.Variable(np.zeros(1))
+    with pytest.raises(ValueError, match="slope is not finite at the start"):
+        kind(tf.reduce_sum((tf.sqrt(w) - [1, 2]) ** 2)).minimize(started())
+
+
+def test_a_complex_residual_is_its_two_parts():
+    w = tf.Variable([0.5, 0.5], dtype=tf.float64)
+    z = tf.complex(w[0], w[1])
+    optimizer = GaussNewton(tf.abs(z * z - (3 + 4j)) ** 2, options={"maxiter": 8})
+    optimizer.minimize(started())
+    np.testing.assert_allclose(optimizer.result.x, [2, 1], rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", [GaussNewton, Broyden])
+@pytest.mark.parametrize("source", ["random", "dataset"])
+def test_each_call_draws_its_points_once(kind, source):
+    if source == "random":
+        x = tf.random_normal([12], dtype=tf.float64, seed=1)
+    else:
+        x = tf.data.Dataset.from_tensor_slices(A.T).make_one_shot_iterator().get_next()
+    w = tf.Variable(np.float64(5))
+    optimizer, session, means = kind(tf.reduce_mean((w - x) ** 2)), started(), []
+    for _ in range(2):
+        seen = []
+        optimizer.minimize(session, fetches=[x], loss_callback=seen.append)
+        assert len(np.unique(seen, axis=0)) == 1
+        means.append(np.mean(seen))
+        assert session.run(w) == pytest.approx(means[-1], abs=1e-6)
+    assert means[0] != means[1]
+
+
+def test_a_draw_in_a_branch_is_refused_only_if_it_is_taken():
+    w, is_noisy = tf.Variable([1.0, 2.0]), tf.placeholder(tf.bool, [])
+    optimizer = GaussNewton(tf.reduce_sum(tf.cond(is_noisy, lambda: w + tf.random_normal([2]), lambda: w - 3) ** 2))
+    session = started()
+    with pytest.raises(ValueError, match="changes from run to run, since 'cond/random_normal"):
+        optimizer.minimize(session, {is_noisy: True})
+    optimizer.minimize(session, {is_noisy: False})
+    np.testing.assert_allclose(session.run(w), 3)
 
 
 @pytest.mark.parametrize("kind", [GaussNewton, Broyden])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...base import dtypes
-from ...graph import OP_TYPES, Tensor, TensorLike, convert_to_tensor, name_scope, static_value
+from ...graph import OP_TYPES, Tensor, TensorLike, building, convert_to_tensor, name_scope, static_value
 from ..arrays.creation import ones_like, zeros_like
 from ..arrays.gathering import SEGMENT_SUM
 from ..arrays.nd_indexing import SCATTER_ND
@@ -86,6 +86,21 @@ def _scaled(z: Parts) -> tuple[Tensor, tuple[Tensor, Tensor]]:
 def _modulus(z: Parts) -> Tensor:
     scale, (x, y) = _scaled(z.unless(z.is_zero(), 1))
     return select(z.is_zero(), 0, scale * real_ops.sqrt(x * x + y * y))
+
+
+class _Moduli(dict[Tensor, Parts]):
+    """For each result of `abs` in a graph, the number that it was taken of."""
+
+
+def _absolute(z: Parts) -> Tensor:
+    modulus = _modulus(z)
+    building.attachment(modulus.graph, _Moduli)[modulus] = z
+    return modulus
+
+
+def parts_under_abs(x: Tensor) -> Parts | None:
+    """The complex number of which a script took `x` as the absolute value, if it did."""
+    return building.attachment(x.graph, _Moduli).get(x.inputs[0]) if x.operation == "identity" else None
 
 
 def _angle(z: Parts) -> Tensor:
@@ -193,7 +208,7 @@ def _equal(z: Parts, w: Parts) -> Tensor:
 
 
 _FORMULAS: dict[str, Callable[..., Parts | Tensor]] = {
-    "Abs": _modulus,
+    "Abs": _absolute,
     "Acos": lambda z: -_asin(z) + math.pi / 2,
     "Acosh": _acosh,
     "Asin": _asin,

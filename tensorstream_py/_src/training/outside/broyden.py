@@ -12,9 +12,10 @@ from ...base.blas import scipy_linalg
 from ...graph import Tensor
 from ...ops.state.variables import Variable
 from ..distributed.world import ReduceOp
+from .draws import with_one_draw
 from .external import ExternalOptimizerInterface, Function
-from .iterations import Limits, run_to_the_end
-from .problem import require_memory
+from .iterations import Limits, SlopeIsNotFinite, run_to_the_end
+from .problem import Problem, require_memory
 from .threads import one_blas_thread
 
 DEFAULT_LIMITS = Limits(maxiter=15_000)
@@ -41,6 +42,9 @@ class BroydenOptimizerInterface(ExternalOptimizerInterface):
         DEFAULT_LIMITS.changed_by(options)
         super().__init__(loss, var_list, op=op, across_ranks=across_ranks, options=options)
         self._inverse = InverseHessian(self._packing.size)
+
+    def _solve(self, problem: Problem, start: np.ndarray, step_callback: Function) -> np.ndarray:
+        return super()._solve(with_one_draw(problem), start, step_callback)
 
     def _drive(self, start: np.ndarray, loss_and_gradient: Function, on_step: Function, *constraints: Function) -> Any:
         limits = DEFAULT_LIMITS.changed_by(self.optimizer_kwargs["options"])
@@ -119,6 +123,8 @@ class _Broyden:
         _, self.loss, self._gradient = self._evaluate(self.x)
 
     def iterate(self) -> bool:
+        if not np.isfinite(self._gradient).all():
+            raise SlopeIsNotFinite
         while not self._step():
             if self._inverse.is_fresh:
                 return False

@@ -9,6 +9,7 @@ from ...graph import Tensor, name_scope
 from ...ops.state.variables import Variable
 from ..distributed.objects import follow_rank_zero
 from ..distributed.world import ReduceOp
+from .draws import with_one_draw
 from .external import ExternalOptimizerInterface, Function
 from .iterations import Limits, run_to_the_end
 from .levenberg_marquardt import Calls, LevenbergMarquardt
@@ -53,6 +54,7 @@ class GaussNewtonOptimizerInterface(ExternalOptimizerInterface):
         self._random = np.random.default_rng(0)  # for sketches
 
     def _solve(self, problem: Problem, start: np.ndarray, step_callback: Function) -> np.ndarray:
+        problem = with_one_draw(problem)
         linearization = Linearization(self._residuals, problem, self._random)
 
         def drive(on_step: Function, *calls: Any) -> np.ndarray:

@@ -12,6 +12,10 @@ from ...base import extras, logging
 PATIENCE = 20  # iterations over which `ftol` is measured
 
 
+class SlopeIsNotFinite(Exception):
+    """A method cannot go on from its `x`."""
+
+
 class Method(Protocol):
     x: np.ndarray  # the best point so far
     loss: float
@@ -53,6 +57,13 @@ def run_to_the_end(method: Method, limits: Limits, step_callback: Callable[[np.n
             if len(losses) > PATIENCE and losses[0] - losses[-1] < PATIENCE * limits.ftol * abs(losses[0]):
                 status, message = 0, "The loss falls by less than ftol."
                 break
+    except SlopeIsNotFinite:
+        if not count:
+            raise ValueError(
+                "The loss's slope is not finite at the start. tf.debugging.enable_check_numerics() names the op"
+            ) from None
+        status, message = 2, "The loss's slope is not finite at the last point."
+        logging.warning(message)
     except StopIteration:
         status, message = 99, "A callback raised StopIteration."
     logging.info("Optimization ended with loss %g after %s steps: %s", method.loss, count, message)

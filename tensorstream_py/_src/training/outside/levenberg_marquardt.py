@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...base.blas import scipy_linalg
+from .iterations import SlopeIsNotFinite
 from .linearization import Linearization
 from .problem import require_memory
 
@@ -107,7 +108,9 @@ class LevenbergMarquardt:
         """Take a step, or else give False: no damping has led to a lower loss."""
         system = self._system()
         scale = float(system.gram.diagonal().max(initial=0))
-        if not 0 < scale < math.inf or not system.gradient.any():
+        if not (math.isfinite(scale) and np.isfinite(system.gradient).all()):
+            raise SlopeIsNotFinite
+        if not scale or not system.gradient.any():
             return False
         damping = max(self.damping or 1e-3 * scale, 1e-17 * scale)
         for rejections in range(REJECTIONS_LIMIT):

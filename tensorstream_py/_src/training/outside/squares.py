@@ -14,7 +14,10 @@ from ...autodiff.gradients import gradients
 from ...autodiff.reverse import path_between
 from ...autodiff.user_rules import differentiable_inputs, has_user_rule
 from ...graph import Linearity, Operation, Tensor, convert_to_tensor, reports, static_value
+from ...ops.arrays.creation import ones_like
 from ...ops.arrays.shaping import broadcast_like, sum_to
+from ...ops.math.complex_arithmetic import parts_under_abs
+from ...ops.math.contraction import contract, terms_of
 from ...ops.math.elementwise import cast
 
 # Linear in the inputs that take a derivative, though their types, being elementwise, need not say so.
@@ -30,9 +33,9 @@ class Square(NamedTuple):
 
 
 class _Found(NamedTuple):
-    """A tensor that is the product of the `factors` with the square of `residual`, or with the sum of those."""
+    """A tensor that is the product of the `factors` with the squares of the `residuals`, or with sums of those."""
 
-    residual: Tensor
+    residuals: Sequence[Tensor]
     factors: Sequence[Tensor] = ()
 
 
@@ -53,15 +56,21 @@ def squares_of(loss: Tensor, variables: Sequence[Tensor]) -> list[Square]:
             seen.update(new)
     nodes = sorted(found, key=lambda x: x.op.id)
     slopes = gradients(loss, nodes, stop_gradients=nodes, unconnected_gradients="zero", mode="reverse")
-    return [_weighted(node, convert_to_tensor(slope), found[node]) for node, slope in zip(nodes, slopes)]
+    return [
+        Square(residual, _weights(node, convert_to_tensor(slope), residual, found[node].factors), node.op)
+        for node, slope in zip(nodes, slopes)
+        for residual in found[node].residuals
+    ]
 
 
-def _weighted(node: Tensor, slope: Tensor, found: _Found) -> Square:
-    weights = math.prod(found.factors, start=cast(slope, found.residual.dtype))
-    is_summed = node.operation in ("matmul", "einsum")
-    if is_summed:
-        return Square(found.residual, broadcast_like(sum_to(weights, convert_to_tensor(0.0)), found.residual), node.op)
-    return Square(found.residual, sum_to(weights, found.residual), node.op)
+def _weights(node: Tensor, slope: Tensor, residual: Tensor, factors: Sequence[Tensor]) -> Tensor:
+    weights = math.prod(factors, start=cast(slope, residual.dtype))
+    if node.operation == "einsum":
+        labels, _, kept = terms_of(node.op.attrs["equation"])
+        return contract(weights, ones_like(residual), kept, labels, labels)
+    if node.operation == "matmul":
+        return broadcast_like(sum_to(weights, convert_to_tensor(0.0)), residual)
+    return sum_to(weights, residual)
 
 
 def _as_square(x: Tensor, moving: set[Tensor]) -> _Found | None:
@@ -71,16 +80,18 @@ def _as_square(x: Tensor, moving: set[Tensor]) -> _Found | None:
         return None if _under_the_root(base) is not None else _Found(_signed(base))
     match x.operation:
         case "squared_difference":
-            return _Found(x.inputs[0] - x.inputs[1])
+            return _Found([x.inputs[0] - x.inputs[1]])
         case "pow" if (exponent := _number(x.inputs[1], moving)) is not None and exponent > 2 and exponent % 2 == 0:
-            return _Found(x.inputs[0] ** (exponent / 2))
+            return _Found([x.inputs[0] ** (exponent / 2)])
         case "mul":
             factors = _factors(x, moving)
             varying = [factor for factor in factors if factor in moving]
             if len(varying) == 2 and _same(*varying):
-                return _Found(varying[0], [factor for factor in factors if factor not in moving])
-        case "matmul" | "einsum" if x.shape.num_elements() == 1 and _is_inner_product(x):
-            return _Found(_without_layout(x.inputs[1]))
+                return _Found(varying[:1], [factor for factor in factors if factor not in moving])
+        case "matmul" if x.shape.num_elements() == 1 and _is_inner_product(x):
+            return _Found([_without_layout(x.inputs[1])])
+        case "einsum" if len(set(terms_of(x.op.attrs["equation"])[:2])) == 1 and _same(*x.inputs):
+            return _Found(x.inputs[:1])
     return None
 
 
@@ -94,9 +105,11 @@ def _number(x: Tensor, moving: set[Tensor]) -> float | None:
     return None if value is None or value.size != 1 else float(value.item())
 
 
-def _signed(x: Tensor) -> Tensor:
-    """What has the square of `x`, and no kink."""
-    return x.inputs[0] if x.operation == "abs" else x
+def _signed(x: Tensor) -> Sequence[Tensor]:
+    """What has no kink, and squares that add up to that of `x`."""
+    if parts := parts_under_abs(x):
+        return parts.x, parts.y
+    return x.inputs if x.operation == "abs" else [x]
 
 
 def _under_the_root(x: Tensor) -> Tensor | None:
@@ -111,7 +124,11 @@ def _is_zero(x: Tensor) -> bool:
 
 
 def _factors(x: Tensor, moving: set[Tensor]) -> list[Tensor]:
-    if x.operation != "mul" or x not in moving or has_user_rule(x.op):
+    if x not in moving or has_user_rule(x.op):
+        return [x]
+    if x.operation == "div" and x.inputs[1] not in moving:
+        return [*_factors(x.inputs[0], moving), 1 / x.inputs[1]]
+    if x.operation != "mul":
         return [x]
     if all(operand in moving for operand in x.inputs) and _same(*x.inputs):
         return list(x.inputs)
