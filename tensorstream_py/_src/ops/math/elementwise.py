@@ -56,7 +56,8 @@ def elementwise(
 
     def infer(x: TensorType, y: TensorType | None = None, **attrs: Any) -> TensorType:
         if y is None:
-            return TensorType(result or x.dtype, x.shape)
+            sizes = list(map(on_sizes, x.elements)) if on_sizes and x.elements and x.dtype.is_integer else None
+            return TensorType(result or x.dtype, x.shape, sizes and if_in_range(sizes, x.dtype))
         return TensorType(result or x.dtype, broadcast_shapes([x.shape, y.shape]), _on_sizes(on_sizes, x, y))
 
     def lower(site: Site, *values: ir.Value, **attrs: Any) -> ir.Value:
@@ -129,7 +130,9 @@ log = unary("log", "The natural logarithm", elementwise("Log", "log"))
 log10 = unary("log10", "The logarithm to base 10", elementwise("Log10", "log10"))
 log1p = unary("log1p", "`log(1 + x)`, accurate near 0", elementwise("Log1p", "log1p"))
 log2 = unary("log2", "The logarithm to base 2", elementwise("Log2", "log2"))
-negative = unary("negative", "`-x`", elementwise("Neg", "neg", NUMBERS, operation="negative"), keeps_zero=True)
+negative = unary(
+    "negative", "`-x`", elementwise("Neg", "neg", NUMBERS, on_sizes=operator.neg, operation="negative"), keeps_zero=True
+)
 reciprocal = unary("reciprocal", "`1 / x`", elementwise("Reciprocal", lambda x: 1 / x))
 round = rint = unary("round", "The nearest whole number, the even one at a tie", _rounding("Round", "rint"))
 rsqrt = unary("rsqrt", "`1 / sqrt(x)`", elementwise("Rsqrt", lambda x: 1 / ir.apply("sqrt", x)))
