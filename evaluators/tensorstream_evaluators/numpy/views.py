@@ -171,7 +171,8 @@ def _range(item: slice, size: int) -> tuple[int, int, int]:
     step = plain(item.step or 1)
     if step < 0:
         return size - 1, step, size
-    start, stop = item.start or 0, size if item.stop is None else derived(min, item.stop, size)
+    start = 0 if item.start is None else item.start
+    stop = size if item.stop is None else derived(min, item.stop, size)
     return plain(start), step, plain(derived(max, 0, (stop - start + step - 1) // step))
 
 
