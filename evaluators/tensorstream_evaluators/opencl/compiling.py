@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Sequence
 
@@ -22,6 +23,7 @@ Recipe = Sequence[tuple[str, Sequence[str]]]  # sources of one program, each wit
 
 # The first build loads the compiler's library of built-in functions, which takes most of a second.
 _WARM_UP = [("kernel void nothing(global int *x) { *x = 0; }", ["-cl-std=CL1.2", "-D_OPENCL_H_"])]
+_is_warm = threading.Event()
 
 
 class BuildError(Exception):
@@ -59,13 +61,15 @@ def _context() -> cl.Context:
 
 
 def _encoded_binary(recipe: Recipe) -> str:
-    return base64.b64encode(binary(_context(), recipe)).decode()
+    built = binary(_context(), recipe)
+    _is_warm.set()
+    return base64.b64encode(built).decode()
 
 
-@functools.cache
 def _warm_up() -> None:
-    with contextlib.suppress(BuildError):
-        binary(_context(), _WARM_UP)
+    if not _is_warm.is_set():
+        with contextlib.suppress(BuildError):
+            _encoded_binary(_WARM_UP)
 
 
 def _encoded_binaries(recipes: Sequence[Recipe], workers: int) -> list[str]:

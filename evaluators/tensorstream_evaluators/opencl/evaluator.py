@@ -1,7 +1,8 @@
 """One session's use of a device."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class OpenClEvaluator:
         except (errors.UnimplementedError, errors.InternalError):
             return None
         return compiled if compiled.writes_its_outputs else None
+
+    @contextlib.contextmanager
+    def compiling_together(self) -> Iterator[None]:
+        """A GPU's programs cannot wait, since only a built kernel says whether its groups are too large."""
+        with self.driver.programs.postponing() if self.target.is_cpu else contextlib.nullcontext([]) as sources:
+            yield
+        with limits.using(self.memory):
+            self.driver.programs.build(sources)
 
     def _compile(self, program: ir.Program, target: Target) -> Compiled:
         tiling = tiles.Tiling(program, [], [])

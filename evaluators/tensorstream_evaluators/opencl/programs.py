@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import contextvars
 import functools
 import hashlib
 import os
@@ -74,14 +75,28 @@ class Programs:
         self._lock = threading.Lock()
         self._binaries: dict[str, bytes] = {}  # the one that was used last comes last
         self._loaded = functools.lru_cache(PROGRAMS_KEPT)(self._load)
+        self._postponed: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("postponed", default=None)
         self.compilations = 0
 
     def build(self, sources: Sequence[str]) -> None:
         """Have binaries for all of `sources`. Those that need building are built side by side."""
+        if (postponed := self._postponed.get()) is not None:
+            postponed += sources
+            return
         with self._lock:
-            if missing := [source for source in sources if not self._recall(source)]:
+            if missing := [source for source in dict.fromkeys(sources) if not self._recall(source)]:
                 with _announced_if_long():
-                    self._build(missing)
+                    self._build(sorted(missing, key=len, reverse=True))  # so that the cores finish together
+
+    @contextlib.contextmanager
+    def postponing(self) -> Iterator[list[str]]:
+        """What this thread asks to `build` is only listed. `program` still builds what it lacks at once."""
+        sources: list[str] = []
+        token = self._postponed.set(sources)
+        try:
+            yield sources
+        finally:
+            self._postponed.reset(token)
 
     def program(self, source: str) -> cl.Program:
         """Ask for one only to run it: until then, PoCL depends on files that a system may clean away."""

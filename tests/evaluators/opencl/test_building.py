@@ -13,6 +13,8 @@ import tensorstream_py as tf
 from tensorstream_evaluators import opencl
 from tensorstream_evaluators.opencl import builder, programs
 from tensorstream_evaluators.opencl.compiling import BuildError
+from tensorstream_py._src.runtime.evaluator import choose
+from tensorstream_py._src.runtime.fallback import WithFallback
 
 pytestmark = pytest.mark.opencl
 
@@ -91,6 +93,36 @@ def test_a_long_build_says_so_once_and_a_cached_one_does_not(own, monkeypatch, c
     own.build(sources)
     own.build(sources)
     assert len(said) == 1 and "building OpenCL kernels" in said[0] and not capsys.readouterr().err.strip()
+
+
+def run_two_loops(session):
+    x = tf.placeholder(tf.float32, [None, 3])
+    sums = tf.scan(lambda total, row: total + row, x + 1)
+    products = tf.scan(lambda product, row: product * row, sums - tf.reduce_min(sums) + 1)
+    np.testing.assert_array_equal(session.run(2 * products, {x: np.zeros((3, 3))})[:, 0], [2, 4, 12])
+
+
+def test_the_programs_round_loops_are_built_in_one_request(own, monkeypatch):
+    session, requests = tf.Session(evaluator="opencl"), []
+    shared = session.evaluator.driver.programs
+    monkeypatch.setattr(session.evaluator.driver, "programs", own)
+    monkeypatch.setattr(own, "_compile", lambda recipes: requests.append(recipes) or shared._compile(recipes))
+    run_two_loops(session)
+    (recipes,) = [each for each in requests if "void probe" not in each[0][0][0]]
+    assert len(recipes) >= 4
+
+
+def test_programs_round_loops_that_cannot_be_built_go_elsewhere_or_fail(own, monkeypatch, capsys):
+    def broken(recipes):
+        raise BuildError("no luck")
+
+    first = opencl.create()
+    monkeypatch.setattr(first.driver, "programs", own)
+    monkeypatch.setattr(own, "_compile", broken)
+    with pytest.raises(tf.errors.InternalError, match="no luck"):
+        run_two_loops(tf.Session(evaluator=first))
+    run_two_loops(tf.Session(evaluator=WithFallback(first, lambda: [choose("numpy")])))
+    assert capsys.readouterr().err.count("cannot: The OpenCL driver failed: no luck") == 1
 
 
 def test_a_full_disk_fails_the_run_and_spares_the_variables(own, monkeypatch):

@@ -1,5 +1,6 @@
 """Handing a program to an evaluator. One that holds loops goes in pieces: each loop, and each stretch between two."""
 
+import contextlib
 import dataclasses
 import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import ir
+from ...base import errors
 from ...ir.loop import Loop, results_by_loop
 from ...ir.passes import optimize
 from ...ir.passes.fusing import fuse_loops
@@ -32,11 +34,19 @@ def takes_formulas(evaluator: Evaluator) -> bool:
 def compile_program(evaluator: Any, program: ir.Program) -> Compiled:
     """Put `program` through the passes, and have the evaluator compile it."""
     if _has_loops(program):
-        return _Pieces(evaluator, hoist(fuse_loops(program))).chain_for
+        return _compile_pieces(evaluator, hoist(fuse_loops(program))).chain_for
     if takes_formulas(evaluator):
         return evaluator.compile_for_all_sizes(optimize(program))  # type: ignore[no-any-return]
     executable = evaluator.compile(optimize(program))
     return lambda sizes: executable
+
+
+def _compile_pieces(evaluator: Any, program: ir.Program) -> "_Pieces":
+    """All at once if the evaluator can. After a failure they go one by one, so that each may fail or go elsewhere."""
+    if takes_formulas(evaluator) and hasattr(evaluator, "compiling_together"):
+        with contextlib.suppress(errors.InternalError), evaluator.compiling_together():
+            return _Pieces(evaluator, program)
+    return _Pieces(evaluator, program)
 
 
 def _has_loops(program: ir.Program) -> bool:
