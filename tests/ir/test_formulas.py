@@ -8,6 +8,7 @@ import pytest
 
 from tensorstream_py._src import ir
 from tensorstream_py._src.ir import passes
+from tensorstream_py._src.ir.formulas import bounds_of
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.mul, operator.floordiv, operator.mod]
 OPERATORS += [min, max, lambda a, b: ir.derived(min, a, b), lambda a, b: ir.derived(max, a, b)]
@@ -80,3 +81,30 @@ def test_an_error_names_the_sizes_of_its_run():
     with pytest.raises(ValueError, match=r"^got \[14, 3\]$"), ir.Sizes([7]) as sizes:
         raise ValueError(f"got {[2 * ir.symbol(0), 3]}")
     assert sizes.take_guards()([8])
+
+
+def quotients(seed, sizes):
+    choices, pool = random.Random(seed), list(sizes)
+    for _ in range(8):
+        a, b, divisor = choices.choice(pool), choices.choice(pool), choices.choice([2, 2, 3, 4, -2])
+        mixed = choices.choice([-2, -1, 1, 2, 3]) * a + choices.choice([-1, 0, 0, 1]) * b + choices.randint(-4, 4)
+        clamped = ir.derived(choices.choice([min, max]), mixed, choices.randint(-1, 2))
+        pool.append(choices.choice([mixed, mixed // divisor, mixed % divisor, a * b, clamped]))
+    return pool
+
+
+@pytest.mark.parametrize("seed", range(0, 400, 100))
+def test_bounds_hold_for_every_remainder(seed):
+    for case in range(seed, seed + 100):
+        rng, formulas = random.Random(case), quotients(case, map(ir.symbol, range(2)))
+        calculate, bounds = ir.calculator(formulas), list(map(bounds_of, formulas))
+        for values in ([rng.randint(2, limit) for _ in range(2)] for limit in [3, 8, 1000] * 8):
+            assert calculate(values) == quotients(case, values)
+            assert all(least <= value <= most for value, (least, most) in zip(calculate(values), bounds))
+
+
+def test_remainders_have_bounds_without_sizes():
+    n = ir.symbol(0)
+    assert -(-n // 2) is (n + 1) // 2 is (n - 1) // 2 + 1 and n // 2 + (n + 1) // 2 == n
+    assert bounds_of(n % 3) == (0, 2) and bounds_of(-(n // 2) % 4) == (0, 3) and n % 2 // 2 == 0
+    assert not ir.always_equal(n % 2, 1) and not ir.always_less(n % 2, 1) and ir.always_less(n % 2, 2)

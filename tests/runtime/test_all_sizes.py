@@ -9,19 +9,9 @@ from sized_graphs import MOVES, Interpreter, SizedGraph
 
 import tensorstream_py as tf
 from tensorstream_evaluators.numpy import blocks, compiler
-from tensorstream_py._src.runtime.compiler import chains, lowering
 
 # Sizes that are 0 or 1, equal to each other or to the width, and on both sides of a vector's length.
 AWKWARD = [(5, 7), (7, 5), (6, 6), (4, 4), (1, 9), (9, 1), (2, 2), (0, 3), (3, 0), (17, 33), (5, 7), (16, 8), (1, 1)]
-
-
-@pytest.fixture
-def work(monkeypatch):
-    """A list that gets an entry for each lowering, and for each program that is given to an evaluator."""
-    done, finish, optimize = [], lowering.Lowering.finish, chains.optimize
-    monkeypatch.setattr(lowering.Lowering, "finish", lambda self: done.append("lowered") or finish(self))
-    monkeypatch.setattr(chains, "optimize", lambda program: done.append("compiled") or optimize(program))
-    return done
 
 
 def outcome(graph, session, sizes):
@@ -75,8 +65,6 @@ def test_a_new_size_lowers_and_compiles_nothing(move, work):
     graph = SizedGraph([sized_graphs.dense, move])
     session = graph.session("numpy")
     graph.run(session, 20, 22)
-    graph.run(session, 20, 21)  # a stride may treat odd lengths differently
-    graph.run(session, 20, 23)
     work.clear()
     for sizes in (21, 24), (23, 23), (19, 25), (22, 20):
         graph.run(session, *sizes)

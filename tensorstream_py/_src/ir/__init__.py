@@ -10,7 +10,16 @@ from .calculators import calculator
 from .contraction import arg_reduce, argsort, dot, reduce, scan
 from .formulas import LEAST_SYMBOL, Varying, atoms_of, derived, is_formula, symbol
 from .functions import FUNCTIONS, identity_of
-from .generality import always_divides, always_equal, always_less, equal_shapes, lesser, magnitude, same_shape, typical
+from .generality import (
+    always_divides,
+    always_equal,
+    always_less,
+    equal_shapes,
+    lesser,
+    magnitude,
+    same_shape,
+    typical,
+)
 from .indexing import gather, overlap_add, scatter, windows
 from .layout import broadcast, concat, expand, pad, reshape, slice_, slice_axis, transpose
 from .leaves import SizeTag, absent, constant, full, input_, iota

@@ -68,11 +68,11 @@ def _oracle() -> Oracle:
 class Atom:
     """A factor of a term: size number `args[0]` of the run if there is no `function`, else what that gives."""
 
-    __slots__ = ("args", "function", "least", "serial")
+    __slots__ = ("args", "function", "least", "most", "serial")
 
     def __init__(self, function: Callable[..., int] | None, args: tuple[Any, ...]) -> None:
         self.function, self.args, self.serial = function, args, next(_serials)
-        self.least = LEAST_SYMBOL if function is None else _least_result(function, args)
+        self.least, self.most = _bounds_of_result(function, args)
 
 
 Term = tuple[Atom, ...]  # its factors, the latest first
@@ -153,10 +153,12 @@ def _floor_divide(a: Any, b: Any) -> Any:
         return _applied(operator.floordiv, a, b) if quotient is None else quotient
     if b < 0:
         return _floor_divide(_multiply(a, -1), -b)
-    whole = from_terms({term: factor // b for term, factor in a.terms.items() if factor % b == 0})
+    whole = from_terms({term: factor // b for term, factor in a.terms.items() if factor % b == 0 or not term})
     rest = _subtract(a, _multiply(whole, b))
     if type(rest) is not Formula:
         return _add(whole, rest // b)
+    if all(factor < 0 for term, factor in rest.terms.items() if term):  # so that all ways to round up give one formula
+        return _subtract(whole, _floor_divide(_subtract(b - 1, rest), b))
     common = math.gcd(b, *(factor for term, factor in rest.terms.items() if term))
     rest = from_terms({term: factor // common for term, factor in rest.terms.items()})
     return _add(whole, _applied(operator.floordiv, rest, b // common))
@@ -264,6 +266,8 @@ def from_terms(terms: Mapping[Term, int]) -> Any:
     key = frozenset(terms.items())
     if key not in _formulas:
         formula = Formula(terms)
+        if formula.least == formula.most:
+            return int(formula.least)
         by_serial[formula.serial] = formula
         _formulas.setdefault(key, formula)  # another thread may have been first
     return _formulas[key]
@@ -313,19 +317,60 @@ def _applied(function: Callable[..., int] | None, *args: Any) -> Any:
     return from_terms({(atom,): 1})
 
 
-def _least_result(function: Callable[..., int], args: tuple[Any, ...]) -> float:
-    lows = [bounds_of(arg)[0] for arg in args]
+def _bounds_of_result(function: Callable[..., int] | None, args: tuple[Any, ...]) -> tuple[float, float]:
+    if function is None:
+        return LEAST_SYMBOL, math.inf
     if function in (min, max):
-        return function(lows)
-    if function is operator.floordiv and lows[0] >= 0 and lows[1] > 0:
-        return 0 if type(args[1]) is Formula else lows[0] // lows[1]
-    return -math.inf
+        lows, highs = zip(*map(bounds_of, args))
+        return function(lows), function(highs)
+    if function is operator.floordiv:
+        (least, most), divisor = bounds_of(args[0]), args[1]
+        if type(divisor) is not Formula:
+            return _floor(least, divisor), _floor(most, divisor)
+        if least >= 0 and divisor.least > 0:
+            return 0, math.inf
+    return -math.inf, math.inf
+
+
+def _floor(bound: float, divisor: int) -> float:
+    return bound if abs(bound) == math.inf else bound // divisor
 
 
 def _bounds(terms: Mapping[Term, int]) -> tuple[float, float]:
-    """No atom has an upper bound, so there is one only where all the terms pull the same way."""
-    factors = [factor for term, factor in terms.items() if term]
-    if any(atom.least < 0 for term in terms for atom in term) or min(factors) < 0 < max(factors):
-        return -math.inf, math.inf
-    extreme = sum(factor * math.prod(atom.least for atom in term) for term, factor in terms.items())
-    return (extreme, math.inf) if factors[0] > 0 else (-math.inf, extreme)
+    """Terms that pull against each other may cancel once their quotients are undone, as in `n - 2 * (n // 2)`.
+
+    `a // b` is `(a - r) / b` for a remainder r below b. So `scale` times the formula is `terms` plus some slack.
+    """
+    least, most = _bounds_by_term(terms)
+    if any(len(term) > 1 for term in terms):
+        return least, most
+    scale, least_slack, most_slack = 1, 0, 0
+    while quotients := [term[0] for term, factor in terms.items() if factor and _is_quotient(term)]:
+        latest = max(quotients, key=lambda atom: atom.serial)
+        (dividend, divisor), factor = latest.args, terms[latest,]
+        terms = {term: each * divisor for term, each in terms.items() if term != (latest,)}
+        for term, each in dividend.terms.items():
+            terms[term] = terms.get(term, 0) + each * factor
+        slack, scale = -factor * (divisor - 1), scale * divisor
+        least_slack, most_slack = least_slack * divisor + min(slack, 0), most_slack * divisor + max(slack, 0)
+        low, high = _bounds_by_term(terms)
+        least, most = max(least, -_floor(-low - least_slack, scale)), min(most, _floor(high + most_slack, scale))
+    return least, most
+
+
+def _is_quotient(term: Term) -> bool:
+    return len(term) == 1 and term[0].function is operator.floordiv and type(term[0].args[1]) is not Formula
+
+
+def _bounds_by_term(terms: Mapping[Term, int]) -> tuple[float, float]:
+    least: float = 0
+    most: float = 0
+    for term, factor in terms.items():
+        if not factor:
+            continue
+        if len(term) > 1 and any(atom.least < 0 for atom in term):
+            return -math.inf, math.inf
+        low, high = math.prod(atom.least for atom in term), math.prod(atom.most for atom in term)
+        low, high = (low, high) if factor > 0 else (high, low)
+        least, most = least + factor * low, most + factor * high
+    return least, most

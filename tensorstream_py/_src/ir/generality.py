@@ -5,6 +5,7 @@ few probes only decide whether the question is worth a guard.
 """
 
 import collections
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -31,6 +32,8 @@ def always_less(a: int, b: int) -> bool:
         return a < b
     if not is_formula(a) and all(factor > 0 for factor in terms_of(b).values()):
         return a < bounds_of(b)[0]
+    if math.isfinite(most := bounds_of(a - b)[1]):
+        return most < 0
     return all(probe < 0 for probe in _probes(a - b)) and a < b
 
 
@@ -43,13 +46,27 @@ def always_divides(divisor: int, size: int) -> bool:
 
 def lesser(a: int, b: int) -> int:
     """`min(a, b)`. Where they are equal it gives the one that is the lesser in general, so one guard covers both."""
-    low, high = (a, b) if sum(_probes(a - b)) <= 0 else (b, a)
+    probes = _probes(a - b)
+    low, high = (a, b) if (sum(probes[:2]) or sum(probes)) <= 0 else (b, a)
     return low if low <= high else high
 
 
-def is_periodic(size: int) -> bool:
-    """Whether `size` stays small as the symbols grow, as a remainder does. It is then 0 or 1 in some runs."""
-    return is_formula(size) and all(abs(probe) < _Unrelated.LEAST // 16 for probe in _probes(size))
+def at_most(size: int) -> int:
+    """A number that `size` never passes, if it stays small as a remainder does. Otherwise it is `size` itself.
+
+    A margin of that many elements suits every run, where the exact one would be empty in some.
+    """
+    least, most = bounds_of(size)
+    return int(most) if is_formula(size) and math.isfinite(most - least) else size
+
+
+def is_often_zero(size: int) -> bool:
+    """Whether `size` may be 0 or 1 for many large sizes, as a remainder is, or an excess such as `max(n - 30, 0)`."""
+    if not is_formula(size):
+        return False
+    least, most = bounds_of(size)
+    is_clamped = least <= 1 and most >= -1 and any(atom.function in (min, max) for atom in atoms_of([size]))
+    return is_clamped or all(abs(probe) < _Unrelated.LEAST // 16 for probe in _probes(size))
 
 
 def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
@@ -99,8 +116,30 @@ class _Unrelated(Sequence[int]):
         return 1 << 10
 
 
-def _probes(size: int) -> list[float]:
+class _Round(_Unrelated):
+    """Sizes that many strides divide, even one after the other, to which the `remainders` are added in turn."""
+
+    UNIT = 2**10 * 3**3 * 5 * 7
+
+    def __init__(self, *remainders: int) -> None:
+        super().__init__(1)
+        self._remainders = remainders
+
+    def __getitem__(self, number: Any) -> Any:
+        return super().__getitem__(number) // self.UNIT * self.UNIT + self._remainders[number % len(self._remainders)]
+
+
+_PROBES = [_Unrelated(1), _Unrelated(-1), _Round(0), _Round(1), _Round(-1), _Round(0, 1), _Round(2, -1, 0)]
+
+
+def _probes(size: int) -> Sequence[float]:
+    return _probed(size) if is_formula(size) else [size]
+
+
+@functools.lru_cache(1 << 14)
+def _probed(size: int) -> Sequence[float]:
+    has_remainders = any(atom.function for atom in atoms_of([size]))
     try:
-        return [Sizes(_Unrelated(direction)).value(size) for direction in (1, -1)]
+        return [Sizes(sizes).value(size) for sizes in (_PROBES if has_remainders else _PROBES[:2])]
     except (ZeroDivisionError, ValueError):
         return [math.nan]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .generality import equal_shapes, is_periodic, same_shape
+from .generality import equal_shapes, is_often_zero, same_shape
 from .indexing import gather
 from .leaves import build, full, iota, uniform
 from .value import Primitive, Value
@@ -115,11 +115,11 @@ def pad(x: Value, starts: Sequence[int], steps: Sequence[int], shape: Sequence[i
         return broadcast(filler, shape)
     for axis, (start, step, size) in enumerate(zip(starts, steps, shape)):
         count = x.shape[axis]
-        if step == 1 and (is_periodic(start) or is_periodic(size - start - count)):
-            x = _padded_by_gathering(x, axis, start, size, filler)
-            continue
         if step < 0:
             x, start, step = slice_axis(x, axis, count - 1, count, -1), start + (count - 1) * step, -step
+        if is_often_zero(start) or is_often_zero(size - start - (count - 1) * step - 1):
+            x = _padded_by_gathering(x, axis, start, step, size, filler)
+            continue
         if step > 1 and count > 1:
             column = expand(x, [axis + 1])
             spaced = concat([column, filled(column, axis + 1, step - 1)], axis + 1)
@@ -129,9 +129,12 @@ def pad(x: Value, starts: Sequence[int], steps: Sequence[int], shape: Sequence[i
     return x
 
 
-def _padded_by_gathering(x: Value, axis: int, start: int, size: int, filler: Value) -> Value:
+def _padded_by_gathering(x: Value, axis: int, start: int, step: int, size: int, filler: Value) -> Value:
     """Pieces of a concatenation may not be empty, so margins that often are would need a plan for each pattern."""
     places, shape = iota([size], 0, np.int64) - start, _replaced(x.shape, axis, size)
+    if step > 1:
+        whole, rest = (Value.apply(function, places, step) for function in ("floor_div", "mod"))
+        places = whole - rest * size  # those between two elements are then below zero
     padded = gather(x, places, axis)
     if filler.is_uniform and x.dtype != object and not any(filler.attr.array.tobytes()):
         return padded

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir import padding
 from tensorstream_py.ir import Primitive
 
 
@@ -18,6 +19,11 @@ def varies(number: int) -> bool:
 def is_one(size: int) -> bool:
     """Whether `size` is one for every batch."""
     return not varies(size) and size == 1
+
+
+def _is_zero(number: int) -> bool:
+    """A product with such a number does not vary, whatever the other factor does."""
+    return not ir.is_formula(number) and number == 0
 
 
 def nominal(size: int) -> int:
@@ -73,7 +79,7 @@ class Offset:
         if scale == 0:
             return Offset()
         terms = tuple((counter, factor * scale) for counter, factor in self.terms)
-        return Offset(terms, self.constant and self.constant * scale)
+        return Offset(terms, 0 if _is_zero(self.constant) else self.constant * scale)
 
     @property
     def lane_term(self) -> tuple[Counter, int] | None:
@@ -99,9 +105,9 @@ class Offset:
             term for term in self.terms if varies(term[1]) >= varies(divisor) and ir.always_divides(divisor, term[1])
         ]
         rest = Offset(tuple(term for term in self.terms if term[0] not in dict(divisible)), self.constant)
-        shift = rest.bounds[0] and rest.bounds[0] // divisor
+        shift = 0 if _is_zero(least := rest.bounds[0]) else least // divisor
         whole = Offset(tuple((counter, ratio(factor, divisor)) for counter, factor in divisible), shift)
-        return whole, rest + (shift and -shift * divisor)
+        return whole, rest + (0 if _is_zero(shift) else -shift * divisor)
 
     def split(self, divisor: int) -> tuple[Offset, Offset] | None:
         """The quotient and remainder, if they need no division at run time, whatever the size of the batch."""
@@ -171,9 +177,5 @@ def view_of(value: ir.Value) -> View | None:
 
 
 def margins(windows: ir.Value) -> list[tuple[int, int]]:
-    """How far the windows reach before and after the image, along its height and its width."""
-    shape, image = windows.shape, windows.args[0].shape
-    return [
-        (before, (count - 1) * stride + (taps - 1) * dilation + 1 - before - size)
-        for stride, dilation, before, count, taps, size in zip(*windows.attr[0], shape[1:3], shape[3:5], image[1:3])
-    ]
+    """How far the windows may reach before and after the image, along its height and its width."""
+    return padding.margins(windows.args[0], windows.attr[0], windows.shape[1:3], windows.shape[3:5])

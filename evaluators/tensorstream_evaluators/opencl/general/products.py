@@ -9,6 +9,8 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from tensorstream_py import ir
+from tensorstream_py._src.ir.generality import at_most
+from tensorstream_py._src.ir.padding import padded_for, with_margins
 from tensorstream_py.ir import Primitive
 
 from ..kernel import Target
@@ -18,7 +20,6 @@ from .offsets import (
     ceil_div,
     coalesce,
     is_one,
-    margins,
     nominal,
     strides_of,
     varies,
@@ -159,16 +160,6 @@ def _is_mostly_padding(images: ir.Value) -> bool:
     return phase_pixels > MOST_PADDING * math.prod(map(ir.typical, counts))
 
 
-def _padded(images: ir.Value, extra: Sequence[tuple[int, int]], outside: float = 0) -> ir.Value:
-    """The images with so many pixels added before and after, as one value that one kernel writes."""
-    if not any(before or after for before, after in extra):
-        return images
-    sizes = [before + size + after for size, (before, after) in zip(images.shape[1:3], extra)]
-    window = ir.Window((1, 1), (1, 1), tuple(before for before, _ in extra))
-    padded = ir.windows(images, window, sizes, (1, 1), outside)
-    return ir.reshape(padded, (images.shape[0], *sizes, images.shape[3]))
-
-
 class _Planner(NamedTuple):
     target: Target
     stored: Container[ir.Value]
@@ -236,10 +227,10 @@ class _Planner(NamedTuple):
         filters = ir.transpose(filters, [*(axis for axis in range(4) if axis != summed), summed])
         phases = [_phases(*geometry) for geometry in zip(*window, windows.shape[3:5], images.shape[1:3])]
         extra = [
-            (max(0, *(-phase.first_pixel for phase in along)), max(0, *(phase.end_pixel - count for phase in along)))
+            (_widest(-phase.first_pixel for phase in along), _widest(phase.end_pixel - count for phase in along))
             for along, count in zip(phases, windows.shape[1:3])
         ]
-        padded = _padded(pixels, extra)
+        padded = with_margins(pixels, extra)
         image, row, column, channel = strides_of(images.shape)
         strides = [image, row * window.strides[0], column * window.strides[1], channel]
         found = []
@@ -273,22 +264,28 @@ class _Phase(NamedTuple):
 
 
 def _phases(stride: int, dilation: int, before: int, tap_count: int, size: int) -> list[_Phase]:
+    """A phase is named by its place in the padded image, so only where it starts depends on the padding."""
     common = math.gcd(stride, dilation)
     phases = []
-    for first in range(min(stride, size)):
-        last = max((tap for tap in range(tap_count) if (first + before - tap * dilation) % stride == 0), default=-1)
+    for place in range(stride):
+        first = (place - before) % stride
+        if first >= size:
+            continue
+        last = max((tap for tap in range(tap_count) if (place - tap * dilation) % stride == 0), default=-1)
         first_pixel = (first + before - last * dilation) // stride if last >= 0 else 0
         taps = range(last, -1, -(stride // common))
         phases.append(_Phase(first, ceil_div(size - first, stride), taps, first_pixel, dilation // common))
     return phases
 
 
+def _widest(margins: Iterable[int]) -> int:
+    return max(0, *map(at_most, margins))
+
+
 def _inside_padding(windows: ir.Value) -> ir.Value:
     """The same windows, of an image that is padded so far that none reaches outside it."""
     window, outside = windows.attr
-    extra = [(max(0, before), max(0, after)) for before, after in margins(windows)]
-    inside = window._replace(before=tuple(min(0, before) for before in window.before))
-    images = _padded(windows.args[0], extra, outside)
+    images, inside = padded_for(windows.args[0], window, windows.shape[1:3], windows.shape[3:5], outside)
     return ir.Value(Primitive.WINDOWS, (images,), (inside, outside), windows.dtype, windows.shape)
 
 

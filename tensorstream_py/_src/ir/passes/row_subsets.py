@@ -14,7 +14,7 @@ from ..arithmetic import apply, cast, select
 from ..contraction import reduce
 from ..formulas import Varying
 from ..functions import identity_of
-from ..generality import is_periodic, typical
+from ..generality import is_often_zero, typical
 from ..indexing import gather, scatter
 from ..layout import broadcast, pad, reshape, slice_
 from ..leaves import full
@@ -76,7 +76,7 @@ def _taken(value: Value) -> _Widened | None:
         takes_rows = value.attr == 0 and value.args[1].rank == 1
         return _Widened(_Subset(total, indices=_uncast(value.args[1])), x, is_computed, zeros) if takes_rows else None
     starts, steps = value.attr
-    if is_periodic(starts[0]):  # putting such rows back would need the start as a number
+    if is_often_zero(starts[0]):  # putting such rows back would need the start as a number
         return None
     if steps[0] != 1 or value.shape[0] == total or (not isinstance(total, Varying) and total < LEAST_STATIC_ROWS):
         return None

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ... import ir
 from ...graph import (
     Linearity,
@@ -17,10 +19,16 @@ from ...graph import (
     name_scope,
 )
 from ...graph.sizes import known, merge_sizes, replaced, unknown_shape
+from ...ir.formulas import bounds_of
+from ...ir.generality import is_often_zero
 from .._shared import demand_size, entry, require_integers, unless_resized, zero_of
 from ..core.basics import identity
+from ..core.debugging import checked
+from ..math.elementwise import maximum, minimum
+from .creation import range as count_to
+from .gathering import gather_or_zero
 from .joining import concat
-from .shaping import shape
+from .shaping import reshape, shape
 from .tiling import reverse
 
 _INPUT_AND_FILLER = slice(0, 3, 2)
@@ -53,8 +61,7 @@ def _slice_type(input: TensorType, begin: TensorType, size: TensorType, *, insid
     sizes = []
     for whole, start, count in zip(*columns):
         sizes.append(whole - start if count == -1 else count)
-        is_negative = any(known(number) and number < 0 for number in (start, sizes[-1], whole - start - sizes[-1]))
-        if inside and is_negative:
+        if inside and any(known(number) and number < 0 for number in (start, sizes[-1], whole - start - sizes[-1])):
             raise ShapeError(f"needs a block inside axis {len(sizes) - 1} of size {whole}, but got {count} at {start}")
     first = begin.known_elements if inside and input.elements and rank == 1 and known(*sizes) else None
     return TensorType(input.dtype, sizes, first and (input.elements or ())[first[0] : first[0] + sizes[0]])
@@ -77,6 +84,8 @@ def _lower_slice(site: Site, x: ir.Value, begin: ir.Value, size: Any, *, inside:
 
 
 def _shifted(x: ir.Value, axis: int, start: int, count: int) -> ir.Value:
+    if is_often_zero(start) and bounds_of(start)[0] < 0:
+        return ir.gather(x, ir.iota([count], 0, np.int64) + start, axis)
     first, end = (ir.lesser(max(bound, 0), x.shape[axis]) for bound in (start, start + count))
     piece = ir.slice_axis(x, axis, first, count if ir.always_equal(end - first, count) else end - first)
     starts = replaced([0] * x.rank, axis, first - start)
@@ -160,12 +169,25 @@ def _mirrored(x: Tensor, paddings: Tensor, skip: int) -> Tensor:
     amounts = paddings.type.elements or unknown_shape(2 * len(sizes)) or ()
     for axis in range(len(sizes)):
         pair = amounts[2 * axis : 2 * axis + 2]
-        if pair != (0, 0):
-            before, after = (amount if known(amount) else paddings[axis, side] for side, amount in enumerate(pair))
+        if not known(*pair):
+            flat = reshape(paddings, [-1])  # the entries of a vector stay sizes, which lowering knows without a stage
+            x = _mirrored_by_gathering(x, axis, flat[2 * axis], flat[2 * axis + 1], skip)
+        elif pair != (0, 0):
+            before, after = pair
             end = shape(x, out_type=paddings.dtype)[axis] - skip
             head, tail = (_strip(x, len(sizes), axis, *span) for span in ((skip, before), (end - after, after)))
             x = concat([reverse(head, [axis]), x, reverse(tail, [axis])], axis)
     return x
+
+
+def _mirrored_by_gathering(x: Tensor, axis: int, before: Tensor, after: Tensor, skip: int) -> Tensor:
+    """Computed margins are empty in some runs, and joining strips would need a plan for each pattern."""
+    size = shape(x, out_type=before.dtype)[axis]
+    fits = (minimum(before, after) >= 0) & (maximum(before, after) <= maximum(size - skip, 0))
+    x = checked(x, fits, f"needs paddings from 0 up to the size of axis {axis}{' less one' * skip}")
+    places = count_to(maximum(before + size + after, 0)) - before
+    places = maximum(places, skip - 1 - places)
+    return gather_or_zero(x, minimum(places, 2 * size - 1 - skip - places), axis)
 
 
 def _strip(x: Tensor, rank: int, axis: int, start: TensorLike, count: TensorLike) -> Tensor:

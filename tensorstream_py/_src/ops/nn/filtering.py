@@ -9,6 +9,7 @@ import operator
 from collections.abc import Sequence
 
 from ... import ir
+from ...ir.padding import padded_for
 
 MOST_UNROLLED_TAPS = 25
 
@@ -56,19 +57,13 @@ def _is_depthwise(channels: int, filter: ir.Value) -> bool:
 def _convolve_each_channel(images: ir.Value, filter: ir.Value, window: ir.Window, counts: Sequence[int]) -> ir.Value:
     """A small filter makes a sum of shifted images, which fuses with the bias and the activation after it."""
     taps, shape = filter.shape[:2], (images.shape[0], *counts, images.shape[3])
-    sizes = [
-        max((count - 1) * stride + (tap_count - 1) * dilation + 1, before + size)
-        for stride, dilation, before, count, tap_count, size in zip(*window, counts, taps, images.shape[1:3])
-    ]
-    if any(window.before) or tuple(sizes) != images.shape[1:3]:
-        padded = ir.windows(images, ir.Window((1, 1), (1, 1), window.before), sizes, (1, 1))
-        images = ir.reshape(padded, (shape[0], *sizes, shape[3]))
+    images, window = padded_for(images, window, counts, taps)
     if taps[0] * taps[1] > MOST_UNROLLED_TAPS:
-        windows = ir.windows(images, window._replace(before=(0, 0)), counts, taps)
+        windows = ir.windows(images, window, counts, taps)
         return ir.reduce("add", windows * ir.reshape(filter, (*taps, shape[3])), [3, 4])
 
     def term(tap: Axes) -> ir.Value:
-        starts = (0, *map(operator.mul, tap, window.dilations), 0)
+        starts = (0, *(index * gap - before for index, gap, before in zip(tap, window.dilations, window.before)), 0)
         pixels = ir.slice_(images, starts, (1, *window.strides, 1), shape)
         return pixels * ir.slice_(filter, (*tap, 0, 0), (1, 1, 1, 1), (1, 1, 1, shape[3]))
 

@@ -64,11 +64,19 @@ class Sliding:
         span = (taps - 1) * dilation + 1
         if self.padding == "SAME":
             count = (size + (stride - 1)) // stride
-            return count, max((count - 1) * stride + span - size, 0) // 2 if known(size, taps) else Unknown()
+            return count, _half_if_positive((count - 1) * stride + span - size) if known(size, taps) else Unknown()
         room = size + sum(padding) - span
         if known(room) and room < 0:
             raise ShapeError(f"needs images as large as its window, but got a side of {size} for a window of {span}")
         return room // stride + 1, padding[0]
+
+
+def _half_if_positive(padding: int) -> int:
+    """It is a plain number wherever the remainder of the size by the stride makes no difference to it."""
+    if not ir.is_formula(padding):
+        return max(padding, 0) // 2
+    half = ir.derived(max, padding, 0) // 2
+    return half if ir.is_formula(half) else int(half)
 
 
 def batch_axis(op: Operation, index: int, axis: int) -> int | None:
