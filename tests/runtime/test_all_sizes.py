@@ -140,3 +140,11 @@ def test_a_product_over_a_formula_that_is_one():
             fixed = tf.nn.conv2d(fed, kernel, [1, 2, 3, 1], "SAME")
             got, expected = session.run([tf.gradients(z * z, kernel) for z in (y, fixed)], {images: fed})
             np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+def test_a_size_that_two_ops_need_is_measured_once():
+    x, lengths = tf.placeholder("float32", [None]), tf.placeholder("int32", [None])
+    steps, session = tf.reduce_max(lengths), tf.Session(evaluator="numpy")
+    weighted = x[:steps] * tf.cast(tf.range(steps), "float32")
+    assert session.run(weighted, {x: [5, 6, 7, 8, 9], lengths: [2, 3]}).tolist() == [0, 6, 14]
+    assert session.explain(weighted, {x: [5, 6, 7, 8, 9], lengths: [2, 3]}).count("finds a value") == 1

@@ -267,6 +267,8 @@ class Lowering:
             return list(map(ir.Varying, sizes)) if value.attr.varying else sizes
         if value.size == 1 and (size := ir.size_in(value)) is not None:
             return [size]
+        while value.primitive is ir.Primitive.RESHAPE or _only_widens(value):  # so that each size is measured once
+            (value,) = value.args
         if value not in self._measured:
             sizes = self.cut(_finding(op), [value], [], lambda _, got: tuple(got[0].ravel().tolist()), measures=True)
             self._measured[value] = list(map(ir.Varying, sizes))
@@ -349,6 +351,10 @@ class OpSite:
     def repeat(self, loop: Loop, inputs: Sequence[ir.Value]) -> list[ir.Value | None]:
         self._lowering.branches.refuse_effect()  # on a side that is not taken, it might never end
         return loops.lower(self._lowering, self.op, loop, inputs)
+
+
+def _only_widens(value: ir.Value) -> bool:
+    return value.is_map("cast") and (value.args[0].dtype, value.dtype) == (np.int32, np.int64)
 
 
 def _finding(op: Operation) -> str:
