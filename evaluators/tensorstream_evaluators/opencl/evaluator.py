@@ -58,7 +58,10 @@ class OpenClEvaluator:
     @contextlib.contextmanager
     def compiling_together(self) -> Iterator[None]:
         """A GPU's programs cannot wait, since only a built kernel says whether its groups are too large."""
-        with self.driver.programs.postponing() if self.target.is_cpu else contextlib.nullcontext([]) as sources:
+        if not self.target.is_cpu:
+            yield
+            return
+        with self.driver.programs.postponing() as sources:
             yield
         with limits.using(self.memory):
             self.driver.programs.build(sources)
