@@ -148,3 +148,12 @@ def test_a_size_that_two_ops_need_is_measured_once():
     weighted = x[:steps] * tf.cast(tf.range(steps), "float32")
     assert session.run(weighted, {x: [5, 6, 7, 8, 9], lengths: [2, 3]}).tolist() == [0, 6, 14]
     assert session.explain(weighted, {x: [5, 6, 7, 8, 9], lengths: [2, 3]}).count("finds a value") == 1
+
+
+def test_a_shape_that_is_put_together_from_sizes_needs_no_stage():
+    x, session = tf.placeholder("float32", [None]), tf.Session(evaluator="numpy")
+    rows = tf.TensorArray("float32", 2).size()
+    filled = tf.fill(tf.concat([[rows], tf.shape(x)], 0), 7) + 1
+    for count in 3, 5, 1:
+        assert session.run(filled, {x: np.ones(count)}).tolist() == [[8] * count] * 2
+    assert "finds a value" not in session.explain(filled, {x: np.ones(4)})

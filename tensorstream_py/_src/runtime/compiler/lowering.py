@@ -262,13 +262,10 @@ class Lowering:
         return self.demanded[value]
 
     def demand_sizes(self, op: Operation, value: ir.Value) -> list[int]:
-        if value.is_constant:
-            sizes = value.constant.ravel().tolist()
-            return list(map(ir.Varying, sizes)) if value.attr.varying else sizes
-        if value.size == 1 and (size := ir.size_in(value)) is not None:
-            return [size]
         while value.primitive is ir.Primitive.RESHAPE or _only_widens(value):  # so that each size is measured once
             (value,) = value.args
+        if (sizes := _sizes_in(value)) is not None:
+            return sizes
         if value not in self._measured:
             sizes = self.cut(_finding(op), [value], [], lambda _, got: tuple(got[0].ravel().tolist()), measures=True)
             self._measured[value] = list(map(ir.Varying, sizes))
@@ -351,6 +348,17 @@ class OpSite:
     def repeat(self, loop: Loop, inputs: Sequence[ir.Value]) -> list[ir.Value | None]:
         self._lowering.branches.refuse_effect()  # on a side that is not taken, it might never end
         return loops.lower(self._lowering, self.op, loop, inputs)
+
+
+def _sizes_in(value: ir.Value) -> list[int] | None:
+    """The elements of `value`, if they are constants and formulas, which need no stage."""
+    if value.is_constant:
+        sizes = value.constant.ravel().tolist()
+        return list(map(ir.Varying, sizes)) if value.attr.varying else sizes
+    if value.primitive is ir.Primitive.CONCAT and value.attr == 0:
+        pieces = list(map(_sizes_in, value.args))
+        return None if None in pieces else [size for piece in pieces for size in piece or ()]
+    return [size] if value.size == 1 and (size := ir.size_in(value)) is not None else None
 
 
 def _only_widens(value: ir.Value) -> bool:
