@@ -8,6 +8,7 @@ import sized_graphs
 from sized_graphs import MOVES, Interpreter, SizedGraph
 
 import tensorstream_py as tf
+from tensorstream_evaluators import opencl
 from tensorstream_evaluators.numpy import blocks, compiler
 
 # Sizes that are 0 or 1, equal to each other or to the width, and on both sides of a vector's length.
@@ -72,9 +73,10 @@ def test_a_new_size_lowers_and_compiles_nothing(move, work):
 
 
 @pytest.mark.opencl
-def test_opencl_only_fills_a_table_for_a_new_size(work):
+@pytest.mark.parametrize("schedule", ["auto", pytest.param("gpu", marks=pytest.mark.slow)])
+def test_opencl_only_fills_a_table_for_a_new_size(schedule, work):
     graph = SizedGraph([sized_graphs.attention, sized_graphs.masked, sized_graphs.grown])
-    session, reference = graph.session("opencl"), graph.session(Interpreter())
+    session, reference = graph.session(opencl.create(schedule=schedule)), graph.session(Interpreter())
     graph.run(session, 9, 10)
     for sizes in (10, 9), (16, 16), (64, 4), (5, 64), (130, 70), (7, 2):
         expected = graph.run(reference, *sizes)

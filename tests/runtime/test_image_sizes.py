@@ -101,9 +101,9 @@ def test_opencl_compiles_once(name, work):
 
 @pytest.mark.opencl
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["pools", "depthwise"])
-def test_the_schedule_for_gpus_is_right_for_every_remainder(name, work):
-    check(NETWORKS[name], opencl.create(schedule="gpu"), work)
+@pytest.mark.parametrize("name", ["pools", "depthwise", "u_net"])
+def test_the_schedule_for_gpus_compiles_once(name, work):
+    assert check(NETWORKS[name], opencl.create(schedule="gpu"), work) == []
 
 
 @pytest.mark.parametrize("mode", ["REFLECT", "SYMMETRIC"])

@@ -83,7 +83,7 @@ class GpuMultiplier(Multiplier):
         self.grid = grid = Grid.of(product, self.target)
         tiles = grid.tiles(product)
         matrices = (self.parts.total if self.parts else 1) * size_of(product.batch)
-        kernel.group_size, kernel.groups = self.target.group_size, int(matrices * math.prod(tiles))
+        kernel.group_size, kernel.groups = self.target.group_size, matrices * math.prod(tiles)
 
         self.line(f"const uint item = get_local_id(0) % {kernel.group_size};")  # which tells the compiler its range
         self.line(f"const int y = item / {grid.columns.items}, x = item % {grid.columns.items};")
