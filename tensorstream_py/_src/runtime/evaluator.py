@@ -7,7 +7,7 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,8 +19,11 @@ from .fallback import WithFallback
 ENTRY_POINT_GROUP = "tensorstream_py.evaluators"
 _BUILT_IN = {"numpy": "tensorstream_evaluators.numpy", "opencl": "tensorstream_evaluators.opencl"}
 
-# An array that stays with an evaluator. It has a `shape` and a NumPy `dtype`. Only a `Scatter` changes one.
+# An array that stays with an evaluator. It has a `shape` and a NumPy `dtype`. Only a `Write` changes one.
 Resident = Any
+
+# A part of an update in place, which a commit calls. It runs no Python code, and cannot fail.
+Write = Callable[[], object]
 
 
 class Device(NamedTuple):

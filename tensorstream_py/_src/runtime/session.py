@@ -147,6 +147,7 @@ class Session:
         frame.update(enumerate(feeds))
         frame.store, frame.streams, frame.parent, frame.timings = self._variables, self._streams, None, self._timings
         frame.sizes, frame.lent, frame.iterations, frame.answers = (), self._lent, {}, {}
+        frame.writes = []
         return frame
 
     @contextlib.contextmanager

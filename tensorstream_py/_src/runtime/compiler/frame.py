@@ -1,15 +1,16 @@
 """The arrays that one run has at hand."""
 
+import collections
 import hashlib
 import os
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from ...base import errors
 from ...graph import Operation, Tensor
-from ..evaluator import Resident, Timing
+from ..evaluator import Resident, Timing, Write
 
 
 class RandomStreams:
@@ -32,9 +33,10 @@ class Frame(dict[Hashable, Any]):
     A plan that runs to its end puts the variables' new values in `store`. Nothing else outlives the run.
     """
 
-    __slots__ = ("answers", "iterations", "lent", "parent", "sizes", "store", "streams", "timings")
+    __slots__ = ("answers", "iterations", "lent", "parent", "sizes", "store", "streams", "timings", "writes")
     store: dict[Tensor, Resident]
     lent: Collection[Any]  # what others hold besides `store`, and which must therefore not be written over
+    writes: list[Write]  # what the last stage has left for the commit to do
     streams: RandomStreams
     sizes: tuple[int, ...]  # what the symbols in formulas stand for: the parent's, then those found so far
     parent: "Frame | None"  # of the run whose loop this is an iteration of
@@ -45,10 +47,17 @@ class Frame(dict[Hashable, Any]):
     def has_value(self, variable: Tensor) -> bool:
         return variable in self or (self.parent is not None and self.parent.has_value(variable))
 
+    def holds_alone(self, variables: Iterable[Tensor], evaluator: Any) -> bool:
+        """Whether nothing but each of `variables` itself has the memory that it had when the run began."""
+        changed = [resident for variable, resident in self.store.items() if resident is not self.get(variable)]
+        holders = collections.Counter(map(evaluator.address, [*self.values(), *changed, *self.lent]))
+        return all(variable in self and holders[evaluator.address(self[variable])] == 1 for variable in variables)
+
     def nested(self, store: dict[Tensor, Resident], lent: Collection[Any]) -> "Frame":
         frame = Frame(store.items())
         frame.store, frame.streams, frame.parent, frame.timings = store, self.streams, self, self.timings
         frame.sizes, frame.lent, frame.iterations, frame.answers = self.sizes, lent, self.iterations, self.answers
+        frame.writes = []
         return frame
 
     def __missing__(self, tag: Any) -> Any:
