@@ -14,7 +14,7 @@ from ...ir.loop import Loop, results_by_loop
 from ...ir.passes import optimize
 from ...ir.passes.fusing import fuse_loops
 from ...ir.passes.hoisting import carry_labels, hoist
-from ..evaluator import Evaluator, Executable, Timing
+from ..evaluator import Evaluator, Executable, Timing, Write
 from .stepping import RowByRow, WhileItHolds
 
 Compiled = Callable[[Sequence[int]], Executable]  # from the sizes of a run
@@ -31,22 +31,27 @@ def takes_formulas(evaluator: Evaluator) -> bool:
     return False
 
 
-def compile_program(evaluator: Any, program: ir.Program) -> Compiled:
-    """Put `program` through the passes, and have the evaluator compile it."""
+def compile_program(evaluator: Any, program: ir.Program, replaces: Mapping[int, int] = {}) -> Compiled:
+    """Put `program` through the passes, and have the evaluator compile it.
+
+    `replaces` has the numbers of the kept outputs that may be written over inputs, and the numbers of those.
+    """
     if _has_loops(program):
-        return _compile_pieces(evaluator, hoist(fuse_loops(program))).chain_for
+        return _compile_pieces(evaluator, hoist(fuse_loops(program)), replaces).chain_for
+    if replaces:
+        return evaluator.compile_in_place(optimize(program), replaces)  # type: ignore[no-any-return]
     if takes_formulas(evaluator):
         return evaluator.compile_for_all_sizes(optimize(program))  # type: ignore[no-any-return]
     executable = evaluator.compile(optimize(program))
     return lambda sizes: executable
 
 
-def _compile_pieces(evaluator: Any, program: ir.Program) -> "_Pieces":
+def _compile_pieces(evaluator: Any, program: ir.Program, replaces: Mapping[int, int]) -> "_Pieces":
     """All at once if the evaluator can. After a failure they go one by one, so that each may fail or go elsewhere."""
     if takes_formulas(evaluator) and hasattr(evaluator, "compiling_together"):
         with contextlib.suppress(errors.InternalError), evaluator.compiling_together():
-            return _Pieces(evaluator, program)
-    return _Pieces(evaluator, program)
+            return _Pieces(evaluator, program, replaces)
+    return _Pieces(evaluator, program, replaces)
 
 
 def _has_loops(program: ir.Program) -> bool:
@@ -63,7 +68,7 @@ class _Piece(NamedTuple):
 class _Pieces:
     """A program, cut at its loops. Each stretch computes no more than the next loop needs."""
 
-    def __init__(self, evaluator: Evaluator, program: ir.Program) -> None:
+    def __init__(self, evaluator: Evaluator, program: ir.Program, replaces: Mapping[int, int]) -> None:
         self._evaluator, self._labels = evaluator, dict(program.labels)
         # What has been taken out of a loop may need sizes as numbers, which the program did not before.
         self._size_inputs = [x for x in program.values if isinstance(x.attr, ir.SizeTag) and x not in program.inputs]
@@ -73,7 +78,7 @@ class _Pieces:
         self._at_hand = set(self.program.inputs)
         for results in results_by_loop(program.values).values():
             self._add_loop(results)
-        self._add_stretch("After the loops", program.fetched, program.kept)
+        self._add_stretch("After the loops", program.fetched, program.kept, replaces)
         last_users = {value: piece for piece in self.pieces for value in piece.inputs}
         self.spent = [[value for value in set(piece.inputs) if last_users[value] is piece] for piece in self.pieces]
 
@@ -99,9 +104,13 @@ class _Pieces:
         frontier = ir.ancestors(self.program.outputs, leaves=computed | self._at_hand | set(outputs))
         return [value for value in frontier if value in computed and value.args and value not in self._at_hand]
 
-    def _add_stretch(self, title: str, fetched: Sequence[ir.Value], kept: Sequence[ir.Value]) -> None:
+    def _add_stretch(
+        self, title: str, fetched: Sequence[ir.Value], kept: Sequence[ir.Value], replaces: Mapping[int, int] = {}
+    ) -> None:
         given = [value for value in ir.ancestors([*fetched, *kept], self._at_hand) if value in self._at_hand]
-        compiled = compile_program(self._evaluator, _program(given, fetched, kept, self._labels))
+        inputs = self.program.inputs
+        replaces = {new: given.index(inputs[old]) for new, old in replaces.items() if inputs[old] in given}
+        compiled = compile_program(self._evaluator, _program(given, fetched, kept, self._labels), replaces)
         self.pieces.append(_Piece(title, compiled, given, {value: place for place, value in enumerate(kept)}))
         self._at_hand.update(kept)
 
@@ -115,6 +124,13 @@ class _Chain(NamedTuple):
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
         return self._run(inputs, lambda executable, arrays: executable(*arrays))
+
+    def in_place(self, writes: list[Write], *inputs: Any) -> Sequence[Any]:
+        def call(executable: Any, arrays: list[Any]) -> Any:
+            may_write = executable is self.executables[-1] and hasattr(executable, "in_place")
+            return executable.in_place(writes, *arrays) if may_write else executable(*arrays)
+
+        return self._run(inputs, call)
 
     def _run(self, inputs: Sequence[Any], call: Callable[[Executable, list[Any]], Sequence[Any]]) -> Sequence[Any]:
         arrays = dict(zip(self.whole.program.inputs, [*inputs, *self.sizes]))

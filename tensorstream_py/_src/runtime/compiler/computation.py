@@ -90,6 +90,7 @@ class Computation:
         self._variants: list[_Variant] = []
         self._sized: dict[Any, _Sized] = {}
         self.executable: Executable | None = None  # that of the latest call
+        self.replaces: Mapping[int, int] = {}  # as for `compile_program`; a commit may set it before the first call
 
     def __call__(self, frame: Frame) -> Sequence[Any]:
         self.executable, numbers = self._sized.get(self._relevant(frame.sizes)) or self._prepare(frame.sizes)
@@ -102,8 +103,14 @@ class Computation:
         else:
             if frame.timings is not None:
                 frame.timings += self.executable.profile(*inputs)
-            results = self.executable(*inputs)
+            if self.replaces and hasattr(self.executable, "in_place") and self._may_overwrite(frame):
+                results = self.executable.in_place(frame.writes, *inputs)
+            else:
+                results = self.executable(*inputs)
         return results if self._only_computes else self._with_leaves(results, frame)
+
+    def _may_overwrite(self, frame: Frame) -> bool:
+        return frame.holds_alone([self._tags[number] for number in self.replaces.values()], self.evaluator)
 
     def _prepare(self, sizes: Sequence[int]) -> _Sized:
         arrays = ir.interpret(self._numbers, [np.array(size, np.int64) for size in self._sizes_for_numbers(sizes)])
@@ -118,7 +125,7 @@ class Computation:
             if variant.guards(sizes):
                 return variant
         with ir.Sizes(sizes) as asked:
-            executable_for = compile_program(self.evaluator, self.program)
+            executable_for = compile_program(self.evaluator, self.program, self.replaces)
         self._variants = [*self._variants[1 - VARIANTS_LIMIT :], _Variant(asked.take_guards(), executable_for)]
         return self._variants[-1]
 
