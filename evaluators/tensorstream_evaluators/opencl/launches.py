@@ -5,7 +5,7 @@ waking a thread costs more than most kernels do, so its threads stay awake, and 
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,12 +197,12 @@ class Launches:
         self._calculate = ir.calculator([*work, *distinct_formulas])
         self._work_count = len(work)
 
-    def fill(self, sizes: Sequence[int] = (), apart: bool = False) -> Filled:
-        """With `apart`, each kernel has a launch to itself."""
+    def fill(self, sizes: Sequence[int] = (), apart: bool = False, held: Collection[Kernel] = ()) -> Filled:
+        """With `apart`, each kernel has a launch to itself. A wave that is `held` shares none with those before it."""
         numbers = self._calculate(sizes)
         work, tasks = iter(numbers[: self._work_count]), _Tasks(len(self._fixed))
         for part, kernels in self._batches:
-            if not self._target.is_cpu or part != tasks.part or tasks.cycles >= LAUNCH_CYCLES:
+            if not self._target.is_cpu or part != tasks.part or tasks.cycles >= LAUNCH_CYCLES or kernels[0] in held:
                 tasks.begin_launch(part)
             after = tasks.groups
             for kernel, groups, cycles in zip(kernels, work, work):
@@ -221,6 +221,12 @@ class Launches:
         table[len(self._fixed) :][: len(tasks.entries)] = tasks.entries
         is_brief = self._target.is_cpu and sum(batch.cycles for batch in tasks.ended) < PARALLEL_CYCLES
         return Filled(table, list(map(self._launch, tasks.ended)), is_brief)
+
+    def idle(self, groups: int) -> tuple[np.ndarray, int]:
+        """A table, and a `first` in it, with which a launch of elementwise kernels has no element to compute."""
+        table = np.zeros(self.length + _MOST_TASK_ENTRIES, np.int64)
+        table[self.length :] = 0, 0, 0, 0, groups, 0
+        return table, self.length
 
     @property
     def source(self) -> str:
