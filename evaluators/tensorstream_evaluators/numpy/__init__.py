@@ -1,13 +1,13 @@
 """The evaluator that needs nothing but NumPy. This module is its `Provider`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from tensorstream_py import errors, ir
-from tensorstream_py.evaluator import Device, Scatter
+from tensorstream_py.evaluator import Device, Executable, Scatter
 
-from . import scatters
+from . import in_place, scatters
 from .executable import NumpyExecutable, Translated
 from .memory import Workspace
 
@@ -33,6 +33,11 @@ class NumpyEvaluator:
 
     def compile_for_all_sizes(self, program: ir.Program) -> Translated:
         return Translated(program, self._idle)
+
+    def compile_in_place(
+        self, program: ir.Program, replaces: Mapping[int, int]
+    ) -> Callable[[Sequence[int]], Executable]:
+        return in_place.translate(program, replaces, self._idle)
 
     def upload(self, array: np.ndarray) -> np.ndarray:
         return np.array(array, order="C")

@@ -25,7 +25,7 @@ def pack(program: ir.Program) -> ir.Program:
     outputs = set(program.outputs)
     alike: defaultdict[Hashable, list[_Update]] = defaultdict(list)
     for update in _updates(program):
-        copies = sum(_scalar_in(operand) is None for operand in update.operands) + len(outputs & {*update.maps})
+        copies = sum(scalar_in(operand) is None for operand in update.operands) + len(outputs & {*update.maps})
         if len(update.maps) > copies:
             alike[_form(update, outputs)].append(update)
     unpacked: dict[Value, Value] = {}
@@ -71,7 +71,7 @@ def _updates(program: ir.Program) -> list[_Update]:
     return [_Update(list(dict.fromkeys(operands)), maps) for operands, maps in updates.values()]
 
 
-def _scalar_in(value: Value) -> Value | None:
+def scalar_in(value: Value) -> Value | None:
     """The scalar that `value` repeats, if it does."""
     if value.is_uniform:
         return ir.Value(Primitive.CONSTANT, (), value.attr, value.dtype, ())
@@ -84,7 +84,7 @@ def _form(update: _Update, outputs: set[Value]) -> Hashable:
     """Equal for updates that differ only in their arrays."""
     places = {value: place for place, value in enumerate(update.operands + update.maps)}
     return (
-        tuple((_scalar_in(operand), operand.dtype.name) for operand in update.operands),
+        tuple((scalar_in(operand), operand.dtype.name) for operand in update.operands),
         tuple((value.attr, value.dtype.name, value in outputs, *map(places.get, value.args)) for value in update.maps),
     )
 
@@ -94,7 +94,7 @@ def _packed(updates: list[_Update], outputs: set[Value]) -> dict[Value, Value]:
     model, sizes = updates[0], [update.maps[0].size for update in updates]
     shape, joined, pieces = (sum(sizes),), {}, {}
     for operands in zip(*(update.operands for update in updates)):
-        if scalar := _scalar_in(operands[0]):
+        if scalar := scalar_in(operands[0]):
             joined[operands[0]] = ir.broadcast(scalar, shape)
         else:
             joined[operands[0]] = ir.concat([ir.reshape(operand, [operand.size]) for operand in operands], 0)

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tensorstream_py.evaluator import Device, Executable, Scatter
 from . import doubles, limits, loops, tiles
 from .driver import Driver
 from .executable import Compiled, GroupTooLarge
+from .in_place import CompiledInPlace
 from .kernel import Target
 from .memory import Memory, Resident
 from .scatters import Scatters
@@ -34,11 +35,17 @@ class OpenClEvaluator:
         return self.compile_for_all_sizes(program)(())
 
     def compile_for_all_sizes(self, program: ir.Program) -> Callable[[Sequence[int]], Executable]:
+        return self.compile_in_place(program, {})
+
+    def compile_in_place(
+        self, program: ir.Program, replaces: Mapping[int, int]
+    ) -> Callable[[Sequence[int]], Executable]:
         limits.check_values(program, self.memory)
         if not self.target.has_double and doubles.appear_in(program):
             limits.check_doubles(program, self.device)
             return doubles.Division(program, self)
-        return self._compile(program, self.target)
+        compiled = self._compile(program, self.target, replaces)
+        return CompiledInPlace(compiled) if compiled.schedule.held else compiled
 
     def compile_loop(self, loop: ir.LoopProgram) -> Executable | None:
         compiled = self.compile_loop_for_all_sizes(loop)
@@ -66,17 +73,19 @@ class OpenClEvaluator:
         with limits.using(self.memory):
             self.driver.programs.build(sources)
 
-    def _compile(self, program: ir.Program, target: Target) -> Compiled:
+    def _compile(self, program: ir.Program, target: Target, replaces: Mapping[int, int] = {}) -> Compiled:
         tiling = tiles.Tiling(program, [], [])
         if self.schedule != "general":
             tiling = tiles.schedule(program, target, always=self.schedule == "tiles")
         notes = [f"tiled: {region.description}" for region in tiling.regions]
         notes += [f"not tiled: {reason}" for reason in tiling.declined]
         schedule = Schedule(tiling.program, target, tiling.regions, notes)
+        if replaces:
+            schedule.hold_back(tiling.program, replaces)
         try:
             return Compiled(tiling.program, schedule, self.memory)
         except GroupTooLarge:
-            return self._compile(program, dataclasses.replace(target, max_group_size=target.group_size // 2))
+            return self._compile(program, dataclasses.replace(target, max_group_size=target.group_size // 2), replaces)
 
     def upload(self, array: np.ndarray) -> Resident:
         limits.check_size("an array", array.dtype, array.shape, self.memory.capacity)

@@ -1,14 +1,17 @@
 """A compiled program, and the work that each call of it takes."""
 
+import copy
 import dataclasses
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyopencl as cl
 
 from tensorstream_py import ir
+from tensorstream_py._src.runtime.evaluator import Write
 from tensorstream_py.evaluator import Timing
 
 from . import forks, limits, programs
@@ -64,10 +67,11 @@ class _Placed(NamedTuple):
     bindings: dict[tuple[int | None, ...], Binding]
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class _Function:
     kernel: cl.Kernel
     first: np.int64 | None = None  # the argument that it was given last
+    is_tried: bool = False  # whether `try_idly` has started it
 
 
 class _Started(NamedTuple):
@@ -92,6 +96,7 @@ class Compiled:
         self._positions = np.array([list(launches.arrays), [self._arrays[home] for home in homes]], np.intp)
         self.layouts = Layouts(program, schedule, list(self._arrays), memory)
         self.latest: _Placed | None = None
+        self.overwritten: Mapping[Stored, ir.Value] = {}  # kept outputs that lie where these inputs do
         varying = {number: x.shape for number, x in enumerate(program.outputs) if any(map(ir.is_formula, x.shape))}
         self._shapes = [
             () if number in varying else tuple(map(int, x.shape)) for number, x in enumerate(program.outputs)
@@ -112,12 +117,21 @@ class Compiled:
     def __call__(self, sizes: Sequence[int] = ()) -> "OpenClExecutable":
         return OpenClExecutable(self, sizes)
 
+    def overwriting(self, overwritten: Mapping[Stored, ir.Value]) -> "Compiled":
+        """The same kernels and constants, with some of the kept outputs where inputs lie."""
+        other = copy.copy(self)
+        other.overwritten, other.layouts = overwritten, self.layouts.without(overwritten)
+        other.latest, other._functions, other._arguments = None, {}, []
+        forks.register(other)
+        return other
+
     def placed(self, sizes: Sequence[int]) -> _Placed:
         layout = self.layouts.fitting(sizes)
         if not self.latest or self.latest.layout is not layout:
 
             def output(value: ir.Value) -> _Output:
                 home = self.schedule.home(value)
+                home = self.overwritten.get(home, home)
                 assert isinstance(home, ir.Value)
                 return _Output(None if home in layout.places else home, *layout.places.get(home, (0, 0)), value.dtype)
 
@@ -167,6 +181,19 @@ class Compiled:
         self._arguments = [block.serial for block in arguments]
         return leases, blocks
 
+    def try_idly(self, queue: cl.CommandQueue, started: _Started) -> None:
+        """Launch a loaded function with nothing to compute, to hear whether the driver can start it."""
+        entries, first = self.launches.idle(started.global_size[0])
+        table = self.memory.block(entries.nbytes)
+        table.write(0, entries)
+        self._arguments = []  # so that the next `load` sets them all again
+        started.function.kernel.set_arg(_argument_index(0), table.buffer)
+        try:
+            enqueue(queue, *started._replace(first=np.int64(first))).wait()
+        finally:
+            queue.finish()
+            started.function.kernel.set_arg(_argument_index(0), None)
+
     def bind(self, inputs: Sequence[Any], placed: _Placed, sizes: Sequence[int]) -> Binding:
         layout, memory = placed.layout, self.memory
         numbers = {value: self.input_numbers[value] for value in self.layouts.inputs}
@@ -186,6 +213,7 @@ class Compiled:
         places: dict[Stored, Place] = {value: (slots[each.lease], each.offset) for value, each in residents.items()}
         for first, group in (0, self.layouts.constants.places), (first_kept, layout.places), (first_feed, feeds):
             places |= {stored: (first + arena, offset) for stored, (arena, offset) in group.items()}
+        places |= {new: places[old] for new, old in self.overwritten.items()}
         distinct = [slot << OFFSET_BITS | offset for slot, offset in map(places.__getitem__, self._arrays)]
         addresses = np.zeros(self.launches.length, np.int64)
         addresses[self._positions[0]] = np.array(distinct, np.int64)[self._positions[1]]
@@ -205,23 +233,25 @@ class OpenClExecutable:
         self._placed = compiled.placed(sizes)
         shapes, count = compiled.output_shapes(sizes), len(compiled.program.fetched)
         self._fetched_shapes, self._kept_shapes = shapes[:count], shapes[count:]
-        self._numbers, self._launches, is_brief = compiled.launches.fill(sizes, apart)
+        held = compiled.schedule.held if compiled.overwritten else ()
+        self._numbers, self._launches, is_brief = compiled.launches.fill(sizes, apart, held)
         with ir.Sizes(sizes):
             self._kept_constants = {value: value.constant for value in compiled.layouts.kept_constants}
         with limits.using(self._memory):
             sources = compiled.launches.sources if self._launches and is_brief and not apart else []
             self._is_inline = bool(sources) and all(map(self._memory.driver.inline_program, sources))
-            self._started = list(map(self._prepare, self._launches))
+            self._started = [self._prepare(launch) for launch in self._launches if launch.kernels[0] not in held]
+            self._held = [self._prepare(launch) for launch in self._launches if launch.kernels[0] in held]
+        self._queue = self._memory.inline_queue if self._is_inline else self._memory.queue
 
     def _prepare(self, launch: Launch) -> _Started:
         function = self._compiled.function(launch.source, launch.function, launch.group_size, self._is_inline)
         return _Started(function, np.int64(launch.first), (launch.groups * launch.group_size,), (launch.group_size,))
 
     def __call__(self, *inputs: np.ndarray | Resident) -> list[Any]:
-        memory = self._memory
+        memory, queue = self._memory, self._queue
         if forks.is_lost:
             raise limits.lost()
-        queue = memory.inline_queue if self._is_inline else memory.queue
         with memory.lock:
             try:
                 leases, blocks = self._load(inputs)
@@ -238,6 +268,26 @@ class OpenClExecutable:
                 ] + kept
             except (cl.Error, MemoryError) as error:
                 raise limits.translated(error) from error
+
+    def begin(self, writes: list[Write], inputs: Sequence[Any]) -> list[Any]:
+        """A call, but for the launches that overwrite inputs. Those are added to `writes`."""
+        queue, events = self._queue, list[cl.Event]()
+        with limits.using(self._memory):
+            running = [started.function for started in self._started]
+            for started in self._held:
+                if not (started.function.is_tried or started.function in running):
+                    self._load(inputs)
+                    self._compiled.try_idly(queue, started)
+                    started.function.is_tried = True
+            results = self(*inputs)
+            for function, first, *grid in self._held:
+                function.first = None
+                launch = itertools.starmap(cl.enqueue_nd_range_kernel, [(queue, function.kernel, *grid)])
+                writes += functools.partial(function.kernel.set_arg, 1, first), functools.partial(events.extend, launch)
+            writes += queue.finish, functools.partial(cl.wait_for_events, events), self._memory.reserve_workspace()
+            # Until then no block that they use may be handed on, though its residents be gone.
+            writes.append([each.lease for each in [*inputs, *results] if isinstance(each, Resident)].clear)
+        return results
 
     def _load(self, inputs: Sequence[Any]) -> tuple[list[Lease], list[Block]]:
         if self._placed is not self._compiled.latest and self._compiled.keeps_vary:

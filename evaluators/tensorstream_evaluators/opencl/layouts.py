@@ -1,7 +1,8 @@
 """Where the arrays of a program lie. One layout serves all the sizes that fit its rooms, so few are ever made."""
 
+import copy
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tensorstream_py import ir
@@ -37,7 +38,15 @@ class Layouts:
         self.kept_constants = [home for home in self._kept if isinstance(home, ir.Value) and home not in written]
         self._arrays = list(dict.fromkeys([*arrays, *self._kept]))
         self._calculate_bytes = ir.calculator(map(bytes_of, self._arrays))
+        self._placeless: Collection[Stored] = ()
         self._latest: Layout | None = None
+
+    def without(self, kept: Collection[Stored]) -> "Layouts":
+        """The layouts in which some kept outputs have no place, since they lie where inputs do."""
+        layouts = copy.copy(self)
+        layouts._kept = [stored for stored in self._kept if stored not in kept]
+        layouts._placeless, layouts._latest = kept, None
+        return layouts
 
     def fitting(self, sizes: Sequence[int]) -> Layout:
         """A layout with room for a run of `sizes`."""
@@ -64,7 +73,7 @@ class Layouts:
         kept, temporaries = Arenas(self._memory.capacity), Arenas(self._memory.capacity)
         kept_places = {stored: kept.take(room[stored]) for stored in self._kept}
         fetched = set(map(self._schedule.home, self._program.fetched))
-        placed = place_temporaries(self._schedule, temporaries, fetched, kept_places, room)
+        placed = place_temporaries(self._schedule, temporaries, fetched, {*kept_places, *self._placeless}, room)
         places = {stored: (len(kept.sizes) + arena, offset) for stored, (arena, offset) in placed.items()}
         return Layout(room, kept.sizes, temporaries.sizes, places | kept_places)
 

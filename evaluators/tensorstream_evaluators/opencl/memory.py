@@ -1,11 +1,12 @@
 """The memory of one session on its device. Every use of it is over before the lock is released."""
 
 import collections
+import functools
 import itertools
 import math
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .kernel import OFFSET_BITS
 SLACK = margins.MARGIN  # bytes after every buffer, for a vector that starts at the last element
 SPARE_BLOCKS = 8
 LARGE_BYTES = 4 << 20
+SETTLED_BLOCKS = 3  # a variable and Adam's two slots may each stay in their own
 
 _serials = itertools.count(1)
 
@@ -57,14 +59,15 @@ class Block:
 class Lease:
     """Holds a block for the residents in it. When the last of them is gone, `Memory` hands the block on."""
 
-    __slots__ = ("__weakref__", "block")
+    __slots__ = ("__weakref__", "block", "is_settled")
 
     def __init__(self, block: Block) -> None:
         self.block = block
+        self.is_settled = False  # whether steps update it in place, so that it is here to stay
 
 
 class Resident:
-    """An array on the device. Only `Scatters` changes its elements, and `Memory.confine` may move them."""
+    """An array on the device. Only a commit changes its elements, and `Memory` may move them."""
 
     __slots__ = ("address", "dtype", "lease", "shape")
 
@@ -142,9 +145,18 @@ class Memory:
         blocks = self._workspace
         for number, size in enumerate(sizes):
             if number == len(blocks) or blocks[number].size < size:
-                self._spare_blocks().clear()
+                self.drop_spares()
                 blocks[number : number + 1] = [self.block(size)]
         return blocks[: len(sizes)]
+
+    def reserve_workspace(self) -> Callable[[], object]:
+        """Keep what is in the workspace from other runs. Gives a call, without Python code, that puts it back."""
+        blocks = self._workspace.copy()
+        self._workspace.clear()
+        return functools.partial(self._workspace.__setitem__, slice(None), blocks)
+
+    def drop_spares(self) -> None:
+        self._spare_blocks().clear()
 
     def upload(self, array: np.ndarray) -> Resident:
         lease = self.lease(array.nbytes)
@@ -153,20 +165,32 @@ class Memory:
 
     def confine(self, residents: Sequence[Resident], limit: int) -> bool:
         """See to it that `residents` lie in at most `limit` blocks, if need be by moving those in the smallest."""
-        leases = sorted({resident.lease: None for resident in residents}, key=lambda lease: -lease.block.size)
+        leases = list({resident.lease: None for resident in residents})
+        leases.sort(key=lambda lease: (not lease.is_settled, -lease.block.size))
         if len(leases) > limit > 0:
             del leases[limit // 2 :]
             self._pack([resident for resident in residents if resident.lease not in leases])
         return len({resident.lease for resident in residents}) <= limit
 
+    def settle(self, residents: Sequence[Resident]) -> None:
+        """Bring together what will be updated in place, or it would use up a kernel's buffers in every step."""
+        leases = {resident.lease for resident in residents}
+        if all(lease.is_settled for lease in leases):
+            return
+        if len(leases) > SETTLED_BLOCKS:
+            del leases  # so that each block goes as soon as it is empty
+            self._pack(residents)
+        for resident in residents:
+            resident.lease.is_settled = True
+
     def _pack(self, residents: Sequence[Resident]) -> None:
         arenas = Arenas(self.capacity)
         places = [arenas.take(resident.nbytes) for resident in residents]
-        leases = [self.lease(size) for size in arenas.sizes]
+        lease_of = functools.cache(lambda arena: self.lease(arenas.sizes[arena]))
         for resident, (arena, offset) in zip(residents, places):
-            self._move(resident, leases[arena], offset)
+            self._move(resident, lease_of(arena), offset)
             if resident.nbytes >= margins.LEAST_BYTES:  # so that not all of them exist twice at once
-                self._spare_blocks().clear()
+                self.drop_spares()
 
     def _move(self, resident: Resident, lease: Lease, offset: int) -> None:
         ends = lease.block.buffer, resident.lease.block.buffer

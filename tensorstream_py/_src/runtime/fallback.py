@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,16 @@ class WithFallback:
         return self.compile_for_all_sizes(program)(())
 
     def compile_for_all_sizes(self, program: ir.Program) -> Callable[[Sequence[int]], Any]:
+        return self._first_or_elsewhere(self._first.compile_for_all_sizes, program)
+
+    def compile_in_place(self, program: ir.Program, replaces: Mapping[int, int]) -> Callable[[Sequence[int]], Any]:
+        return self._first_or_elsewhere(self._first.compile_in_place, program, replaces)
+
+    def _first_or_elsewhere(
+        self, compile_first: Callable[..., Any], program: ir.Program, *settings: Any
+    ) -> Callable[[Sequence[int]], Any]:
         try:
-            first = self._first.compile_for_all_sizes(program)
+            first = compile_first(program, *settings)
         except _INABILITIES as error:
             return self._elsewhere(program, error)
 

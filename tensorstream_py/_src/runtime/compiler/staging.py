@@ -10,6 +10,7 @@ from ... import ir
 from ...base import errors
 from ...graph import Operation
 from ...ir.loop import results_by_loop
+from .commits import Commit
 from .complex_numbers import computation_for
 from .computation import program_for, takes_formulas, to_host
 from .frame import Frame
@@ -81,6 +82,8 @@ class Stager:
         if answer is _NEW:
             program = program_for(fetched, [*kept, *carried], self._at_hand, self.labels)
             computation = computation_for(self.plan.evaluator, program, self.folds, self.sizes.equals())
+            if isinstance(action, Commit):
+                computation.replaces = action.replacements(computation)
             fork = live and Fork(measures and takes_formulas(self.plan.evaluator))
             stage = Stage(computation, observers, carried, action, purpose, fork)
             self._fork.add(self._answer, guards, stage)
