@@ -1,9 +1,11 @@
 """The memory of one session on its device. Every use of it is over before the lock is released."""
 
 import collections
+import contextlib
 import functools
 import itertools
 import math
+import mmap
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -27,6 +29,18 @@ LARGE_BYTES = 4 << 20
 SETTLED_BLOCKS = 3  # a variable and Adam's two slots may each stay in their own
 
 _serials = itertools.count(1)
+
+
+def _own_pages(size: int) -> np.ndarray:
+    """Host memory that goes back to the system when it is dropped, where `malloc` would keep up to 32 MiB at a time."""
+    try:
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(str(error)) from error
+    if size >= LARGE_BYTES:  # as NumPy does for its arrays, on systems that have such pages
+        with contextlib.suppress(AttributeError, OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, np.uint8)
 
 
 class Block:
@@ -118,8 +132,13 @@ class Memory:
             self._constants.put(value.attr, block)
         return block
 
-    def lease(self, size: int) -> Lease:
-        lease = Lease(self._spare_block(size) or self.block(size))
+    def _passing_block(self, size: int) -> Block:
+        """A block for an array that may soon be moved out of it, as a variable's first value is."""
+        host = _own_pages(size + SLACK) if self._is_shared and size >= margins.LEAST_BYTES else None
+        return Block(self.queue, size, self._is_shared, host)
+
+    def lease(self, size: int, is_passing: bool = False) -> Lease:
+        lease = Lease(self._spare_block(size) or (self._passing_block(size) if is_passing else self.block(size)))
         # The callback is no Python code, as a `__del__` would be, so no Ctrl-C can be raised and lost in it.
         self._leased[weakref.ref(lease, self._ended.append)] = lease.block
         return lease
@@ -159,7 +178,7 @@ class Memory:
         self._spare_blocks().clear()
 
     def upload(self, array: np.ndarray) -> Resident:
-        lease = self.lease(array.nbytes)
+        lease = self.lease(array.nbytes, is_passing=True)
         lease.block.write(0, array)
         return Resident(lease, lease.block.serial << OFFSET_BITS, array.shape, array.dtype)
 
