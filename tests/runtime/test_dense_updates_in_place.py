@@ -215,6 +215,17 @@ def counting_step():
     return variables, tf.group([x.assign_add(ones) for x in dense], tf.scatter_add(table, np.arange(SIDE), ones))
 
 
+def test_what_a_loop_gave_lasts_until_the_commit(evaluator):
+    ones = np.ones((SIDE, SIDE), np.float32)
+    variable, filled, x = tf.Variable(0 * ones), tf.Variable(ones), tf.placeholder("float", ones.shape)
+    totals = tf.scan(lambda total, row: total * 2 + row, x)
+    step = tf.group(variable.assign_add(totals), filled.assign(-ones))  # the constant wants a block of that size too
+    (session,) = started(evaluator)
+    for _ in range(3):
+        session.run(step, {x: ones})
+    np.testing.assert_array_equal(session.run(variable), 3 * session.run(totals, {x: ones}))
+
+
 def test_a_step_that_fails_changes_nothing(evaluator):
     (variables, step), holds = counting_step(), tf.placeholder("bool", [])
     checked = [step, tf.Assert(holds, ["refused"])]
