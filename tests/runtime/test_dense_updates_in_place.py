@@ -1,9 +1,10 @@
-"""A dense step writes over its variables, gives the bits that a copying one does, and is whole or absent."""
+"""A dense step writes over its variables, and gives the bits that a copying one does.
+
+Interruptions are tested together with those of sparse steps.
+"""
 
 import contextlib
 import gc
-import itertools
-import signal
 import sys
 import tracemalloc
 
@@ -217,9 +218,11 @@ def counting_step():
 
 def test_what_a_loop_gave_lasts_until_the_commit(evaluator):
     ones = np.ones((SIDE, SIDE), np.float32)
-    variable, filled, x = tf.Variable(0 * ones), tf.Variable(ones), tf.placeholder("float", ones.shape)
-    totals = tf.scan(lambda total, row: total * 2 + row, x)
-    step = tf.group(variable.assign_add(totals), filled.assign(-ones))  # the constant wants a block of that size too
+    variable, x = tf.Variable(0 * ones), tf.placeholder("float", ones.shape)
+    totals = tf.foldl(lambda total, row: total * 2 + row, x, initializer=x)
+    # One of these constants wants a block as large as the loop's, between the last program and the commit.
+    fills = [tf.Variable(tf.zeros([size])).assign(-tf.ones([size])) for size in range(16, 200, 16)]
+    step = tf.group(variable.assign_add(totals), fills)
     (session,) = started(evaluator)
     for _ in range(3):
         session.run(step, {x: ones})
@@ -237,53 +240,6 @@ def test_a_step_that_fails_changes_nothing(evaluator):
         assert np.unique(session.run(variables)) == [count]
 
 
-@slow
-def test_an_interrupt_at_any_instruction_leaves_all_of_a_step_or_none(evaluator):
-    variables, step = counting_step()
-    (session,) = started(evaluator)
-    session.run(step)
-    before = 1
-    for moment in itertools.count():
-        remaining = itertools.count(moment, -1)
-
-        def interrupt(frame, event, argument, remaining=remaining):
-            name = frame.f_code.co_name
-            frame.f_trace_opcodes = name in ("__call__", "_with_scatters", "_without_interruption", "reserve_workspace")
-            if frame.f_code.co_filename.endswith(("commits.py", "in_place.py", "memory.py")) and next(remaining) == 0:
-                raise KeyboardInterrupt
-            return interrupt
-
-        outer = sys.gettrace()
-        with contextlib.suppress(KeyboardInterrupt):
-            sys.settrace(interrupt)
-            session.run(step)
-        sys.settrace(outer)
-        (count,) = np.unique(session.run(variables))
-        assert count in (before, before + 1)
-        before = count
-        if next(remaining) >= 0:
-            break
-    assert moment > 100
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
-def test_real_signals_leave_all_of_a_step_or_none(evaluator):
-    variables, step = counting_step()
-    (session,) = started(evaluator)
-    session.run(step)
-    timer, outer = signal.getitimer(signal.ITIMER_REAL), signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        for delay in np.random.default_rng(0).uniform(1e-5, 1e-3, 200):
-            with contextlib.suppress(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delay)
-                for _ in range(100_000):
-                    session.run(step)
-            assert len(np.unique(session.run(variables))) == 1
-    finally:
-        signal.signal(signal.SIGALRM, outer)
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-
-
 def test_a_variable_that_took_the_value_of_another_keeps_it(evaluator):
     (first, *_), step = counting_step()
     copy = tf.Variable(first.initial_value)
@@ -299,15 +255,6 @@ def test_inspecting_a_step_does_not_repeat_it(evaluator):
     session.run(tf.global_variables_initializer())
     assert "over 3 of the variables" in session.explain(step)
     session.run(step)
-    assert np.unique(session.run(variables)) == [1]
-
-
-def test_a_run_keeps_its_values_while_its_py_func_steps(evaluator):
-    variables, step = counting_step()
-    (session,) = started(evaluator)
-    with tf.control_dependencies([tf.py_func(lambda: session.run(step), [], [])]):
-        later = tf.identity(variables[0])
-    assert (session.run(later) == 0).all()
     assert np.unique(session.run(variables)) == [1]
 
 

@@ -24,6 +24,13 @@ def graph(monkeypatch):
         yield
 
 
+@pytest.fixture(params=["copied", "in place"])
+def dense_updates(request, monkeypatch):
+    if request.param == "in place":
+        monkeypatch.setattr(commits, "LEAST_DENSE_BYTES", 0)
+        monkeypatch.setattr(commits, "LEAST_DENSE_TOTAL", 0)
+
+
 class Released:
     """Forwards what it lacks, and checks the released promise that no resident changes."""
 
@@ -156,7 +163,7 @@ def counting_step():
 
 
 @pytest.mark.slow
-def test_an_interrupt_at_any_instruction_leaves_all_of_a_step_or_none(evaluator):
+def test_an_interrupt_at_any_instruction_leaves_all_of_a_step_or_none(evaluator, dense_updates):
     variables, step = counting_step()
     (session,) = started(evaluator)
     session.run(step)
@@ -166,7 +173,7 @@ def test_an_interrupt_at_any_instruction_leaves_all_of_a_step_or_none(evaluator)
 
         def interrupt(frame, event, argument, remaining=remaining):
             frame.f_trace_opcodes = True
-            if frame.f_code.co_filename.endswith(("commits.py", "scatters.py")) and next(remaining) == 0:
+            if frame.f_code.co_filename.endswith(("commits.py", "scatters.py", "in_place.py")) and next(remaining) == 0:
                 raise KeyboardInterrupt
             return interrupt
 
@@ -184,7 +191,7 @@ def test_an_interrupt_at_any_instruction_leaves_all_of_a_step_or_none(evaluator)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
-def test_real_signals_leave_all_of_a_step_or_none(evaluator):
+def test_real_signals_leave_all_of_a_step_or_none(evaluator, dense_updates):
     variables, step = counting_step()
     (session,) = started(evaluator)
     session.run(step)
@@ -240,7 +247,7 @@ def test_a_step_with_a_nan_changes_nothing_under_the_check():
     assert (session.run(table) == 1).all()
 
 
-def test_a_run_keeps_its_values_while_its_py_func_steps(evaluator):
+def test_a_run_keeps_its_values_while_its_py_func_steps(evaluator, dense_updates):
     variables, step = counting_step()
     (session,) = started(evaluator)
     with tf.control_dependencies([tf.py_func(lambda: session.run(step), [], [])]):
