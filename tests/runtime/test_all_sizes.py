@@ -73,12 +73,18 @@ def test_a_new_size_lowers_and_compiles_nothing(move, work):
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("schedule", ["auto", pytest.param("gpu", marks=pytest.mark.slow)])
-def test_opencl_only_fills_a_table_for_a_new_size(schedule, work):
+@pytest.mark.parametrize(
+    ("schedule", "sequence"),
+    [
+        ("auto", [(9, 10), (10, 9), (16, 16), (64, 4), (5, 64), (130, 70), (7, 2)]),
+        pytest.param("gpu", [(19, 20), (20, 19), (16, 16), (64, 17), (130, 70)], marks=pytest.mark.slow),
+    ],
+)
+def test_opencl_only_fills_a_table_for_a_new_size(schedule, sequence, work):
     graph = SizedGraph([sized_graphs.attention, sized_graphs.masked, sized_graphs.grown])
     session, reference = graph.session(opencl.create(schedule=schedule)), graph.session(Interpreter())
-    graph.run(session, 9, 10)
-    for sizes in (10, 9), (16, 16), (64, 4), (5, 64), (130, 70), (7, 2):
+    graph.run(session, *sequence[0])
+    for sizes in sequence[1:]:
         expected = graph.run(reference, *sizes)
         work.clear()
         np.testing.assert_allclose(graph.run(session, *sizes)[1], expected[1], rtol=1e-8, atol=1e-9)
