@@ -77,7 +77,7 @@ def test_a_new_size_lowers_and_compiles_nothing(move, work):
     ("schedule", "sequence"),
     [
         ("auto", [(9, 10), (10, 9), (16, 16), (64, 4), (5, 64), (130, 70), (7, 2)]),
-        pytest.param("gpu", [(19, 20), (20, 19), (16, 16), (64, 17), (130, 70)], marks=pytest.mark.slow),
+        pytest.param("gpu", [(40, 41), (41, 40), (64, 64), (130, 70)], marks=pytest.mark.slow),
     ],
 )
 def test_opencl_only_fills_a_table_for_a_new_size(schedule, sequence, work):

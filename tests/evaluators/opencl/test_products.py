@@ -100,3 +100,11 @@ def test_a_fed_batch_streams_the_weights_only_while_it_is_small(seed):
     assert not evaluator.target.is_cpu or (
         len(kernels[True]) == len(kernels[False]) == 1 and kernels[True] != kernels[False]
     )
+
+
+def test_a_fed_batch_of_one_streams_the_weights_too():
+    def outputs(given, between):
+        terms = between(257, 400)
+        return [ir.dot(given(Varying(1), terms), given(terms, between(257, 400)), ir.Contraction((1,), (0,)))]
+
+    check_products(0, matmul.StreamMultiplier, outputs)

@@ -170,6 +170,7 @@ class _Planner(NamedTuple):
         def arranged(in_a: Strided, in_b: Strided) -> Product:
             def group(a_axes: Sequence[int], b_axes: Sequence[int], out_strides: Iterable[int]) -> list[Axis]:
                 sizes = [a.shape[axis] for axis in a_axes] or [b.shape[axis] for axis in b_axes]
+                sizes = [1 if ir.always_equal(size, 1) else size for size in sizes]  # a fed 1 has a program to itself
                 a_strides = [in_a.strides[axis] for axis in a_axes] or [0] * len(sizes)
                 b_strides = [in_b.strides[axis] for axis in b_axes] or [0] * len(sizes)
                 return [Axis(*axis) for axis in coalesce(zip(sizes, a_strides, b_strides, out_strides))]

@@ -37,7 +37,8 @@ def _part_count(terms: int, results: int) -> int:
 
 def _cpu_parts(product: Product, value: ir.Value, count: int, target: Target) -> Parts | None:
     terms, outermost = size_of(product.summed), size_of(product.summed[:1])
-    if product.suits_streaming(target.width(value.dtype)) and not varies(value.size):
+    results = size_of([*product.batch, *product.rows, *product.columns])
+    if product.suits_streaming(target.width(value.dtype)) and not varies(results):
         length = part_length(product, target)
         return Parts.of(terms, length, value) if varies(terms) or length < terms else None
     is_long = varies(terms) or terms > 2 * PART_TERMS

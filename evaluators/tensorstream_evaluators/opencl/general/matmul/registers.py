@@ -13,6 +13,9 @@ from ..offsets import Offset, ceil_div, is_one, varies
 from ..products import WIDEST_TILE, Axis, Product, nominal_size, size_of
 from .base import Multiplier, Parts, Places
 
+BANDS = (
+    6  # runs through memory that a thread reads side by side: fewer leave it waiting, and more confuse its prefetcher
+)
 ROW_BLOCK_BYTES = 1 << 19  # of a, which stay in the second-level cache while the columns go by
 
 
@@ -86,6 +89,7 @@ class CpuMultiplier(Multiplier):
             # Unless the rows are a known distance apart, each takes a register for its address.
             tallest = 14 if self._is_regular(down) and not varies(down[0].a) else 8
             tallest = min(tallest, nominal_size(down), (registers - count - 1) // count)
+            tallest = min(tallest, BANDS) if self.sums_in_lanes and not self.product.columns else tallest
             tallest = min(tallest, self.width) if self.copies_rows else tallest
             tiles += [_Tile(height, count, row_axes) for height in range(1, tallest + 1)]
         return min(tiles, key=cycles)
@@ -114,6 +118,9 @@ class CpuMultiplier(Multiplier):
     def _row_numbers(self, row_tile: Offset) -> list[Offset]:
         height, total = self.tile.height, size_of(self.down)
         top = self.text(row_tile * height)
+        if self.sums_in_lanes and self._is_regular(self.down):  # each row of a tile then runs on through memory
+            band, last = ceil_div(total, height), self.number(total - 1)
+            return [self.counter(f"LESSER({self.text(row_tile + row * band)}, {last})", total) for row in range(height)]
         if self._is_regular(self.down):
             first = self.counter(f"LESSER({top}, {total - height})", total - height + 1)
             return [first + row for row in range(height)]
