@@ -43,7 +43,7 @@ class StreamMultiplier(CpuMultiplier):
             self.line(f"const long first = {first}, bound = {end}, left = {self.text(block * tiles)};")
             self.line(f"const long band = (bound - first + {BANDS - 1}) / {BANDS}, last = first + band;")
             self.line(f"const long right = LESSER(left + {self.number(tiles)}, {self.number(self.column_tiles)});")
-            with self.block(f"ROLLED for (long start = first; start < last; start++)"):
+            with self.block("ROLLED for (long start = first; start < last; start++)"):
                 self.line("const long stop = start + 1;")
                 with (
                     self.loop(self.column_tiles, "left", "right") as column_tile,
