@@ -37,6 +37,11 @@ _PRELUDE = f"""\
 #define UNROLLED
 #define APART static
 #endif
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))  // a hint, which may point outside its array
+#define PREFETCH(address, to_write) __builtin_prefetch((const void *)(ulong)(address), to_write, 2 + to_write)
+#else
+#define PREFETCH(address, to_write)
+#endif
 #define BYTES global char *
 #define ADDRESS(entry) (buffers[(entry) >> {OFFSET_BITS}] + ((entry) & {(1 << OFFSET_BITS) - 1:#x}L))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))

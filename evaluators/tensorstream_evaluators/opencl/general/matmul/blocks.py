@@ -14,6 +14,7 @@ from .base import Places
 from .registers import CpuMultiplier
 
 DEPTH = 128  # terms that are copied at a time
+AHEAD = 12  # terms between the one that is prefetched and the one that is copied
 BLOCK_ROWS = 132
 BLOCK_ROW_BYTES = 512  # of a block's columns
 
@@ -56,11 +57,14 @@ class BlockMultiplier(CpuMultiplier):
         summed = self.product.summed
         with self.loop(size_of(summed), "start", "stop") as number:
             term, k = self.at(Places(Offset(), Offset(), Offset()), number, summed), f"{self.text(number)} - start"
+            ahead = term.moved([Offset(constant=AHEAD)], summed[-1:])
             with self.block("ROLLED for (long n = 0; n < bottom - top; n++)"):
+                self.line(f"PREFETCH({self.a} + row_starts[n] + {self.text(ahead.a)}, 0);")
                 self.line(f"a_block[n][{k}] = {self.load(self.a, f'row_starts[n] + {self.text(term.a)}', self.width)};")
             with self.loop(self.column_tiles, "left", "right") as column_tile:
-                vectors = self.b_vectors(self.b_pointers(places, self.columns(column_tile)), term)
-                for place, vector in enumerate(vectors):
+                b_columns = self.b_pointers(places, self.columns(column_tile))
+                self.line("\n".join(f"PREFETCH({b} + {self.text(ahead.b)}, 0);" for b in b_columns))
+                for place, vector in enumerate(self.b_vectors(b_columns, term)):
                     self.line(f"b_block[{self.text(column_tile)} - left][{k}][{place}] = {vector};")
 
     def _advance_tile(self, places: Places, row_tile: Offset, column_tile: Offset) -> None:

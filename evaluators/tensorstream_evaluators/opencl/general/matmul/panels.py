@@ -76,8 +76,11 @@ class PanelMultiplier(CpuMultiplier):
     def _advance_tile(self, rows: list[Places], columns: list[Offset], sums: str) -> None:
         """Add the panel's terms to those before it, and store the tile after the last."""
         a_rows, totals = self.a_pointers(rows), self.zeros()
+        with self.block("if (stop == last)"):
+            self.prefetch_results(rows, columns)
         self.line("cursor = panel;")
         with self.terms("start", "stop") as term:
+            self.prefetch_next_rows(a_rows[0], term)
             vectors = [self.register("*cursor++", self.dtype, self.width).text for _ in columns]
             self.add_products(totals, a_rows, term, vectors)
         with self.carried_over(totals, sums):

@@ -13,9 +13,10 @@ from ..offsets import Offset, ceil_div, is_one, varies
 from ..products import WIDEST_TILE, Axis, Product, nominal_size, size_of
 from .base import Multiplier, Parts, Places
 
-BANDS = (
-    6  # runs through memory that a thread reads side by side: fewer leave it waiting, and more confuse its prefetcher
-)
+# Runs through memory that a thread reads side by side: fewer leave it waiting, and more confuse its prefetcher.
+BANDS = 6
+LINE_BYTES = 64
+UNCACHED_BYTES = 1 << 16  # a smaller array is likely to be in the cache, and not worth prefetching
 ROW_BLOCK_BYTES = 1 << 19  # of a, which stay in the second-level cache while the columns go by
 
 
@@ -62,7 +63,9 @@ class CpuMultiplier(Multiplier):
             row_tile, column_tile = self._tile_at(step)
             rows, columns = self.rows(places, row_tile), self.columns(column_tile)
             a_rows, b_columns, totals = self.a_pointers(rows), self.b_pointers(places, columns), self.zeros()
+            self.prefetch_results(rows, columns)
             with self.terms(first, end if self.parts else None) as term:
+                self.prefetch_next_rows(a_rows[0], term)
                 self.add_products(totals, a_rows, term, self.b_vectors(b_columns, term))
             self.store_tile(rows, columns, totals)
         return self.finish(self.matrix_count * per_matrix, self.tile_cycles)
@@ -157,6 +160,24 @@ class CpuMultiplier(Multiplier):
     def b_vectors(self, b_columns: list[str], term: Places) -> list[str]:
         index = self.text(term.b)
         return [self.load(b, index, self.lanes) for b in b_columns]
+
+    def prefetch_results(self, rows: list[Places], columns: list[Offset]) -> None:
+        """A store to a line that is not in the cache would hold up the next tile."""
+        if self.across.out == 1 and self._is_uncached([*self.product.rows, *self.product.columns]):
+            for row, column in itertools.product(rows, columns[:: LINE_BYTES // self.target.vector_bytes]):
+                self.line(f"PREFETCH({self.out} + {self.text(row.out + column)}, 1);")
+
+    def prefetch_next_rows(self, a_row: str, term: Places) -> None:
+        """The terms in one line of a row take turns to fetch that line of the rows below the tile."""
+        summed = self.product.summed
+        runs_along_rows = self.down and len(summed) == 1 and summed[0].a == 1 and not self.sums_in_lanes
+        if runs_along_rows and self._is_uncached([*self.product.rows, *summed]):
+            index, last_in_line = self.text(term.a), LINE_BYTES // self.dtype.itemsize - 1
+            below = f"{self.tile.height} + (({index}) & {last_in_line})"
+            self.line(f"PREFETCH({a_row} + ({below}) * {self.number(self.down[-1].a)} + {index}, 0);")
+
+    def _is_uncached(self, axes: Sequence[Axis]) -> bool:
+        return nominal_size([*self.product.batch, *axes]) * self.dtype.itemsize >= UNCACHED_BYTES
 
     def add_products(self, totals: list[list[str]], a_rows: list[str], term: Places, vectors: list[str]) -> None:
         index = self.text(term.a)
