@@ -17,6 +17,7 @@ LEAST_SORTED_UPDATES = 4096  # a GPU goes through fewer in less time than it tak
 
 
 def elementwise(cluster: Cluster, target: Target, fusion: Fusion) -> list[Kernel]:
+    """All of an element's outputs are computed before any is stored, so an output may lie where an input does."""
     code = Elements("map", target, fusion, own=set(cluster.outputs))
     vectors = code.vectors(cluster.outputs[0].size, cluster.outputs)
     with code.shared_loop(vectors.total) as step:
@@ -47,7 +48,10 @@ def _copy(source: ir.Value, out: ir.Value, view: View, target: Target, fusion: F
 
 
 def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
-    """Each work-item owns some columns of a band of rows, and goes through all the updates in order."""
+    """Each work-item owns a strip of columns in a band of rows, and goes through all the updates in order.
+
+    A CPU's strips are as wide as its cores allow, since each is a pass over the memory of all the updates.
+    """
     base, indices, updates = value.args
     if not target.is_cpu and indices.dtype.kind == "i" and ir.magnitude(indices.size) >= LEAST_SORTED_UPDATES:
         return _sorted_scatter(value, target, fusion)
@@ -55,15 +59,22 @@ def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
     rows, inner = value.shape[0], math.prod(value.shape[1:])
     columns = code.vectors(inner, [updates])
     wanted = target.compute_units * (1 if target.is_cpu else target.group_size)
-    height = ir.Varying(ceil_div(rows, ceil_div(wanted, columns.total)))
-    steps = ceil_div(rows, height) * columns.total
+    breadth = ceil_div(columns.total, wanted) if target.is_cpu else 1
+    strips = ceil_div(columns.total, breadth)
+    height = ir.Varying(ceil_div(rows, ceil_div(wanted, strips)))
+    steps = ceil_div(rows, height) * strips
     with code.shared_loop(steps) as step:
-        band, number = code.divide(step, columns.total)
-        column, top = code.vector_at(number, columns), code.text(band * height)
+        band, strip = code.divide(step, strips)
+        top, left = code.text(band * height), code.text(strip * breadth)
+        right = f"LESSER({left} + {code.number(breadth)}, {code.number(columns.total)})"
         end = code.text(code.counter(f"LESSER({top} + {code.number(height)}, {code.number(rows)})", rows + 1))
         with code.loop(indices.size) as update:
             index = code.cast(code.at(indices, update), np.dtype(np.int64)).text
-            with code.block(f"if ({index} >= {top} && {index} < {end})"):
+            with (
+                code.block(f"if ({index} >= {top} && {index} < {end})"),
+                code.loop(columns.total, left, right) as number,
+            ):
+                column = code.vector_at(number, columns)
                 place = code.counter(index, rows) * inner + column
                 new = code.at(updates, update * inner + column)
                 code.store(
@@ -71,7 +82,7 @@ def scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
                 )
     code.kernel.read(value)  # even to overwrite it, this must wait for the copy
     whole = View.of(0, [value.size], [1])
-    return [_copy(base, value, whole, target, fusion), code.finish(steps, code.cycles * indices.size)]
+    return [_copy(base, value, whole, target, fusion), code.finish(steps, code.cycles * indices.size * breadth)]
 
 
 def _sorted_scatter(value: ir.Value, target: Target, fusion: Fusion) -> list[Kernel]:
