@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import tensorstream_py as tf
 from tensorstream_py._src.training.outside import levenberg_marquardt, linearization
@@ -287,3 +288,18 @@ def test_the_runner_replaces_scipy_only_when_asked(flags, kind, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     command = [sys.executable, "-m", "tensorstream_py", "run", "--evaluator", "numpy", *flags, tmp_path / "script.py"]
     assert subprocess.check_output(command, text=True) == f"{kind}OptimizerInterface 1.0 1.0\n"
+
+
+def test_gauss_newton_gives_callbacks_one_blas_thread():
+    def threads():
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    x, seen = tf.Variable(1.0), set()
+    optimizer = tf.contrib.opt.GaussNewtonOptimizerInterface(x**2, options={"maxiter": 2})
+    optimizer.minimize(session := started())  # loads SciPy's BLAS
+    session.run(x.initializer)
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        optimizer.minimize(
+            session, step_callback=lambda x: seen.update(threads()), loss_callback=lambda: seen.update(threads())
+        )
+        assert seen == {1} and threads() == {2}

@@ -1,5 +1,6 @@
 """The Gauss-Newton method as an optimizer of a graph's variables."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from .iterations import Limits, run_to_the_end
 from .levenberg_marquardt import Calls, LevenbergMarquardt
 from .linearization import Linearization, Residuals
 from .problem import Problem
+from .threads import with_one_blas_thread
 
 DEFAULT_LIMITS = Limits(maxiter=300)
 
@@ -54,7 +56,9 @@ class GaussNewtonOptimizerInterface(ExternalOptimizerInterface):
         self._random = np.random.default_rng(0)  # for sketches
 
     def _solve(self, problem: Problem, start: np.ndarray, step_callback: Function) -> np.ndarray:
-        problem = with_one_draw(problem)
+        problem, step_callback = with_one_draw(problem), with_one_blas_thread(step_callback)
+        if problem.loss_callback:
+            problem = dataclasses.replace(problem, loss_callback=with_one_blas_thread(problem.loss_callback))
         linearization = Linearization(self._residuals, problem, self._random)
 
         def drive(on_step: Function, *calls: Any) -> np.ndarray:

@@ -24,9 +24,8 @@ from .squares import Square, squares_of
 
 BLOCK_ELEMENTS = 1 << 22  # of J that exist at a time, unless that leaves too few rows for BLAS
 LEAST_BLOCK_ROWS = 1024
-KEPT_ELEMENTS = (
-    1 << 24
-)  # a J of no more is made whole and kept, since a product with it is cheaper than a backward pass
+# A J of no more is made whole and kept, since a product with it is cheaper than a backward pass.
+KEPT_ELEMENTS = 1 << 24
 
 
 class Term:

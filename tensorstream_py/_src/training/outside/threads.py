@@ -9,14 +9,29 @@ import numpy as np
 from ...base import extras
 
 
+def _blas_pools() -> Any:
+    threadpoolctl = extras.require("threadpoolctl", "scipy", "An optimizer outside the graph")
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+def with_one_blas_thread(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """Even a norm in a script's callback would leave NumPy's BLAS threads spinning beside SciPy's."""
+    pools = _blas_pools()
+
+    def call(*args: Any) -> Any:
+        with pools.limit(limits=1):
+            return callback(*args)
+
+    return call
+
+
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[Callable[[Callable[..., Any]], Callable[..., Any]]]:
     """Idle BLAS threads spin, and would take the cores from the evaluator after each of SciPy's small products.
 
     Yields a decorator that gives a function the threads back.
     """
-    controller = extras.require("threadpoolctl", "scipy", "An optimizer outside the graph").ThreadpoolController()
-    pools = {pool: pool.num_threads for pool in controller.select(user_api="blas").lib_controllers}
+    pools = {pool: pool.num_threads for pool in _blas_pools().lib_controllers}
 
     def limit(is_limited: bool) -> None:
         for pool, threads in pools.items():
