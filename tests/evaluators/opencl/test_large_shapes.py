@@ -127,6 +127,14 @@ def test_a_gpu_sorts_many_updates_and_applies_them_in_order(mode):
     assert "scatter_sorted" in evaluator.compile(program).explain()
 
 
+def test_a_cpu_scatters_strips_of_several_vectors(general):
+    def outputs(given):
+        rows = ir.cast(ir.apply("abs", given(40)) * 4, np.int32)
+        return [ir.scatter("add", given(6, width), rows, given(40, width)) for width in (33, 100, Varying(83))]
+
+    check_all(general, outputs, "scatter_add")
+
+
 @pytest.mark.slow
 def test_sums_down_wide_rows_and_a_convolution_of_one_channel(general):
     def outputs(given):
