@@ -64,6 +64,7 @@ class _Placed(NamedTuple):
     layout: Layout
     fetches: list[_Output]
     keeps: list[_Output]
+    lent: _Output | None  # one of the fetches
     bindings: dict[tuple[int | None, ...], Binding]
 
 
@@ -135,7 +136,10 @@ class Compiled:
                 assert isinstance(home, ir.Value)
                 return _Output(None if home in layout.places else home, *layout.places.get(home, (0, 0)), value.dtype)
 
-            self.latest = _Placed(layout, [*map(output, self.program.fetched)], [*map(output, self.program.kept)], {})
+            fetches, keeps = [*map(output, self.program.fetched)], [*map(output, self.program.kept)]
+            homes = map(self.schedule.home, self.program.fetched)
+            lent = next((fetch for fetch, home in zip(fetches, homes) if home is layout.lent), None)
+            self.latest = _Placed(layout, fetches, keeps, lent, {})
         return self.latest
 
     def output_shapes(self, sizes: Sequence[int]) -> list[ir.Shape]:
@@ -262,10 +266,7 @@ class OpenClExecutable:
                     queue.finish()
                 if events:
                     cl.wait_for_events(events)  # only this raises for a kernel that the driver could not start
-                return [
-                    self._given(inputs, leaf, shape) if leaf else blocks[block].read(offset, shape, dtype)
-                    for (leaf, block, offset, dtype), shape in zip(self._placed.fetches, self._fetched_shapes)
-                ] + kept
+                return self._arrays(inputs, leases, blocks) + kept
             except (cl.Error, MemoryError) as error:
                 raise limits.translated(error) from error
 
@@ -303,6 +304,17 @@ class OpenClExecutable:
             arena, offset = placed.layout.places[value]
             blocks[arena].write(offset, array)
         return leases, blocks
+
+    def _arrays(self, inputs: Sequence[Any], leases: list[Lease], blocks: list[Block]) -> list[Any]:
+        arrays = []
+        for fetch, shape in zip(self._placed.fetches, self._fetched_shapes):
+            if fetch.leaf:
+                arrays.append(self._given(inputs, fetch.leaf, shape))
+            elif fetch is self._placed.lent:
+                arrays.append(leases[fetch.block].lend(shape, fetch.dtype))
+            else:
+                arrays.append(blocks[fetch.block].read(fetch.offset, shape, fetch.dtype))
+        return arrays
 
     def _residents(self, inputs: Sequence[Any], leases: list[Lease]) -> list[Resident]:
         bases = [lease.block.serial << OFFSET_BITS for lease in leases]

@@ -11,7 +11,7 @@ from . import limits
 from .allocation import Arenas, Place, bytes_of, place_temporaries
 from .constants import Constants
 from .kernel import BUFFER_COUNT, Stored
-from .memory import Memory
+from .memory import LARGE_BYTES, Memory
 from .schedule import Schedule
 
 
@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     kept: list[int]  # the sizes of the blocks for the kept outputs
     temporaries: list[int]  # and of those in the workspace
     places: dict[Stored, Place]  # in the kept blocks, or after those in the workspace
+    lent: Stored | None  # the fetch that has the last kept block to itself, so that it need not be copied out
 
 
 class Layouts:
@@ -37,6 +38,8 @@ class Layouts:
         self._kept = list(dict.fromkeys(home for home in map(schedule.home, program.kept) if home not in inputs))
         self.kept_constants = [home for home in self._kept if isinstance(home, ir.Value) and home not in written]
         self._arrays = list(dict.fromkeys([*arrays, *self._kept]))
+        fetched = dict.fromkeys(map(schedule.home, program.fetched if memory.is_shared else ()))
+        self._lendable = [home for home in fetched if home in written and home not in self._kept]
         self._calculate_bytes = ir.calculator(map(bytes_of, self._arrays))
         self._placeless: Collection[Stored] = ()
         self._latest: Layout | None = None
@@ -72,10 +75,14 @@ class Layouts:
         room = dict(zip(self._arrays, rooms))
         kept, temporaries = Arenas(self._memory.capacity), Arenas(self._memory.capacity)
         kept_places = {stored: kept.take(room[stored]) for stored in self._kept}
+        large = [stored for stored in self._lendable if room[stored] >= LARGE_BYTES]
+        if lent := max(large, key=room.__getitem__, default=None):
+            kept_places[lent] = len(kept.sizes), 0
+            kept.sizes.append(room[lent])
         fetched = set(map(self._schedule.home, self._program.fetched))
         placed = place_temporaries(self._schedule, temporaries, fetched, {*kept_places, *self._placeless}, room)
         places = {stored: (len(kept.sizes) + arena, offset) for stored, (arena, offset) in placed.items()}
-        return Layout(room, kept.sizes, temporaries.sizes, places | kept_places)
+        return Layout(room, kept.sizes, temporaries.sizes, places | kept_places, lent)
 
     def _total(self, layout: Layout) -> int:
         return sum(

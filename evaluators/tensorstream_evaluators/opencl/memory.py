@@ -79,6 +79,18 @@ class Lease:
         self.block = block
         self.is_settled = False  # whether steps update it in place, so that it is here to stay
 
+    def lend(self, shape: Sequence[int], dtype: np.dtype[Any]) -> np.ndarray:
+        """The array at the start of a shared block. One that fills at least half of it is no copy, and holds it."""
+        array = np.ndarray(shape, dtype, self.block.host)
+        return np.asarray(_Loan(self, array)) if 2 * array.nbytes >= self.block.size else array.copy()
+
+
+class _Loan:
+    """The base of an array that lies in a leased block."""
+
+    def __init__(self, lease: Lease, array: np.ndarray) -> None:
+        self._lease, self.__array_interface__ = lease, array.__array_interface__
+
 
 class Resident:
     """An array on the device. Only a commit changes its elements, and `Memory` may move them."""
@@ -108,7 +120,7 @@ class Memory:
         self.inline_queue = cl.CommandQueue(driver.context, driver.inline) if driver.inline else self.queue
         self.capacity = driver.device.max_mem_alloc_size - 2 * SLACK  # of one block
         self.total = driver.device.global_mem_size
-        self._is_shared = is_shared
+        self.is_shared = is_shared
         self._workspace: list[Block] = []
         self._leased: dict[weakref.ref[Lease], Block] = {}
         self._ended: collections.deque[weakref.ref[Lease]] = collections.deque()
@@ -118,15 +130,15 @@ class Memory:
         forks.register(self)
 
     def block(self, size: int) -> Block:
-        return Block(self.queue, size, self._is_shared)
+        return Block(self.queue, size, self.is_shared)
 
     def constant(self, value: ir.Value) -> Block:
         """A block for `value` alone, which all programs share. If it can be, it is the graph's own array."""
         block = self._constants.get(value.attr)
         if block is None:
             array = value.attr.array
-            host = margins.bytes_with_margin(array) if self._is_shared else None
-            block = Block(self.queue, array.nbytes, self._is_shared, host)
+            host = margins.bytes_with_margin(array) if self.is_shared else None
+            block = Block(self.queue, array.nbytes, self.is_shared, host)
             if host is None:
                 block.write(0, array)
             self._constants.put(value.attr, block)
@@ -134,8 +146,8 @@ class Memory:
 
     def _passing_block(self, size: int) -> Block:
         """A block for an array that may soon be moved out of it, as a variable's first value is."""
-        host = _own_pages(size + SLACK) if self._is_shared and size >= margins.LEAST_BYTES else None
-        return Block(self.queue, size, self._is_shared, host)
+        host = _own_pages(size + SLACK) if self.is_shared and size >= margins.LEAST_BYTES else None
+        return Block(self.queue, size, self.is_shared, host)
 
     def lease(self, size: int, is_passing: bool = False) -> Lease:
         lease = Lease(self._spare_block(size) or (self._passing_block(size) if is_passing else self.block(size)))

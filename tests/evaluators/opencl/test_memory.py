@@ -83,3 +83,32 @@ def test_variables_set_one_by_one_can_be_used_together(general):
         session.run(variable.initializer)
     np.testing.assert_array_equal(session.run(tf.add_n(variables)), [435] * 3)
     np.testing.assert_array_equal(session.run(variables)[7], [7] * 3)
+
+
+def test_large_results_belong_to_the_caller():
+    x = tf.placeholder(tf.float32, [None, 1024])
+    w = tf.Variable(tf.zeros([1100, 1024]))
+    doubled, rng, held = 2 * x, np.random.default_rng(0), []
+    fetches = [doubled, tf.reshape(doubled, [-1]), w.assign_add(tf.ones_like(w))]
+    with tf.Session(evaluator="opencl") as session:
+        session.run(w.initializer)
+        for step, rows in enumerate([1100, 1100, 3, 1500, 1200, 0, 1100, 1100]):
+            array = rng.random((rows, 1024), np.float32)
+            matrix, flat, steps = session.run(fetches, {x: array})
+            assert not np.shares_memory(matrix, flat) and np.all(steps == step + 1)
+            matrix += 1
+            steps[...] = -1
+            if step % 3:  # the others give their memory back
+                held += (matrix[1:], 2 * array[1:] + 1), (flat, 2 * array.ravel())
+    for got, expected in held:
+        np.testing.assert_array_equal(got, expected)
+
+
+def test_a_large_result_is_not_copied_and_its_memory_is_used_again():
+    x = tf.placeholder(tf.float32, [None])
+    negated, session = -x, tf.Session(evaluator="opencl")
+    if not session.evaluator.memory.is_shared:
+        pytest.skip("the device has its own memory")
+    places = [session.run(negated, {x: np.ones(1 << 21)}).ctypes.data for _ in range(4)]
+    assert places[-1] == places[-2] and not session.run(negated, {x: np.ones(1 << 21)}).flags.owndata
+    assert session.run(negated, {x: np.ones(1000)}).flags.owndata  # or it would hold the whole block
