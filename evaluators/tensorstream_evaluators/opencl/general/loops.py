@@ -174,10 +174,10 @@ class Loops:
         """The quotient and remainder of an offset that is not negative."""
         key = offset, divisor, varies(divisor)
         if key not in self.known:
-            parts = offset.split(divisor)
-            # A count of tiles or parts may be below such a divisor in this batch alone.
-            fits_by_luck = parts and varies(divisor) and offset.width == 1 and offset.terms and not parts[0].terms
-            self.known[key] = parts if parts and not fits_by_luck else self._divide(offset, divisor)
+            # A count of tiles or parts may be below a varying divisor in this batch alone. To ask would leave a guard.
+            is_count = varies(divisor) and offset.width == 1 and offset.terms and not offset.multiples(divisor)[0].terms
+            parts = None if is_count else offset.split(divisor)
+            self.known[key] = parts or self._divide(offset, divisor)
         return self.known[key]
 
     def _divide(self, offset: Offset, divisor: int) -> tuple[Offset, Offset]:
