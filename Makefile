@@ -6,7 +6,8 @@ OLDEST := $(VENV)/oldest
 PIP := pip install --quiet --disable-pip-version-check
 WORKERS ?= auto
 # The workers fill the cores already, and BLAS threads that wait for one spin.
-pytest_in = OPENBLAS_NUM_THREADS=1 $(1)/bin/python -m pytest -q -n $(WORKERS) --maxprocesses 8 --dist worksteal
+# Without bytecode on disk, each script that a test starts would compile the whole package again.
+pytest_in = OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/bin/python -m pytest -q -n $(WORKERS) --maxprocesses 8 --dist worksteal
 PYTEST := $(call pytest_in,$(VENV))
 
 .PHONY: run test test-all test-oldest test-intel test-without-float64 lint docs clean
