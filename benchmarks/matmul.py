@@ -8,6 +8,7 @@ CLBlast is left out unless `pyclblast` is installed. Operands and results stay o
 import argparse
 import importlib.util
 import os
+import statistics
 import time
 from collections.abc import Callable
 
@@ -50,7 +51,7 @@ def sgemm(evaluator: Evaluator, a: np.ndarray, b: np.ndarray, turns_a: bool, tur
     return lambda: np.matmul(a, b, out=out)
 
 
-def least_seconds(call: Call) -> float:
+def median_seconds(call: Call) -> float:
     call()
     time.sleep(0.2)  # for the spinning threads of the contender before
     times: list[float] = []
@@ -58,7 +59,7 @@ def least_seconds(call: Call) -> float:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return min(times)
+    return statistics.median(times)
 
 
 def main() -> None:
@@ -73,7 +74,7 @@ def main() -> None:
         for form, (turns_a, turns_b) in FORMS.items():
             a = rng.standard_normal((terms, rows) if turns_a else (rows, terms), np.float32)
             b = rng.standard_normal((columns, terms) if turns_b else (terms, columns), np.float32)
-            times = [least_seconds(contender(evaluator, a, b, turns_a, turns_b)) for contender in contenders]
+            times = [median_seconds(contender(evaluator, a, b, turns_a, turns_b)) for contender in contenders]
             rates = (f"{2e-9 * rows * terms * columns / seconds:8.0f}" for seconds in times)
             print(f"{f'{rows} x {terms} x {columns}':<24}{form:<6}", *rates, flush=True)
 

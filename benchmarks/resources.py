@@ -11,6 +11,7 @@ import dataclasses
 import multiprocessing
 import os
 import resource
+import statistics
 import tempfile
 import time
 import timeit
@@ -44,7 +45,8 @@ def burgers_step(evaluator: str, rows: int) -> Callable[[], float]:
 
 
 def step_time_and_peak(evaluator: str, rows: int) -> tuple[float, float]:
-    return min(timeit.repeat(burgers_step(evaluator, rows), number=1, repeat=max(5, 2_000_000 // rows))), peak_mb()
+    times = timeit.repeat(burgers_step(evaluator, rows), number=1, repeat=max(5, 2_000_000 // rows))
+    return statistics.median(times), peak_mb()
 
 
 def growth_over_steps(evaluator: str) -> float:
@@ -67,7 +69,8 @@ def main() -> None:
                 cold, warm = (in_new_process(first_step, evaluator, name) for _ in range(2))
             print(f"  {name:<14} first step: cold {cold:.2f} s, warm {warm:.2f} s ({warm / cold:.2f} of cold)")
         with tempfile.TemporaryDirectory() as os.environ["TENSORSTREAM_CACHE_DIR"]:
-            for rows in (1_000_000, 100_000, 10_000):  # the first one compiles
+            in_new_process(first_step, evaluator, "burgers")  # so that all find warm caches
+            for rows in (10_000, 100_000, 1_000_000):
                 seconds, peak = in_new_process(step_time_and_peak, evaluator, rows)
                 print(f"  burgers with {rows:>9,} rows: {1e3 * seconds:.2f} ms a step, peak {peak:.0f} MB")
             print(f"  peak memory grew by {in_new_process(growth_over_steps, evaluator):.1f} MB over 10,000 steps")
