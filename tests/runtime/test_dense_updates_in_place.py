@@ -25,6 +25,7 @@ def graph(monkeypatch):
     for limit in "LEAST_BYTES", "LEAST_DENSE_BYTES", "LEAST_DENSE_TOTAL":
         monkeypatch.setattr(commits, limit, 0)
     monkeypatch.setattr(in_place, "BLOCK_ELEMENTS", 20)
+    monkeypatch.setattr("tensorstream_evaluators.opencl.layouts.LARGE_BYTES", 1)  # so that results are not copied out
     with tf.Graph().as_default():
         yield
 

@@ -160,13 +160,15 @@ class Compiled:
             self._functions[source, name, is_inline] = _Function(kernel)
         return self._functions[source, name, is_inline]
 
-    def load(self, inputs: Sequence[Any], binding: Binding, kept: Sequence[int]) -> tuple[list[Lease], list[Block]]:
+    def load(
+        self, inputs: Sequence[Any], binding: Binding, kept: Sequence[int], lent: _Output | None = None
+    ) -> tuple[list[Lease], list[Block]]:
         """Write the feeds and set the kernels' arguments. Gives the kept blocks, then those and the workspace."""
         memory = self.memory
         workspace = memory.workspace(binding.workspace)
         for number, arena, offset in binding.feeds:
             workspace[arena].write(offset, inputs[number])
-        leases = list(map(memory.lease, kept))
+        leases = [memory.lease(size, is_passing=bool(lent and lent.block == block)) for block, size in enumerate(kept)]
         blocks = [lease.block for lease in leases] + workspace
         arguments = [binding.table, *self._constant_blocks, *blocks]
         arguments += [inputs[number].lease.block for number in binding.holders]
@@ -253,6 +255,10 @@ class OpenClExecutable:
         return _Started(function, np.int64(launch.first), (launch.groups * launch.group_size,), (launch.group_size,))
 
     def __call__(self, *inputs: np.ndarray | Resident) -> list[Any]:
+        return self._run(inputs)[0]
+
+    def _run(self, inputs: Sequence[Any]) -> tuple[list[Any], list[Lease]]:
+        """The results, and the blocks that were leased for them."""
         memory, queue = self._memory, self._queue
         if forks.is_lost:
             raise limits.lost()
@@ -266,7 +272,7 @@ class OpenClExecutable:
                     queue.finish()
                 if events:
                     cl.wait_for_events(events)  # only this raises for a kernel that the driver could not start
-                return self._arrays(inputs, leases, blocks) + kept
+                return self._arrays(inputs, leases, blocks) + kept, leases
             except (cl.Error, MemoryError) as error:
                 raise limits.translated(error) from error
 
@@ -280,14 +286,15 @@ class OpenClExecutable:
                     self._load(inputs)
                     self._compiled.try_idly(queue, started)
                     started.function.is_tried = True
-            results = self(*inputs)
+            results, leases = self._run(inputs)
             for function, first, *grid in self._held:
                 function.first = None
                 launch = itertools.starmap(cl.enqueue_nd_range_kernel, [(queue, function.kernel, *grid)])
                 writes += functools.partial(function.kernel.set_arg, 1, first), functools.partial(events.extend, launch)
             writes += queue.finish, functools.partial(cl.wait_for_events, events), self._memory.reserve_workspace()
-            # Until then no block that they use may be handed on, though its residents be gone.
-            writes.append([each.lease for each in [*inputs, *results] if isinstance(each, Resident)].clear)
+            # Until then no block that they use may be handed on, though its residents or its array be gone.
+            leases += [each.lease for each in [*inputs, *results] if isinstance(each, Resident)]
+            writes.append(leases.clear)
         return results
 
     def _load(self, inputs: Sequence[Any]) -> tuple[list[Lease], list[Block]]:
@@ -299,7 +306,7 @@ class OpenClExecutable:
             binding.numbers = None  # in case the write is interrupted
             binding.table.write(0, binding.addresses + self._numbers)
             binding.numbers = self._numbers
-        leases, blocks = self._compiled.load(inputs, binding, placed.layout.kept)
+        leases, blocks = self._compiled.load(inputs, binding, placed.layout.kept, placed.lent)
         for value, array in self._kept_constants.items():
             arena, offset = placed.layout.places[value]
             blocks[arena].write(offset, array)
@@ -311,7 +318,7 @@ class OpenClExecutable:
             if fetch.leaf:
                 arrays.append(self._given(inputs, fetch.leaf, shape))
             elif fetch is self._placed.lent:
-                arrays.append(leases[fetch.block].lend(shape, fetch.dtype))
+                arrays.append(self._memory.lend(leases[fetch.block], shape, fetch.dtype))
             else:
                 arrays.append(blocks[fetch.block].read(fetch.offset, shape, fetch.dtype))
         return arrays

@@ -26,6 +26,7 @@ from .kernel import OFFSET_BITS
 SLACK = margins.MARGIN  # bytes after every buffer, for a vector that starts at the last element
 SPARE_BLOCKS = 8
 LARGE_BYTES = 4 << 20
+RETURNING_LOANS = 2  # the latest; the blocks of older ones go to the system, or a list of results would never be freed
 SETTLED_BLOCKS = 3  # a variable and Adam's two slots may each stay in their own
 
 _serials = itertools.count(1)
@@ -79,11 +80,6 @@ class Lease:
         self.block = block
         self.is_settled = False  # whether steps update it in place, so that it is here to stay
 
-    def lend(self, shape: Sequence[int], dtype: np.dtype[Any]) -> np.ndarray:
-        """The array at the start of a shared block. One that fills at least half of it is no copy, and holds it."""
-        array = np.ndarray(shape, dtype, self.block.host)
-        return np.asarray(_Loan(self, array)) if 2 * array.nbytes >= self.block.size else array.copy()
-
 
 class _Loan:
     """The base of an array that lies in a leased block."""
@@ -124,6 +120,7 @@ class Memory:
         self._workspace: list[Block] = []
         self._leased: dict[weakref.ref[Lease], Block] = {}
         self._ended: collections.deque[weakref.ref[Lease]] = collections.deque()
+        self._loans: collections.deque[weakref.ref[Lease]] = collections.deque()
         self._spare: list[Block] = []
         self._large_sizes: collections.Counter[int] = collections.Counter()  # how often each had no spare block
         self._constants: WeakValues[Block] = WeakValues()
@@ -145,7 +142,7 @@ class Memory:
         return block
 
     def _passing_block(self, size: int) -> Block:
-        """A block for an array that may soon be moved out of it, as a variable's first value is."""
+        """A block for an array that may soon be gone from it, as a result or a variable's first value is."""
         host = _own_pages(size + SLACK) if self.is_shared and size >= margins.LEAST_BYTES else None
         return Block(self.queue, size, self.is_shared, host)
 
@@ -154,6 +151,16 @@ class Memory:
         # The callback is no Python code, as a `__del__` would be, so no Ctrl-C can be raised and lost in it.
         self._leased[weakref.ref(lease, self._ended.append)] = lease.block
         return lease
+
+    def lend(self, lease: Lease, shape: Sequence[int], dtype: np.dtype[Any]) -> np.ndarray:
+        """The array at the start of a shared block. One that fills at least half of it is no copy, and holds it."""
+        array = np.ndarray(shape, dtype, lease.block.host)
+        if 2 * array.nbytes < lease.block.size:
+            return array.copy()
+        self._loans.append(weakref.ref(lease))
+        if len(self._loans) > RETURNING_LOANS and (oldest := self._loans.popleft()()):
+            del self._leased[weakref.ref(oldest)]
+        return np.asarray(_Loan(lease, array))
 
     def _spare_block(self, size: int) -> Block | None:
         spare = self._spare_blocks()

@@ -1,5 +1,7 @@
 """What a session holds on its device, and what it refuses."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -112,3 +114,29 @@ def test_a_large_result_is_not_copied_and_its_memory_is_used_again():
     places = [session.run(negated, {x: np.ones(1 << 21)}).ctypes.data for _ in range(4)]
     assert places[-1] == places[-2] and not session.run(negated, {x: np.ones(1 << 21)}).flags.owndata
     assert session.run(negated, {x: np.ones(1000)}).flags.owndata  # or it would hold the whole block
+
+
+def test_a_list_of_large_results_is_freed_with_the_list():
+    x = tf.placeholder(tf.float32, [None])
+    negated, session = -x, tf.Session(evaluator="opencl")
+    if not session.evaluator.memory.is_shared:
+        pytest.skip("the device has its own memory")
+    results = [session.run(negated, {x: np.ones(1 << 20)}) for _ in range(8)]
+    blocks = [weakref.ref(result.base._lease.block) for result in results]
+    del results
+    assert sum(block() is not None for block in blocks) <= 2
+
+
+def test_a_step_in_place_reads_a_result_that_has_shrunk():
+    """The commit first copies the shared table, which must not get the block of that result."""
+    x = tf.placeholder(tf.float32, [None, 1024])
+    sums = tf.cumsum(x, axis=1)
+    w, table, old = (tf.Variable(tf.fill([2048, 1024], start)) for start in (0.0, 7.0, 0.0))
+    share = old.assign(table).op
+    step = [w.assign_add(sums[0] + 0 * w).op, tf.scatter_add(table, [0], tf.ones([1, 1024])).op]
+    with tf.Session(evaluator="opencl") as session:
+        session.run(tf.global_variables_initializer())
+        for count, rows in enumerate([2048, 5, 5], 1):
+            session.run(share)
+            session.run([sums, step], {x: np.ones((rows, 1024))})
+            np.testing.assert_array_equal(session.run(w)[-1], count * np.arange(1, 1025))
