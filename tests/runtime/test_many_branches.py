@@ -53,7 +53,8 @@ def test_random_branches_are_lowered_once_for_all_paths(seed, monkeypatch):
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("seed", [10, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (11, 12))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [10, 11, 12])
 def test_the_same_holds_on_opencl(seed, monkeypatch):
     check(seed, "opencl", monkeypatch)
 

@@ -20,7 +20,8 @@ def evaluate(evaluator, function, *arrays):
     return run(evaluator, ir.Program(tuple(inputs), tuple(function(*inputs))), arrays)
 
 
-@pytest.mark.parametrize("has_double", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["fp64", "no fp64"])
+@pytest.mark.slow
+@pytest.mark.parametrize("has_double", [True, False], ids=["fp64", "no fp64"])
 def test_float32_sums_of_ten_million_values_are_within_a_millionth(general, has_double):
     general.target = dataclasses.replace(general.target, has_double=has_double)
     x = np.random.default_rng(0).random((5_000_000, 2), np.float32)

@@ -35,6 +35,7 @@ def test_random_programs(tiler, seed):
     assert "\ntiled: 1100 rows" in evaluator.compile(case.program).explain()
 
 
+@pytest.mark.slow
 def test_sums_of_ten_million_rows_are_within_a_millionth(tiler):
     array = np.random.default_rng(0).random((10_000_000, 2), np.float32)
     array[:, 1] = 0.1  # whose rounding errors all lean one way
