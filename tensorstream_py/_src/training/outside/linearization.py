@@ -161,16 +161,21 @@ class Linearization:
 
     def blocks(self, signed: bool = False) -> Iterator[np.ndarray]:
         """The rows of J at the base, in float64, some at a time."""
-        for term, scales, residual in zip(self._graph.terms, self._scales, self.base.residuals):
-            if signed:
-                scales = scales * self._random.choice([-1.0, 1.0], len(scales))
-            for block in self._blocks_of(term, scales.reshape(len(residual), -1), residual) if residual.size else ():
-                yield np.asarray(block, np.float64)
+        parts = [
+            (term, scales * self._random.choice([-1.0, 1.0], len(scales)) if signed else scales, residual)
+            for term, scales, residual in zip(self._graph.terms, self._scales, self.base.residuals)
+            if residual.size
+        ]
+        blocks: Iterable[np.ndarray] = (block for part in parts for block in self._blocks_of(*part))
+        if self._is_small:  # in one run, so that the terms share their network's work and one build
+            feeds = {term.scales: scales for term, scales, _ in parts}
+            blocks, _ = self._problem.run([term.rows for term, _, _ in parts], self.base.x, feeds)
+        return (np.asarray(block, np.float64) for block in blocks)
 
     def _blocks_of(self, term: Term, scales: np.ndarray, residual: np.ndarray) -> Iterator[np.ndarray]:
-        x, count = self.base.x, len(residual)
+        x, count, scales = self.base.x, len(residual), scales.reshape(len(residual), -1)
         most = max(max(BLOCK_ELEMENTS // len(x), LEAST_BLOCK_ROWS) // scales.shape[1], 1)
-        if count <= most or self._is_small:
+        if count <= most:
             yield self._problem.run([term.rows], x, {term.scales: scales.ravel()})[0][0]
             return
         length = -(-count // -(-count // most))
