@@ -38,8 +38,9 @@ class Layouts:
         self._kept = list(dict.fromkeys(home for home in map(schedule.home, program.kept) if home not in inputs))
         self.kept_constants = [home for home in self._kept if isinstance(home, ir.Value) and home not in written]
         self._arrays = list(dict.fromkeys([*arrays, *self._kept]))
-        fetched = dict.fromkeys(map(schedule.home, program.fetched if memory.is_shared else ()))
-        self._lendable = [home for home in fetched if home in written and home not in self._kept]
+        self._fetched = dict.fromkeys(map(schedule.home, program.fetched))
+        lendable = written.difference(self._kept) if memory.is_shared else ()
+        self._lendable = [home for home in self._fetched if home in lendable]
         self._calculate_bytes = ir.calculator(map(bytes_of, self._arrays))
         self._placeless: Collection[Stored] = ()
         self._latest: Layout | None = None
@@ -79,8 +80,7 @@ class Layouts:
         if lent := max(large, key=room.__getitem__, default=None):
             kept_places[lent] = len(kept.sizes), 0
             kept.sizes.append(room[lent])
-        fetched = set(map(self._schedule.home, self._program.fetched))
-        placed = place_temporaries(self._schedule, temporaries, fetched, {*kept_places, *self._placeless}, room)
+        placed = place_temporaries(self._schedule, temporaries, self._fetched, {*kept_places, *self._placeless}, room)
         places = {stored: (len(kept.sizes) + arena, offset) for stored, (arena, offset) in placed.items()}
         return Layout(room, kept.sizes, temporaries.sizes, places | kept_places, lent)
 

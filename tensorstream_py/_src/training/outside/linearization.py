@@ -166,10 +166,12 @@ class Linearization:
             for term, scales, residual in zip(self._graph.terms, self._scales, self.base.residuals)
             if residual.size
         ]
-        blocks: Iterable[np.ndarray] = (block for part in parts for block in self._blocks_of(*part))
+        blocks: Iterable[np.ndarray]
         if self._is_small:  # in one run, so that the terms share their network's work and one build
             feeds = {term.scales: scales for term, scales, _ in parts}
             blocks, _ = self._problem.run([term.rows for term, _, _ in parts], self.base.x, feeds)
+        else:
+            blocks = (block for part in parts for block in self._blocks_of(*part))
         return (np.asarray(block, np.float64) for block in blocks)
 
     def _blocks_of(self, term: Term, scales: np.ndarray, residual: np.ndarray) -> Iterator[np.ndarray]:
